@@ -1,0 +1,15 @@
+//! Sums, dot products and norms that give the same bits on any number of threads.
+//!
+//! Each is a pairwise tree in strict arithmetic, whose shape depends on the length alone, over
+//! vectorised leaves.
+
+pub(crate) mod blocks;
+mod buffer;
+mod memory;
+mod reduce;
+pub(crate) mod simd;
+
+pub use buffer::Buffer;
+pub use memory::{available_memory, ensure_room};
+pub use reduce::{ALGEBRAIC, dot, norm, sum, sum_squared_differences};
+pub use simd::instruction_set;

@@ -1,0 +1,52 @@
+//! Chooses the instruction set at run time.
+
+use fearless_simd::{Level, dispatch};
+
+/// Compiles `body` once for each instruction set and runs the best copy that the processor has.
+///
+/// Only inlined code is compiled again, so mark the closure and what it calls `#[inline(always)]`.
+/// The choice does not follow a closure into rayon: call this inside each block.
+#[inline(always)]
+pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
+    dispatch!(level(), _simd => body())
+}
+
+/// The name of the instruction set that the kernels use on this processor.
+pub fn instruction_set() -> &'static str {
+    match level() {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Level::Avx512(_) => "AVX-512",
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Level::Avx2(_) => "AVX2",
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon(_) => "NEON",
+        _ => "baseline",
+    }
+}
+
+#[inline(always)]
+fn level() -> Level {
+    #[cfg(test)]
+    if let Some(level) = FORCED.get() {
+        return level;
+    }
+    Level::new()
+}
+
+#[cfg(test)]
+thread_local!(static FORCED: std::cell::Cell<Option<Level>> = const { std::cell::Cell::new(None) });
+
+/// Runs `test` once for each instruction set that this processor has.
+#[cfg(test)]
+pub(crate) fn at_each_level(test: impl Fn() + Sync) {
+    let best = Level::new();
+    let mut levels = vec![Level::baseline(), best];
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    levels.extend(
+        [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)].iter().flatten(),
+    );
+    for level in levels {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(2);
+        pool.start_handler(move |_| FORCED.set(Some(level))).build().unwrap().install(&test);
+    }
+}

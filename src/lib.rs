@@ -1,0 +1,9 @@
+//! A solver for Poisson problems and sparse symmetric positive definite systems.
+
+#![cfg_attr(algebraic_gate, feature(float_algebraic))]
+
+mod error;
+pub mod kernel;
+pub mod sparse;
+
+pub use error::{Error, Result};

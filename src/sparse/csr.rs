@@ -1,0 +1,187 @@
+//! The compressed sparse row matrix.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::refuse;
+use crate::kernel::Buffer;
+use crate::kernel::blocks::Blocks;
+use crate::{Error, Result};
+
+/// A sparse matrix in compressed rows, with 32-bit indices.
+///
+/// Each row's columns are in range, sorted and distinct, and each value is finite. Clones share
+/// their arrays.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Csr(Arc<Arrays>);
+
+#[derive(Debug, PartialEq)]
+struct Arrays {
+    ncols: usize,
+    offsets: Buffer<u32>,
+    columns: Buffer<u32>,
+    values: Buffer<f64>,
+}
+
+impl Csr {
+    /// The most rows, columns or stored entries that a matrix can have.
+    pub const LIMIT: usize = u32::MAX as usize - 1;
+
+    /// Takes the three CSR arrays, as `Vec`s, slices or [`Buffer`]s. Unsorted rows are sorted and
+    /// duplicate entries are added; anything else that is amiss is refused.
+    pub fn new(
+        ncols: usize,
+        offsets: impl Into<Buffer<u32>>,
+        columns: impl Into<Buffer<u32>>,
+        values: impl Into<Buffer<f64>>,
+    ) -> Result<Self> {
+        let mut arrays = Arrays {
+            ncols,
+            offsets: offsets.into(),
+            columns: columns.into(),
+            values: values.into(),
+        };
+        arrays.check_offsets()?;
+        if !arrays.is_canonical() {
+            super::convert::sort_and_add(
+                &mut arrays.offsets,
+                &mut arrays.columns,
+                &mut arrays.values,
+            );
+            arrays.check_entries()?;
+        }
+        Ok(Self(Arc::new(arrays)))
+    }
+
+    /// Takes arrays that this crate built to satisfy the invariants.
+    pub(crate) fn assembled(
+        ncols: usize,
+        offsets: Buffer<u32>,
+        columns: Buffer<u32>,
+        values: Buffer<f64>,
+    ) -> Self {
+        let arrays = Arrays { ncols, offsets, columns, values };
+        debug_assert!(arrays.check_offsets().is_ok() && arrays.is_canonical());
+        Self(Arc::new(arrays))
+    }
+
+    /// Refuses a shape or a count of entries that 32-bit indices cannot hold.
+    pub fn check_size(nrows: usize, ncols: usize, entries: usize) -> Result<()> {
+        if nrows.max(ncols).max(entries) > Self::LIMIT {
+            let limit = Self::LIMIT;
+            return Err(Error::TooLarge(format!(
+                "a {nrows} x {ncols} matrix with {entries} entries is past the limit of {limit} rows, columns or entries"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The number of rows.
+    pub fn nrows(&self) -> usize {
+        self.0.offsets.len() - 1
+    }
+
+    /// The number of columns.
+    pub fn ncols(&self) -> usize {
+        self.0.ncols
+    }
+
+    /// The number of stored entries.
+    pub fn nnz(&self) -> usize {
+        self.0.values.len()
+    }
+
+    /// Where each row starts among the entries, and where the last one ends.
+    #[inline]
+    pub fn offsets(&self) -> &[u32] {
+        &self.0.offsets
+    }
+
+    /// The column of each entry.
+    #[inline]
+    pub fn columns(&self) -> &[u32] {
+        &self.0.columns
+    }
+
+    /// The value of each entry.
+    #[inline]
+    pub fn values(&self) -> &[f64] {
+        &self.0.values
+    }
+
+    /// The entry at `row` and `column`, which is zero where none is stored.
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        let span = self.0.span(row);
+        let found = self.columns()[span.clone()].binary_search(&(column as u32));
+        found.map_or(0.0, |at| self.values()[span.start + at])
+    }
+
+    /// Each stored entry as `(row, column, value)`, row by row.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        let (columns, values) = (self.columns(), self.values());
+        (0..self.nrows()).flat_map(move |row| {
+            self.0.span(row).map(move |at| (row, columns[at] as usize, values[at]))
+        })
+    }
+}
+
+impl Arrays {
+    fn span(&self, row: usize) -> Range<usize> {
+        self.offsets[row] as usize..self.offsets[row + 1] as usize
+    }
+
+    fn check_offsets(&self) -> Result<()> {
+        let (offsets, entries) = (&*self.offsets, self.values.len());
+        Csr::check_size(offsets.len().saturating_sub(1), self.ncols, entries)?;
+        if self.columns.len() != entries {
+            refuse!("the matrix has {} column indices for {entries} values", self.columns.len());
+        }
+        if offsets.first() != Some(&0) || offsets.last() != Some(&(entries as u32)) {
+            refuse!("the row offsets must run from 0 to the number of entries, {entries}");
+        }
+        if !offsets.is_sorted() {
+            let row = offsets.windows(2).take_while(|pair| pair[0] <= pair[1]).count();
+            refuse!("the row offsets must not decrease, but row {row} ends before it starts");
+        }
+        Ok(())
+    }
+
+    /// Whether the invariants hold, found without a branch for each entry.
+    fn is_canonical(&self) -> bool {
+        let (offsets, columns, values) = (&*self.offsets, &*self.columns, &*self.values);
+        let check = |rows: Range<usize>, ()| {
+            let span = offsets[rows.start] as usize..offsets[rows.end] as usize;
+            let block = &columns[span.clone()];
+            // The columns may fall only where a row starts.
+            let falls = block.iter().zip(block.iter().skip(1)).filter(|(a, b)| a >= b).count();
+            let starts = offsets[rows.start..=rows.end].windows(2).filter(|row| {
+                let start = row[0] as usize;
+                row[0] < row[1] && start > span.start && columns[start - 1] >= columns[start]
+            });
+            falls == starts.count()
+                && block.iter().fold(true, |all, &column| all & (column < self.ncols as u32))
+                && values[span].iter().fold(true, |all, value| all & value.is_finite())
+        };
+        Blocks::new(offsets.len() - 1, 1024, 4).reduce((), check, |a, b| a && b)
+    }
+
+    fn check_entries(&self) -> Result<()> {
+        for row in 0..self.offsets.len() - 1 {
+            for at in self.span(row) {
+                let (column, value) = (self.columns[at], self.values[at]);
+                if column as usize >= self.ncols {
+                    refuse!(
+                        "row {row} has an entry in column {column} (from 0), but there are {} columns",
+                        self.ncols
+                    );
+                }
+                if !value.is_finite() {
+                    refuse!(
+                        "the entry in row {row}, column {column} (from 0) is {value}; entries must be finite"
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}
