@@ -3,6 +3,8 @@
 #![cfg_attr(algebraic_gate, feature(float_algebraic))]
 
 mod error;
+#[cfg(feature = "io")]
+pub mod io;
 pub mod kernel;
 pub mod sparse;
 

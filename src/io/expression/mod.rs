@@ -1,0 +1,105 @@
+//! Fields given as formulas in `x`, `y` and `z`.
+
+mod operations;
+mod parse;
+mod program;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytemuck::cast_slice;
+
+use self::program::{Axis, Inputs, Program};
+use crate::Result;
+
+/// Cells are evaluated this many at a time, so that the operands stay in cache.
+const BLOCK: usize = 2048;
+
+/// The most values of profiles that are kept from one line to the next.
+const MOST_KEPT: usize = 1 << 21;
+
+/// A formula in `x`, `y` and `z`, such as `2*pi^2*sin(pi*x)` or `x^2 + y^2 < 0.25`.
+///
+/// ```
+/// let expression = poisson_solve::io::Expression::parse("-x^2 + (y > 0)")?;
+/// let mut values = [0.0; 3];
+/// expression.fill_line(&[1.0, 2.0, 3.0], 0.5, 0.0, &mut values);
+/// assert_eq!(values, [0.0, -3.0, -8.0]);
+/// # Ok::<(), poisson_solve::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Expression {
+    program: Program,
+    /// The parts that depend on x alone, and so are the same on every line of a grid.
+    profiles: Vec<Program>,
+    last_table: Arc<Mutex<Arc<Table>>>,
+}
+
+/// The values of each profile at some `xs`.
+#[derive(Debug, Default)]
+struct Table {
+    xs: Vec<f64>,
+    profiles: Vec<Vec<f64>>,
+}
+
+impl Expression {
+    /// The most bytes that an expression may have.
+    pub const MAX_LENGTH: usize = 100_000;
+
+    /// How deeply brackets, calls and operators may nest.
+    pub const MAX_DEPTH: usize = 200;
+
+    /// Parses `text`. A refusal gives the position of the fault.
+    pub fn parse(text: &str) -> Result<Self> {
+        let (program, profiles) = parse::parse(text)?;
+        Ok(Self { program, profiles, last_table: Arc::default() })
+    }
+
+    /// The value, if it depends on no coordinate.
+    pub fn constant(&self) -> Option<f64> {
+        self.program.constant()
+    }
+
+    /// Whether `z` occurs in it.
+    pub fn uses_z(&self) -> bool {
+        self.program.uses(Axis::Z)
+    }
+
+    /// Sets `out[i]` to the value at `(xs[i], y, z)`. It is quickest when successive calls have the
+    /// same `xs`, because the parts that depend on x alone are kept.
+    ///
+    /// # Panics
+    ///
+    /// If `xs` and `out` differ in length.
+    pub fn fill_line(&self, xs: &[f64], y: f64, z: f64, out: &mut [f64]) {
+        assert_eq!(xs.len(), out.len(), "each x needs one place for its value");
+        let span = MOST_KEPT / self.profiles.len().max(1);
+        for (xs, out) in xs.chunks(span).zip(out.chunks_mut(span)) {
+            let table = self.table(xs);
+            for (start, out) in (0..).step_by(BLOCK).zip(out.chunks_mut(BLOCK)) {
+                let cells = start..start + out.len();
+                match &*self.program.run(&Inputs { xs, y, z, profiles: &table.profiles, cells }) {
+                    [value] => out.fill(*value),
+                    values => out.copy_from_slice(values),
+                }
+            }
+        }
+    }
+
+    fn table(&self, xs: &[f64]) -> Arc<Table> {
+        let kept = || self.last_table.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = kept().clone();
+        if cast_slice::<_, u8>(&last.xs) == cast_slice::<_, u8>(xs) {
+            return last;
+        }
+        let tabulate = |profile: &Program| {
+            let mut values = Vec::with_capacity(xs.len());
+            xs.chunks(BLOCK)
+                .for_each(|xs| values.extend_from_slice(&profile.run(&Inputs::along(xs))));
+            values
+        };
+        let profiles = self.profiles.iter().map(tabulate).collect();
+        let table = Arc::new(Table { xs: xs.to_vec(), profiles });
+        *kept() = table.clone();
+        table
+    }
+}

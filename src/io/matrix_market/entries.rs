@@ -1,0 +1,157 @@
+//! Parses the lines of the body in parallel, while the next ones are being read.
+
+use std::io::Read;
+
+use super::header::{Header, Layout, Symmetry};
+use crate::Result;
+use crate::error::refuse;
+use crate::io::text::{Piece, Pieces, number, quoted};
+use crate::kernel::blocks::{self, Blocks, WORTH_SHARING};
+use crate::sparse::Triplets;
+
+const LONGEST_LINE: usize = 1 << 20;
+const PIECES_A_ROUND: usize = 32;
+
+/// Entries in the order of the file. Those of an array have no rows or columns.
+#[derive(Default)]
+pub(super) struct Entries {
+    pub rows: Vec<u32>,
+    pub columns: Vec<u32>,
+    pub values: Vec<f64>,
+}
+
+impl Entries {
+    pub fn triplets(&self) -> Triplets<'_> {
+        Triplets { rows: &self.rows, columns: &self.columns, values: &self.values }
+    }
+}
+
+/// The entries of one piece of the file.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub main: Entries,
+    /// Under a symmetry the diagonal is kept apart, because it has no mirror image.
+    pub diagonal: Entries,
+}
+
+impl Batch {
+    fn len(&self) -> usize {
+        self.main.values.len() + self.diagonal.values.len()
+    }
+}
+
+/// Reads a whole file, which must hold as many entries as its header says.
+pub(super) fn read(source: impl Read + Send) -> Result<(Header, Vec<Batch>)> {
+    let mut pieces = Pieces::new(source, LONGEST_LINE);
+    let (header, first) = Header::read(&mut pieces)?;
+    let Header { entries, last_line, .. } = header;
+    let (mut round, mut batches, mut found) = (vec![first], Vec::new(), 0);
+    while !round.is_empty() {
+        let parse_round = || {
+            Blocks::new(round.len(), 1, WORTH_SHARING)
+                .map((), |at, ()| parse(&header, &round[at.start], entries - found))
+        };
+        let read_round = || pieces.by_ref().take(PIECES_A_ROUND).collect::<Result<Vec<_>>>();
+        let (next, parsed) = blocks::join(round.len() > 1, read_round, parse_round);
+        let found_before = found;
+        for (piece, batch) in round.iter().zip(parsed) {
+            let batch = match batch {
+                Ok(batch) if batch.len() <= entries - found => batch,
+                // Only now is it known how many entries came before, and so which line is amiss.
+                _ => parse(&header, piece, entries - found)?,
+            };
+            found += batch.len();
+            batches.push(batch);
+        }
+        if found == found_before && round.len() == PIECES_A_ROUND {
+            refuse!("line {}: megabytes without an entry follow; remove them", round[0].first_line);
+        }
+        round = next?;
+    }
+    if found < entries {
+        refuse!(
+            "line {last_line} promises {entries} entries, but the file ends after {found}; copy or save it again"
+        );
+    }
+    Ok((header, batches))
+}
+
+/// Parses a piece that may hold up to `room` entries.
+fn parse(header: &Header, piece: &Piece, room: usize) -> Result<Batch> {
+    let mut batch = Batch::default();
+    for (at, line) in piece.lines().skip_while(|line| line.0 <= header.last_line) {
+        let line = line.trim_ascii();
+        if matches!(line, [] | [b'%', ..]) {
+            continue;
+        }
+        if batch.len() == room {
+            refuse!(
+                "line {at}: more entries than the {} that line {} promises; correct that line",
+                header.entries,
+                header.last_line
+            );
+        }
+        if header.layout == Layout::Array {
+            let Some(value) = number(line) else {
+                refuse!("line {at}: expected one number, but found {}", quoted(line));
+            };
+            batch.main.values.push(value);
+            continue;
+        }
+        let (row, column, value) = parse_entry(header, at, line)?;
+        let is_apart = row == column && header.symmetry != Symmetry::General;
+        let entries = if is_apart { &mut batch.diagonal } else { &mut batch.main };
+        entries.rows.push(row);
+        entries.columns.push(column);
+        entries.values.push(value);
+    }
+    for entries in [&mut batch.main, &mut batch.diagonal] {
+        entries.rows.shrink_to_fit();
+        entries.columns.shrink_to_fit();
+        entries.values.shrink_to_fit();
+    }
+    Ok(batch)
+}
+
+/// The row and column, from 0, and the value on line `at`.
+#[inline]
+fn parse_entry(header: &Header, at: usize, line: &[u8]) -> Result<(u32, u32, f64)> {
+    let is_pattern = header.layout == Layout::Pattern;
+    let fields = || {
+        let (row, rest) = leading_index(line)?;
+        let (column, rest) = leading_index(rest)?;
+        Some((row, column, if is_pattern { rest.is_empty().then_some(1.0) } else { number(rest) }?))
+    };
+    let Some((row, column, value)) = fields() else {
+        let wanted = if is_pattern { "a row and a column" } else { "a row, a column and a value" };
+        refuse!("line {at}: expected {wanted}, but found {}", quoted(line));
+    };
+    let Header { nrows, ncols, .. } = *header;
+    if !(1..=nrows as u64).contains(&row) || !(1..=ncols as u64).contains(&column) {
+        refuse!(
+            "line {at}: entry ({row}, {column}) is outside the {nrows} x {ncols} matrix; rows and columns count from 1"
+        );
+    }
+    if !value.is_finite() {
+        refuse!("line {at}: entry ({row}, {column}) is {value}; entries must be finite");
+    }
+    if header.symmetry == Symmetry::Skew && row == column && value != 0.0 {
+        refuse!(
+            "line {at}: a skew-symmetric matrix has only zeros on its diagonal; check the banner"
+        );
+    }
+    Ok((row as u32 - 1, column as u32 - 1, value))
+}
+
+/// The whole number that is the first word of `text`, and the words after it.
+#[inline]
+fn leading_index(text: &[u8]) -> Option<(u64, &[u8])> {
+    const MOST_DIGITS: usize = 19;
+    let (mut index, mut len) = (0, 0);
+    while let Some(digit @ b'0'..=b'9') = text.get(len).filter(|_| len < MOST_DIGITS) {
+        index = 10 * index + u64::from(digit - b'0');
+        len += 1;
+    }
+    let is_whole_word = len > 0 && text.get(len).is_none_or(u8::is_ascii_whitespace);
+    is_whole_word.then(|| (index, text[len..].trim_ascii_start()))
+}
