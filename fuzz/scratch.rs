@@ -1,0 +1,11 @@
+//! Hands the fuzzer's bytes to readers that take a path.
+
+use std::io::Write;
+use std::path::Path;
+
+/// Runs `read` on a temporary file that has this `extension` and holds these `bytes`.
+pub fn with_file(extension: &str, bytes: &[u8], read: impl FnOnce(&Path)) {
+    let mut file = tempfile::NamedTempFile::with_suffix(extension).expect("a temporary file");
+    file.write_all(bytes).expect("room for the input");
+    read(file.path());
+}
