@@ -282,6 +282,8 @@ fn no_row_of_a_table_is_dropped_or_guessed_at() {
     for (text, words) in [
         ("1,oops\n3,4", "line 1, column 2"),
         ("1.5x\n3", "line 1, column 1"),
+        ("about 1.5\n3", "line 1, column 1"),
+        ("１．５\n3", "line 1, column 1"),
         ("NA,NA\n3,4", "line 1, column 1"),
         ("1,2\n#N/A,4\n5,6", "line 2, column 1"),
         ("1,,3\n4,5,6", "line 1, column 2"),

@@ -71,6 +71,7 @@ fn read_page(decoder: &mut Decoder, width: usize, levels: &mut [f64]) -> Result<
         ColorType::Gray(bits @ (1 | 2 | 4 | 8 | 16 | 32 | 64)) => (1, bits),
         ColorType::RGB(bits @ (8 | 16)) if !is_planar => (3, bits),
         ColorType::RGBA(bits @ (8 | 16)) if !is_planar => (4, bits),
+        _ if is_planar => refuse!("it is stored as planes of colour; save each as a grey page"),
         other => refuse!("pixels stored as {other:?} are not read; save the picture in grey"),
     };
     let pixels = Pixels { channels, bits: bits.into() };

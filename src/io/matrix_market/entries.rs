@@ -7,6 +7,7 @@ use crate::Result;
 use crate::error::refuse;
 use crate::io::text::{Piece, Pieces, number, quoted};
 use crate::kernel::blocks::{self, Blocks, WORTH_SHARING};
+use crate::kernel::ensure_room;
 use crate::sparse::Triplets;
 
 const LONGEST_LINE: usize = 1 << 20;
@@ -47,6 +48,12 @@ pub(super) fn read(source: impl Read + Send) -> Result<(Header, Vec<Batch>)> {
     let Header { entries, last_line, .. } = header;
     let (mut round, mut batches, mut found) = (vec![first], Vec::new(), 0);
     while !round.is_empty() {
+        // Threads take address space as they start, so the room that the header found may be gone.
+        let text: usize = round.iter().map(|piece| piece.bytes.len()).sum();
+        ensure_room(
+            5.0 * text as f64,
+            format_args!("reading on from line {}", round[0].first_line),
+        )?;
         let parse_round = || {
             Blocks::new(round.len(), 1, WORTH_SHARING)
                 .map((), |at, ()| parse(&header, &round[at.start], entries - found))

@@ -17,9 +17,10 @@ pub(super) fn starts_with_spreadsheet_error(text: &[u8]) -> bool {
 
 /// Whether `cell` is a number, or stands where one was meant.
 fn looks_like_data(cell: &[u8]) -> bool {
-    let before_letters = cell.split(u8::is_ascii_alphabetic).next().unwrap_or_default();
+    let text = String::from_utf8_lossy(cell);
+    let before_letters = text.split(char::is_alphabetic).next().unwrap_or_default();
     number(cell).is_some()
-        || before_letters.iter().any(u8::is_ascii_digit)
+        || before_letters.contains(char::is_numeric)
         || starts_with_spreadsheet_error(cell)
         || MISSING_VALUES.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
@@ -32,11 +33,13 @@ pub(super) fn check((at, line): Line, dialect: Dialect, width: usize) -> Result<
     };
     if first.is_empty() && is_as_wide {
         refuse!(
-            "line {at}: the first cell is empty, as above a column of row labels; fill it in, or save the table without labels"
+            "line {at}, column 1: the cell is empty; give it a value, or if row labels follow, save the table without them"
         );
     }
-    let is_title = !is_as_wide && !first.is_empty() && !looks_like_data(first);
-    if !is_title && cells().any(looks_like_data) {
+    // A title starts with a word, and holds too few numbers to be a row.
+    let numbers = cells().filter(|cell| looks_like_data(cell)).count();
+    let is_title = !is_as_wide && !first.is_empty() && !looks_like_data(first) && numbers < width;
+    if numbers > 0 && !is_title {
         return refuse_row((at, line), dialect);
     }
     Ok(())
