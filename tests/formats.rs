@@ -295,6 +295,7 @@ fn no_row_of_a_table_is_dropped_or_guessed_at() {
         (",a,b\n0,1.5,2.5", "row labels"),
         ("0,1\n1.5,2.5", "may number the columns"),
         ("# array of shape 2 2 2\n1,2", "line 1 gives the shape"),
+        (",\x0c,", "no row of numbers"),
         ("", "no row of numbers"),
     ] {
         assert_refused(array("a.csv", text), words);

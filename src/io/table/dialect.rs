@@ -93,7 +93,7 @@ impl Dialect {
 
 /// Whether `line` holds nothing but separators.
 pub(super) fn is_empty(line: &[u8]) -> bool {
-    line.trim_ascii().iter().all(|byte| SEPARATORS.contains(byte) || *byte == b'"')
+    line.iter().all(|byte| SEPARATORS.contains(byte) || byte.is_ascii_whitespace() || *byte == b'"')
 }
 
 fn may_group_thousands(cell: &[u8]) -> bool {
