@@ -4,6 +4,8 @@
 
 mod error;
 pub mod kernel;
+#[cfg(feature = "plot")]
+pub mod plot;
 pub mod sparse;
 
 pub use error::{Error, Result};
