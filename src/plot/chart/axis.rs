@@ -23,7 +23,12 @@ pub enum Scale {
 impl Scale {
     /// The quantity that is evenly spaced, where the value has one.
     fn coordinate(self, value: f64) -> Option<f64> {
-        let coordinate = if self == Self::Log { value.log10() } else { value };
+        let coordinate = match self {
+            // Subnormal numbers are too coarse to put ticks between.
+            Self::Log if value > 0.0 => value.max(f64::MIN_POSITIVE).log10(),
+            Self::Log => return None,
+            Self::Linear | Self::Integer => value,
+        };
         coordinate.is_finite().then_some(coordinate)
     }
 

@@ -59,7 +59,7 @@ impl ColourBar {
             canvas.text(label, (x + 2.0 * TICK_LENGTH, y), Font::TICK, Align::Left)?;
         }
         let (x, y) = self.rect.at(1.0, 0.5);
-        let at = (x + self.axis.label_width() + 40.0, y);
+        let at = (x + self.axis.label_width() + 44.0, y);
         canvas.text_within(self.rect.height, &self.name, at, Font::LABEL, Align::Upward)
     }
 }

@@ -76,7 +76,8 @@ impl Slice {
             self.frame.rect.at(self.node_columns[column], self.node_rows[row])
         };
         for (level, pen) in colours.levels() {
-            for line in contour::trace(shades.view(), level, place) {
+            // A plateau at the level must lie wholly on one side of it, rounding errors and all.
+            for line in contour::trace(shades.view(), level - 1e-9, place) {
                 canvas.line(&line, pen)?;
             }
         }

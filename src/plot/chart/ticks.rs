@@ -1,5 +1,7 @@
 //! Round numbers along an axis, and how they are written.
 
+use crate::plot::render::superscript;
+
 pub struct Tick {
     pub value: f64,
     pub label: String,
@@ -75,7 +77,5 @@ fn ten_to(power: i32) -> f64 {
 }
 
 fn power_label(power: i32) -> String {
-    const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
-    let raise = |symbol: char| symbol.to_digit(10).map_or('⁻', |digit| RAISED[digit as usize]);
-    "10".chars().chain(power.to_string().chars().map(raise)).collect()
+    format!("10{}", superscript(power))
 }

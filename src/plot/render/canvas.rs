@@ -63,6 +63,12 @@ impl<B: DrawingBackend> Canvas<B> {
     }
 
     pub fn text(&self, text: &str, at: Point, font: Font, align: Align) -> Result<()> {
+        let align = match (align, text.chars().count()) {
+            (_, 0) => return Ok(()),
+            // On its side, a lone u reads as an n.
+            (Align::Upward, 1) => Align::Centre,
+            _ => align,
+        };
         self.0.draw_text(&printable(text), &font.style(align), subpixel(at)).map_err(failure)
     }
 

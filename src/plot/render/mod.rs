@@ -12,7 +12,7 @@ use plotters::prelude::{DrawingBackend, SVGBackend};
 pub use bitmap::Bitmap;
 pub use canvas::{Canvas, Pen, failure};
 pub use geometry::{Point, Rect, between, pieces, subpixel, subpixels};
-pub use text::{Align, Font, printable};
+pub use text::{Align, Font, printable, superscript};
 
 use crate::Result;
 use smooth::SmoothBackend;

@@ -18,12 +18,18 @@ const FAMILIES: &str = "Noto Sans, Open Sans, Helvetica, Arial, Liberation Sans,
 /// plotters gives a font's size in these units to the em.
 pub const PLOTTERS_EM: f64 = 1.24 * SUBPIXELS;
 
+#[rustfmt::skip]
+const SUPERSCRIPTS: [(char, char); 11] = [
+    ('0', '⁰'), ('1', '¹'), ('2', '²'), ('3', '³'), ('4', '⁴'), ('5', '⁵'),
+    ('6', '⁶'), ('7', '⁷'), ('8', '⁸'), ('9', '⁹'), ('−', '⁻'),
+];
+
 /// Which part of a line of text lies at its position. Vertically, that is always the middle.
 #[derive(Clone, Copy)]
 pub enum Align {
     Left,
     Centre,
-    /// Centred, and read from bottom to top.
+    /// Centred, and read from bottom to top, unless it is a lone letter.
     Upward,
 }
 
@@ -81,13 +87,25 @@ pub fn printable(text: &str) -> String {
         .replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
 }
 
+/// Writes a number as an exponent.
+pub fn superscript(number: i32) -> String {
+    let raise = |plain| SUPERSCRIPTS.iter().find(|pair| pair.0 == plain).map(|pair| pair.1);
+    number.to_string().replace('-', "−").chars().filter_map(raise).collect()
+}
+
 /// Sets glyphs along a baseline from the origin, and returns them with their total width.
 pub fn typeset(text: &str, em: f64) -> (Vec<Glyph>, f64) {
     let ems_a_line = TYPEFACE.height_unscaled() / TYPEFACE.units_per_em().unwrap_or(1000.0);
-    let font = TYPEFACE.as_scaled(em as f32 * ems_a_line);
     let mut width = 0.0;
     let place = |letter| {
-        let glyph = Glyph { position: point(width, 0.0), ..font.scaled_glyph(letter) };
+        // The typeface lacks a raised minus, and its raised digits are tiny.
+        let (letter, size, lift) = match SUPERSCRIPTS.iter().find(|pair| pair.1 == letter) {
+            Some(&(plain, _)) => (plain, 0.76, 0.38),
+            None => (letter, 1.0, 0.0),
+        };
+        let font = TYPEFACE.as_scaled(size * em as f32 * ems_a_line);
+        let position = point(width, -(lift * em as f32).round());
+        let glyph = Glyph { position, ..font.scaled_glyph(letter) };
         width += font.h_advance(glyph.id);
         glyph
     };
