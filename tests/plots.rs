@@ -310,3 +310,10 @@ fn a_field_that_does_not_match_its_box_is_refused() {
     assert!(refusal(&[2, 2, 2], &[0.0..1.0, 0.0..1.0]).contains("3D field"));
     assert!(refusal(&[2, 2], &[0.0..1.0, 0.0..f64::NAN]).contains("finite"));
 }
+
+#[test]
+fn a_solve_of_no_iterations_has_no_negative_ticks() {
+    let chart = convergence(&[0.0]).reference("tolerance", 1e-8);
+    assert_shows(&chart, &["0", "1", "10⁻⁸"]);
+    assert!(!texts(&chart).iter().any(|text| text.starts_with('−')));
+}

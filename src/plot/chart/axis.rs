@@ -40,6 +40,8 @@ impl Scale {
         let size = low.abs().max(high.abs());
         let margin = match self {
             Self::Log if high - low < 1e-6 => 1.0,
+            // A history of one point should not suggest an iteration before the first.
+            Self::Integer if size == 0.0 => return (0.0, 1.0),
             Self::Integer if high - low < 1.0 => (0.1 * size).max(1.0),
             _ if size < 1e-305 => 1.0,
             _ if high - low <= 1e-13 * size => 0.1 * size,
