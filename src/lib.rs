@@ -6,6 +6,8 @@ mod error;
 #[cfg(feature = "io")]
 pub mod io;
 pub mod kernel;
+#[cfg(feature = "plot")]
+pub mod plot;
 pub mod sparse;
 
 pub use error::{Error, Result};
