@@ -1,8 +1,8 @@
-//! Why an input was refused.
+//! Why a call failed.
 
 use std::path::{Path, PathBuf};
 
-/// Why an input was refused. Each message names the cause, the place and the way out.
+/// Why a call failed. Each message names the cause, the place and the way out.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -12,6 +12,9 @@ pub enum Error {
     /// The system is singular and its right-hand side is out of range.
     #[error("no solution exists: {0}")]
     NoSolution(String),
+    /// The iteration ended without a solution.
+    #[error("not solved: {0}")]
+    NotSolved(String),
     /// The input is past a stated limit, or past the memory that this process may use.
     #[error("{0}")]
     TooLarge(String),

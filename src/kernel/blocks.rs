@@ -75,6 +75,10 @@ impl Blocks {
         Self::new(len, len.div_ceil(count), cost)
     }
 
+    pub fn block_len(self) -> usize {
+        self.block
+    }
+
     /// Runs `work` on each block and its part of `output`, and merges the results pairwise.
     pub fn reduce<D: Split, R: Send>(
         self,

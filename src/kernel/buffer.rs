@@ -94,6 +94,18 @@ impl<T: Pod> DerefMut for Buffer<T> {
     }
 }
 
+impl<T: Pod> AsRef<[T]> for Buffer<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T: Pod> AsMut<[T]> for Buffer<T> {
+    fn as_mut(&mut self) -> &mut [T] {
+        self
+    }
+}
+
 impl<T> From<Vec<T>> for Buffer<T> {
     fn from(values: Vec<T>) -> Self {
         Self { start: 0, len: values.len(), memory: Memory::Heap(values) }

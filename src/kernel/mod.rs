@@ -6,10 +6,16 @@
 pub(crate) mod blocks;
 mod buffer;
 mod memory;
+mod real;
+mod records;
 mod reduce;
 pub(crate) mod simd;
+pub(crate) mod vector;
 
 pub use buffer::Buffer;
 pub use memory::{available_memory, ensure_room};
 pub use reduce::{ALGEBRAIC, dot, norm, sum, sum_squared_differences};
 pub use simd::instruction_set;
+
+pub(crate) use real::{Real, normaliser};
+pub(crate) use records::Records;

@@ -100,6 +100,16 @@ pub(crate) fn accumulate(counts: &mut [u32]) {
     }
 }
 
+/// Sorts one row's entries by column, keeping duplicates in their order.
+#[inline]
+pub(crate) fn sort_row(columns: &mut [u32], values: &mut [f64]) {
+    if !columns.is_sorted() {
+        let mut entries: Vec<_> = columns.iter().copied().zip(values.iter().copied()).collect();
+        entries.sort_by_key(|entry| entry.0);
+        entries.into_iter().enumerate().for_each(|(at, entry)| (columns[at], values[at]) = entry);
+    }
+}
+
 /// Sorts each row by column and adds the entries that share one.
 pub(super) fn sort_and_add(
     offsets: &mut [u32],
@@ -110,17 +120,10 @@ pub(super) fn sort_and_add(
     Blocks::new(offsets.len() - 1, 1024, 16).each(
         parts,
         |rows, (Ragged(columns, _), Ragged(values, _))| {
-            let (mut entries, first) = (Vec::new(), offsets[rows.start]);
+            let first = offsets[rows.start];
             for row in rows {
                 let span = (offsets[row] - first) as usize..(offsets[row + 1] - first) as usize;
-                let (columns, values) = (&mut columns[span.clone()], &mut values[span]);
-                if !columns.is_sorted() {
-                    entries.extend(columns.iter().copied().zip(values.iter().copied()));
-                    entries.sort_by_key(|entry| entry.0);
-                    for (at, entry) in entries.drain(..).enumerate() {
-                        (columns[at], values[at]) = entry;
-                    }
-                }
+                sort_row(&mut columns[span.clone()], &mut values[span]);
             }
         },
     );

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Rows;
 use crate::error::refuse;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::Blocks;
@@ -107,6 +108,13 @@ impl Csr {
     #[inline]
     pub fn values(&self) -> &[f64] {
         &self.0.values
+    }
+
+    #[inline]
+    pub(crate) fn rows(&self) -> Rows<'_> {
+        let offsets = self.offsets();
+        let (starts, ends) = (&offsets[..self.nrows()], &offsets[1..]);
+        Rows { starts, ends, columns: self.columns(), values: self.values(), nnz: self.nnz() }
     }
 
     /// The entry at `row` and `column`, which is zero where none is stored.

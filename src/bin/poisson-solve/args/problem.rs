@@ -1,0 +1,141 @@
+//! The flags that describe a problem.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, value_parser};
+use poisson_solve::poisson::Case;
+
+use super::values::{Cells, Condition, Domain, FieldText};
+
+/// The flags that make a grid problem the user's own.
+const OWN_PROBLEM: [&str; 10] =
+    ["domain", "source", "k", "kx", "ky", "kz", "shift", "bc", "fix", "pin"];
+
+#[derive(Args)]
+pub struct ProblemArguments {
+    #[command(flatten)]
+    pub grid: GridArguments,
+    /// Solve this system instead: .mtx, .mtx.gz or SciPy's .npz
+    #[arg(long, value_name = "FILE", help_heading = "Given system")]
+    #[arg(conflicts_with_all = OWN_PROBLEM, conflicts_with_all = ["grid", "case"])]
+    pub matrix: Option<PathBuf>,
+    /// Its right-hand sides, one a column: .mtx, .npy or text [default: A x for x[i] = 1 + (i mod 7) / 7]
+    #[arg(long, value_name = "FILE", requires = "matrix", help_heading = "Given system")]
+    #[arg(conflicts_with_all = OWN_PROBLEM, conflicts_with_all = ["grid", "case"])]
+    pub rhs: Option<PathBuf>,
+    /// Start from this solution [default: zero]
+    #[arg(long, value_name = "FILE", help_heading = "Solver")]
+    pub guess: Option<PathBuf>,
+    /// Subtract each unanchored region's net source instead of refusing it
+    #[arg(long, help_heading = "Solver")]
+    pub balance: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Grid problem")]
+pub struct GridArguments {
+    /// Cells along each axis; N is NxN [default: the shape of a field's file]
+    #[arg(long, value_name = "N|NXxNY[xNZ]", allow_hyphen_values = true)]
+    pub grid: Option<Cells>,
+    /// The built-in problem that --grid alone solves [default: dirichlet]
+    #[arg(long, value_name = "CASE", conflicts_with_all = OWN_PROBLEM)]
+    #[arg(value_parser = PossibleValuesParser::new(["dirichlet", "neumann"]).map(|name| if name == "neumann" { Case::Neumann } else { Case::Dirichlet }))]
+    pub case: Option<Case>,
+    /// The box [default: x in 0:1, square cells]
+    #[arg(long, value_name = "X0:X1,Y0:Y1[,Z0:Z1]", allow_hyphen_values = true)]
+    pub domain: Option<Domain>,
+    /// The source f [default: 0]
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    pub source: Option<FieldText>,
+    /// The conductivity k; 0 is an insulating solid [default: 1]
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    pub k: Option<FieldText>,
+    /// k along x only
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    pub kx: Option<FieldText>,
+    /// k along y only
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    pub ky: Option<FieldText>,
+    /// k along z only
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    pub kz: Option<FieldText>,
+    /// The coefficient c [default: 0]
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    pub shift: Option<FieldText>,
+    /// The condition on some walls; repeatable, and a later one overrides [default: all=0]
+    #[arg(long, value_name = "WALLS=KIND")]
+    pub bc: Vec<Condition>,
+    #[command(flatten)]
+    pub regions: Regions,
+}
+
+impl GridArguments {
+    /// The built-in problem, if no flag describes another.
+    pub fn built_in(&self) -> Option<Case> {
+        let fields = [&self.source, &self.k, &self.kx, &self.ky, &self.kz, &self.shift];
+        let is_bare = fields.iter().all(|field| field.is_none()) && self.domain.is_none();
+        (is_bare && self.bc.is_empty() && self.regions.0.is_empty())
+            .then(|| self.case.unwrap_or_default())
+    }
+}
+
+pub struct Region {
+    pub is_pin: bool,
+    pub cells: FieldText,
+    pub value: FieldText,
+}
+
+/// `--fix` and `--pin` together, in the order given, which derived parsing would lose.
+pub struct Regions(pub Vec<Region>);
+
+impl Args for Regions {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let flag = |name: &'static str, help: &'static str| {
+            let pair =
+                Arg::new(name).long(name).help(help).value_names(["REGION", "F"]).num_args(2);
+            pair.action(ArgAction::Append)
+                .allow_hyphen_values(true)
+                .value_parser(value_parser!(FieldText))
+        };
+        command
+            .arg(flag(
+                "fix",
+                "An electrode: the value holds on the region's outer faces; repeatable",
+            ))
+            .arg(flag(
+                "pin",
+                "The value holds at the region's cell centres, as in image editing; repeatable",
+            ))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Regions {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut placed = Vec::new();
+        for name in ["fix", "pin"] {
+            let values: Vec<FieldText> =
+                matches.get_many(name).into_iter().flatten().cloned().collect();
+            for ([cells, value], place) in values
+                .as_chunks()
+                .0
+                .iter()
+                .cloned()
+                .zip(matches.indices_of(name).into_iter().flatten().step_by(2))
+            {
+                placed.push((place, Region { is_pin: name == "pin", cells, value }));
+            }
+        }
+        placed.sort_by_key(|(place, _)| *place);
+        Ok(Self(placed.into_iter().map(|(_, region)| region).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}

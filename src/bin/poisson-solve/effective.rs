@@ -1,0 +1,157 @@
+//! The `effective` command.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use clap::Args;
+use ndarray::ArrayD;
+use poisson_solve::io::read_array;
+use poisson_solve::poisson::{Effective, effective};
+use poisson_solve::{Axis, Error, Grid, Result, Status};
+use rayon::prelude::*;
+use serde_json::{Map, Value, json};
+
+use crate::args::{Common, Domain, Method};
+use crate::print::{self, Table, count, duration, number};
+use crate::progress::Bar;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The conductivity of each cell, or with --phase its label: .npy, text table, .png or .tif
+    file: PathBuf,
+    /// The conductivity of the cells with this label, where 0 is solid; repeatable
+    #[arg(long, value_name = "LABEL=K", allow_hyphen_values = true, value_parser = phase)]
+    phase: Vec<(f64, f64)>,
+    /// The direction of the unit drop
+    #[arg(long, default_value = "all", value_parser = ["x", "y", "z", "all"])]
+    axis: String,
+    /// The box, if the cells are not cubes
+    #[arg(long, value_name = "X0:X1,Y0:Y1[,Z0:Z1]", allow_hyphen_values = true)]
+    domain: Option<Domain>,
+    #[command(flatten)]
+    method: Method,
+}
+
+fn phase(text: &str) -> Result<(f64, f64), &'static str> {
+    let numbers = text
+        .split_once('=')
+        .and_then(|(label, k)| Some((label.trim().parse().ok()?, k.trim().parse().ok()?)));
+    numbers
+        .filter(|(_, k)| (0.0..f64::INFINITY).contains(k))
+        .ok_or("write LABEL=K with two numbers, as in 255=1; K is never negative")
+}
+
+pub fn run(arguments: &Arguments, common: &Common) -> Result<()> {
+    let (began, in_file) = (Instant::now(), |error: Error| error.in_file(&arguments.file));
+    let mut k = read_array(&arguments.file)?;
+    let mut cells: Vec<usize> = k.shape().iter().rev().copied().collect();
+    cells.resize(cells.len().max(2), 1);
+    let grid =
+        arguments.domain.iter().fold(Grid::new(cells), |grid, domain| grid.over(domain.0.clone()));
+    grid.check().map_err(in_file)?;
+    if !arguments.phase.is_empty() {
+        assign_phases(&mut k, &arguments.phase).map_err(in_file)?;
+    }
+    let axes: Vec<Axis> = grid
+        .axes()
+        .iter()
+        .copied()
+        .filter(|axis| ["all", &axis.to_string()].contains(&&*arguments.axis))
+        .collect();
+    if axes.is_empty() {
+        return Err(in_file(Error::Invalid(format!(
+            "the {grid} field is 2D, so it has no z axis; use --axis x or y"
+        ))));
+    }
+
+    let (options, mut bar) = (arguments.method.options(), Bar::new(began, true));
+    let along = |&axis: &Axis| {
+        Ok((
+            axis,
+            effective(&grid, &k, axis, options, bar.watcher(options.tolerance.rtol))
+                .map_err(in_file)?,
+        ))
+    };
+    let results = axes.iter().map(along).collect::<Result<Vec<_>>>()?;
+    drop(bar);
+    let worst = results
+        .iter()
+        .filter_map(|(_, result)| result.report)
+        .max_by_key(|report| report.status as u8);
+    let (status, seconds) =
+        (worst.map_or(Status::Converged, |report| report.status), began.elapsed().as_secs_f64());
+    match common.json {
+        true => print::json(&as_json(&grid, &results, status, seconds))?,
+        false => as_table(&grid, &results, seconds).print()?,
+    }
+    worst.map_or(Ok(()), |report| report.solved().map(drop))
+}
+
+/// Replaces each label by its conductivity. Where a label is given twice, the later holds.
+fn assign_phases(labels: &mut ArrayD<f64>, phases: &[(f64, f64)]) -> Result<()> {
+    let cells = labels.as_slice_mut().expect("arrays are read in standard layout");
+    let assign = |cell: &mut f64| {
+        phases.iter().rfind(|phase| phase.0 == *cell).map(|phase| *cell = phase.1).ok_or(*cell)
+    };
+    let unknown = cells
+        .par_chunks_mut(1 << 16)
+        .find_map_first(|cells| cells.iter_mut().try_for_each(assign).err());
+    unknown.map_or(Ok(()), |label| {
+        Err(Error::Invalid(format!("some cells have the label {label}; add --phase {label}=K")))
+    })
+}
+
+fn is_solved(result: &Effective) -> bool {
+    result.report.is_none_or(|report| report.status.is_solved())
+}
+
+fn as_json(grid: &Grid, results: &[(Axis, Effective)], status: Status, seconds: f64) -> Value {
+    let by_axis = |figure: fn(&Effective) -> Value| -> Value {
+        let solved =
+            |result: &Effective| if is_solved(result) { figure(result) } else { Value::Null };
+        results
+            .iter()
+            .map(|(axis, result)| (axis.to_string(), solved(result)))
+            .collect::<Map<_, _>>()
+            .into()
+    };
+    let mut all = json!({
+        "status": status.to_string(),
+        "grid": grid.to_string(),
+        "conductivity": by_axis(|result| result.conductivity.into()),
+        "iterations": by_axis(|result| result.report.map_or(0, |report| report.iterations).into()),
+        "seconds": {"total": seconds},
+    });
+    if results[0].1.porosity < 1.0 {
+        all["porosity"] = results[0].1.porosity.into();
+        all["tortuosity"] = by_axis(|result| result.tortuosity.into());
+    }
+    all
+}
+
+fn as_table(grid: &Grid, results: &[(Axis, Effective)], seconds: f64) -> Table {
+    let (mut table, porosity) = (Table::default(), results[0].1.porosity);
+    table.row("grid", format_args!("{grid} cells"));
+    if porosity < 1.0 {
+        table.row("porosity", number(porosity));
+    }
+    for (axis, result) in results {
+        let tortuosity = if porosity < 1.0 {
+            format!(", tortuosity {}", number(result.tortuosity))
+        } else {
+            String::new()
+        };
+        let text = match result.report {
+            None => "conductivity 0: no path joins the two walls".into(),
+            Some(report) if !is_solved(result) => format!("not solved: {}", report.status),
+            Some(report) => format!(
+                "conductivity {}{tortuosity} ({})",
+                number(result.conductivity),
+                count(report.iterations, "iteration")
+            ),
+        };
+        table.row(&format!("along {axis}"), text);
+    }
+    table.row("time", duration(seconds));
+    table
+}

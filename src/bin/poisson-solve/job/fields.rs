@@ -1,0 +1,90 @@
+//! Turns each `F` of the command line into a field.
+
+use std::path::Path;
+
+use ndarray::ArrayD;
+use poisson_solve::io::{is_picture, npy_shape, read_array, read_npy_layers};
+use poisson_solve::{Error, Field, Grid, Result};
+
+use crate::args::FieldText;
+
+pub struct FieldReader {
+    /// Whether other ranks share the problem, so that none may read a whole file.
+    pub is_shared: bool,
+    /// The grid, once a flag or a file has given it.
+    pub grid: Option<Grid>,
+    /// The brightest level that a picture can have, if one was read as a field of values.
+    pub grey_levels: Option<f64>,
+    /// An expression in `z`, which a 2D grid must refuse.
+    pub in_z: Option<String>,
+}
+
+impl FieldReader {
+    pub fn field(&mut self, text: &FieldText) -> Result<Field<'static>> {
+        match text {
+            FieldText::File(path) => self.file(path, false),
+            FieldText::Expression(text, expression) => {
+                if expression.uses_z() {
+                    self.in_z = Some(text.clone());
+                }
+                let (constant, expression) = (expression.constant(), expression.clone());
+                let varying =
+                    || Field::from_lines(move |xs, y, z, out| expression.fill_line(xs, y, z, out));
+                Ok(constant.map_or_else(varying, Field::from))
+            }
+        }
+    }
+
+    pub fn region(&mut self, text: &FieldText) -> Result<Field<'static>> {
+        if let FieldText::File(path) = text { self.file(path, true) } else { self.field(text) }
+    }
+
+    pub fn file(&mut self, path: &Path, is_region: bool) -> Result<Field<'static>> {
+        if self.is_shared {
+            if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
+                return Err(Error::Invalid(
+                    "several ranks read only .npy files, each its own part; convert it".into(),
+                )
+                .in_file(path));
+            }
+            let (shape, path) = (npy_shape(path)?, path.to_owned());
+            self.learn_shape(&shape, &path)?;
+            return Ok(Field::from_layers(shape, move |layers| read_npy_layers(&path, layers)));
+        }
+        let mut values = read_array(path)?;
+        self.learn_shape(values.shape(), path)?;
+        if is_picture(path) {
+            let brightest = values.fold(0.0, |brightest, &level| level.max(brightest));
+            match is_region {
+                true => values.mapv_inplace(|level| (level > brightest / 2.0).into()),
+                false => self.grey_levels = Some(if brightest > 255.0 { 65535.0 } else { 255.0 }),
+            }
+        }
+        Ok(self.folded(values).into())
+    }
+
+    fn learn_shape(&mut self, shape: &[usize], path: &Path) -> Result<()> {
+        if self.grid.is_none() {
+            let mut cells: Vec<usize> = shape.iter().rev().copied().collect();
+            cells.resize(cells.len().max(2), 1);
+            let grid = Grid::new(cells);
+            grid.check().map_err(|error| error.in_file(path))?;
+            self.grid = Some(grid);
+        }
+        Ok(())
+    }
+
+    /// A flat list of one value for each cell, as `-o u.mtx` writes, takes the grid's shape.
+    fn folded(&self, values: ArrayD<f64>) -> ArrayD<f64> {
+        match self.grid.as_ref().map(Grid::shape) {
+            Some(shape)
+                if values.ndim() == 1
+                    && Some(values.len())
+                        == shape.iter().try_fold(1usize, |all, &size| all.checked_mul(size)) =>
+            {
+                values.into_shape_with_order(shape).expect("the lengths match")
+            }
+            _ => values,
+        }
+    }
+}

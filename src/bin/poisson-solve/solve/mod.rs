@@ -1,0 +1,174 @@
+//! The default command: solve one problem, write what was asked for, and report.
+
+mod figures;
+mod outputs;
+mod record;
+mod table;
+
+use ndarray::ArrayView1;
+use poisson_solve::kernel::Buffer;
+use poisson_solve::{Error, Options, Report, Result, Solver};
+
+pub use self::figures::Gallery;
+use self::outputs::Outputs;
+use self::record::{Clock, Record};
+use crate::args::{Common, SolveArguments};
+use crate::job::{GridJob, Job, SystemJob};
+use crate::print;
+use crate::progress::Bar;
+use crate::ranks::Ranks;
+
+pub fn run(arguments: &SolveArguments, common: &Common, ranks: &Ranks) -> Result<()> {
+    let mut clock = Clock::start();
+    let options = Options { balance: arguments.problem.balance, ..arguments.method.options() };
+    let mut record = match Job::read(&arguments.problem, ranks)? {
+        Job::Grid(job) => solve_grid(*job, options, arguments, ranks, &mut clock)?,
+        Job::System(job) => solve_system(job, options, arguments, ranks, &mut clock)?,
+    };
+    record.seconds = clock.finish();
+    match (ranks.is_first(), common.json) {
+        (true, true) => print::json(&record)?,
+        (true, false) => table::of(&record, arguments.output.verbose).print()?,
+        (false, _) => {}
+    }
+    record.report.solved().map(drop)
+}
+
+fn solve_grid(
+    mut job: GridJob,
+    options: Options,
+    arguments: &SolveArguments,
+    ranks: &Ranks,
+    clock: &mut Clock,
+) -> Result<Record> {
+    let (wanted, grid) = (&arguments.output, job.problem.grid().clone());
+    wanted.probe.iter().try_for_each(|point| grid.check_point(&point.0))?;
+    let exact = match &wanted.exact {
+        Some(text) => Some(ranks.agree(job.field(text))?),
+        None => job.case.map(|case| case.exact(&grid)),
+    };
+    let outputs = ranks.agree(Outputs::create(wanted, Some(&grid), job.grey_levels, ranks))?;
+    clock.seconds.read = clock.lap();
+
+    let assembly = job.problem.options(options).assemble()?;
+    let nonzeros = assembly.nonzeros();
+    clock.seconds.assemble = clock.lap();
+    let mut solver = assembly.set_up()?;
+    job.guess.map(|guess| solver.set_guess(guess)).transpose()?;
+    clock.seconds.setup = clock.lap();
+    let report = solver
+        .solve_watched(Bar::new(clock.began, ranks.is_first()).watcher(options.tolerance.rtol))?;
+    clock.end_solve(solver.summary().late_setup_seconds);
+
+    let mut record = Record::new(
+        report,
+        solver.summary(),
+        [grid.cells().iter().product(), nonzeros],
+        job.description,
+        ranks,
+    );
+    let solution = report.status.is_solved().then(|| solver.solution());
+    if let Some(solution) = solution {
+        record.add_field(solution, exact, &wanted.probe)?;
+        outputs.write_field(solution, ranks)?;
+    }
+    outputs.write_system(
+        || solver.matrix(),
+        |output| output.write_array(ArrayView1::from(&*solver.balanced_rhs()).into_dyn()),
+    )?;
+    let picture = solution
+        .filter(|_| wanted.plots.is_some())
+        .map(|solution| figures::solution(solution, job.grey_levels.is_some(), ranks));
+    ranks.agree(outputs.write_run(
+        &record,
+        solver.history(),
+        options.tolerance.rtol,
+        clock,
+        picture.transpose()?,
+    ))?;
+    Ok(record)
+}
+
+fn solve_system(
+    mut job: SystemJob,
+    options: Options,
+    arguments: &SolveArguments,
+    ranks: &Ranks,
+    clock: &mut Clock,
+) -> Result<Record> {
+    let outputs = Outputs::create(&arguments.output, None, None, ranks)?;
+    clock.seconds.read = clock.lap();
+    let mut solver =
+        Solver::with_options(&job.matrix, options).map_err(|error| error.in_file(&job.path))?;
+    clock.seconds.setup = clock.lap();
+
+    let (rows, columns) = (solver.size(), job.columns());
+    let mut x = job.guess.take().unwrap_or_else(|| Buffer::zeros(job.rhs.len()));
+    let mut bar = Bar::new(clock.began, true);
+    let (mut reports, mut history, mut late_setup, mut removed) =
+        (Vec::new(), Vec::new(), 0.0, 0.0);
+    for column in 0..columns {
+        let span = column * rows..(column + 1) * rows;
+        let report = solver.solve_watched(
+            &job.rhs[span.clone()],
+            &mut x[span],
+            bar.watcher(options.tolerance.rtol),
+        );
+        let in_column = |error| {
+            if columns > 1 {
+                Error::Invalid(format!("column {column} (from 0): {error}"))
+            } else {
+                error
+            }
+        };
+        reports.push(report.map_err(in_column)?);
+        if solver.history().len() > history.len() {
+            history = solver.history().to_vec();
+        }
+        let summary = solver.summary();
+        (late_setup, removed) =
+            (late_setup + summary.late_setup_seconds, removed + summary.removed_source);
+    }
+    drop(bar);
+    clock.end_solve(late_setup);
+
+    let mut summary = solver.summary();
+    summary.removed_source = removed;
+    let mut record = Record::new(
+        worst(&reports),
+        summary,
+        [rows, job.matrix.nnz()],
+        std::mem::take(&mut job.description),
+        ranks,
+    );
+    record.add_columns(&reports);
+    if record.report.status.is_solved() {
+        record.add_vector(&x);
+        outputs.write_vectors(job.shaped(&x))?;
+    }
+    let balanced = || {
+        job.rhs
+            .chunks(rows.max(1))
+            .flat_map(|rhs| solver.balanced(rhs).to_vec())
+            .collect::<Vec<_>>()
+    };
+    outputs.write_system(
+        || Ok(job.matrix.clone()),
+        |output| output.write_array(job.shaped(&balanced())),
+    )?;
+    outputs.write_run(&record, &history, options.tolerance.rtol, clock, None)?;
+    Ok(record)
+}
+
+/// The worst of each figure.
+fn worst(reports: &[Report]) -> Report {
+    reports[1..].iter().fold(reports[0], |mut worst, report| {
+        if report.status as u8 > worst.status as u8 {
+            worst.status = report.status;
+        }
+        worst.iterations = worst.iterations.max(report.iterations);
+        worst.relative_residual = worst.relative_residual.max(report.relative_residual);
+        worst.condition_estimate = worst.condition_estimate.max(report.condition_estimate);
+        worst
+    })
+}

@@ -1,0 +1,110 @@
+//! The files that a run writes. Each is checked before the solve, and appears whole or not at all.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use ndarray::ArrayViewD;
+use poisson_solve::cg::Sample;
+use poisson_solve::io::{Content, Output};
+use poisson_solve::plot::{FieldMap, Figure};
+use poisson_solve::{Csr, Grid, Result, Solution};
+
+use super::figures::{self, Gallery};
+use super::record::{Clock, Record};
+use crate::args::OutputArguments;
+use crate::ranks::Ranks;
+
+#[derive(Default)]
+pub struct Outputs {
+    solutions: Vec<Output>,
+    flux: Option<Output>,
+    matrix: Option<Output>,
+    rhs: Option<Output>,
+    history: Option<Output>,
+    gallery: Option<Gallery>,
+}
+
+impl Outputs {
+    pub fn create(
+        wanted: &OutputArguments,
+        grid: Option<&Grid>,
+        grey_levels: Option<f64>,
+        ranks: &Ranks,
+    ) -> Result<Self> {
+        ranks.check_outputs(wanted)?;
+        let content = || {
+            grid.map_or(Content::Vector, |grid| Content::Field { dimensions: grid.cells().len() })
+        };
+        let solution = |path: &PathBuf| {
+            let output = Output::create(path, content())?;
+            Ok(if let Some(brightest) = grey_levels {
+                output.with_grey_levels(brightest)
+            } else {
+                output
+            })
+        };
+        let solutions = wanted.output.iter().map(solution).collect::<Result<_>>()?;
+        if !ranks.is_first() {
+            return Ok(Self { solutions, ..Self::default() });
+        }
+        let create = |path: &Option<PathBuf>, content| {
+            path.as_ref().map(|path| Output::create(path, content)).transpose()
+        };
+        Ok(Self {
+            solutions,
+            flux: create(&wanted.flux, Content::Fluxes)?,
+            matrix: create(&wanted.export_matrix, Content::Matrix)?,
+            rhs: create(&wanted.export_rhs, Content::Vector)?,
+            history: create(&wanted.history, Content::History)?,
+            gallery: wanted.plots.as_deref().map(Gallery::create).transpose()?,
+        })
+    }
+
+    pub fn write_field(&self, solution: &Solution, ranks: &Ranks) -> Result<()> {
+        self.solutions.iter().try_for_each(|output| ranks.write_field(output, solution))?;
+        let Some(output) = &self.flux else { return Ok(()) };
+        let along = |&axis: &poisson_solve::Axis| Ok((axis.to_string(), solution.flux(axis)?));
+        let fluxes = solution.grid().axes().iter().map(along).collect::<Result<Vec<_>>>()?;
+        output.write_arrays(
+            &fluxes.iter().map(|(name, flux)| (name.as_str(), flux.view())).collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn write_vectors(&self, x: ArrayViewD<f64>) -> Result<()> {
+        self.solutions.iter().try_for_each(|output| output.write_array(x.view()))
+    }
+
+    pub fn write_system(
+        &self,
+        matrix: impl Fn() -> Result<Csr>,
+        write_rhs: impl Fn(&Output) -> Result<()>,
+    ) -> Result<()> {
+        self.matrix.iter().try_for_each(|output| output.write_matrix(&matrix()?))?;
+        self.rhs.iter().try_for_each(write_rhs)
+    }
+
+    /// The history and the plots, which show a failed run too.
+    pub fn write_run(
+        &self,
+        record: &Record,
+        history: &[Sample],
+        rtol: f64,
+        clock: &Clock,
+        solution: Option<FieldMap>,
+    ) -> Result<()> {
+        if let Some(output) = &self.history {
+            let mut text = String::from("iteration,seconds,relative_residual\n");
+            for (iteration, Sample { seconds, relative_residual }) in history.iter().enumerate() {
+                let _ = writeln!(text, "{iteration},{seconds},{relative_residual:e}");
+            }
+            output.write_bytes(text.as_bytes())?;
+        }
+        let Some(gallery) = &self.gallery else { return Ok(()) };
+        let (convergence, timing) =
+            (figures::convergence(record, history, rtol), figures::timing(record, clock.finish()));
+        let mut all: Vec<(&str, &dyn Figure)> =
+            vec![("convergence", &convergence), ("timing", &timing)];
+        all.extend(solution.as_ref().map(|map| ("solution", map as _)));
+        gallery.save(&all)
+    }
+}

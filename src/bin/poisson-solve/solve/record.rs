@@ -1,0 +1,195 @@
+//! The report of a run, in the form that `--json` prints.
+
+use std::time::Instant;
+
+use poisson_solve::poisson::Flows;
+use poisson_solve::{Field, Report, Result, Solution, Summary};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::args::List;
+use crate::ranks::Ranks;
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Seconds {
+    pub read: f64,
+    pub assemble: f64,
+    pub setup: f64,
+    pub solve: f64,
+    pub write: f64,
+    pub total: f64,
+}
+
+impl Seconds {
+    pub fn phases(&self) -> [(&'static str, f64); 5] {
+        [
+            ("read", self.read),
+            ("assemble", self.assemble),
+            ("setup", self.setup),
+            ("solve", self.solve),
+            ("write", self.write),
+        ]
+    }
+}
+
+/// Cuts a run into phases with no gaps between them.
+pub struct Clock {
+    pub began: Instant,
+    last_lap: Instant,
+    pub seconds: Seconds,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        let began = Instant::now();
+        Self { began, last_lap: began, seconds: Seconds::default() }
+    }
+
+    pub fn lap(&mut self) -> f64 {
+        let before = std::mem::replace(&mut self.last_lap, Instant::now());
+        (self.last_lap - before).as_secs_f64()
+    }
+
+    /// A preconditioner that `auto` turned to on the way counts as set-up.
+    pub fn end_solve(&mut self, late_setup: f64) {
+        self.seconds.solve = self.lap() - late_setup;
+        self.seconds.setup += late_setup;
+    }
+
+    /// The phases up to now.
+    pub fn finish(&self) -> Seconds {
+        let seconds = Seconds { write: self.last_lap.elapsed().as_secs_f64(), ..self.seconds };
+        Seconds { total: seconds.phases().iter().map(|phase| phase.1).sum(), ..seconds }
+    }
+}
+
+pub struct Record {
+    pub report: Report,
+    pub summary: Summary,
+    pub unknowns: usize,
+    pub nonzeros: usize,
+    pub ranks: usize,
+    pub description: Vec<(&'static str, String)>,
+    pub seconds: Seconds,
+    /// The extremes, and on a grid the integral.
+    pub solution: Vec<(&'static str, f64)>,
+    pub error: Vec<(&'static str, f64)>,
+    pub flows: Option<Flows>,
+    pub probes: Vec<(Vec<f64>, f64)>,
+    /// Each right-hand side's own report, if there are several.
+    pub columns: Vec<Report>,
+}
+
+impl Record {
+    pub fn new(
+        report: Report,
+        summary: Summary,
+        [unknowns, nonzeros]: [usize; 2],
+        description: Vec<(&'static str, String)>,
+        ranks: &Ranks,
+    ) -> Self {
+        let (seconds, solution, error, flows, probes, columns) = Default::default();
+        Self {
+            report,
+            summary,
+            unknowns,
+            nonzeros,
+            ranks: ranks.count(),
+            description,
+            seconds,
+            solution,
+            error,
+            flows,
+            probes,
+            columns,
+        }
+    }
+
+    pub fn add_field(
+        &mut self,
+        solution: &Solution,
+        exact: Option<Field>,
+        probes: &[List],
+    ) -> Result<()> {
+        let statistics = solution.statistics();
+        self.solution = vec![
+            ("min", statistics.min),
+            ("max", statistics.max),
+            ("integral", statistics.integral),
+        ];
+        if let Some(error) = exact.map(|exact| solution.error(exact)).transpose()? {
+            self.error = vec![("max", error.max), ("rms", error.rms)];
+        }
+        self.flows = Some(solution.flows());
+        self.probes = probes
+            .iter()
+            .map(|List(at)| Ok((at.clone(), solution.probe(at)?)))
+            .collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    pub fn add_vector(&mut self, x: &[f64]) {
+        let (min, max) = x
+            .iter()
+            .fold((f64::NAN, f64::NAN), |(min, max), &value| (value.min(min), value.max(max)));
+        self.solution = vec![("min", min), ("max", max)];
+    }
+
+    pub fn add_columns(&mut self, reports: &[Report]) {
+        if reports.len() > 1 {
+            self.columns = reports.to_vec();
+        }
+    }
+}
+
+fn object<K: ToString>(pairs: &[(K, impl Serialize)]) -> Value {
+    pairs.iter().map(|(key, value)| (key.to_string(), json!(value))).collect::<Map<_, _>>().into()
+}
+
+impl Serialize for Record {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (report, summary) = (&self.report, &self.summary);
+        let levels = summary.levels.iter().map(|level| json!({"unknowns": level.unknowns, "entries": level.entries, "grid": level.grid}));
+        let mut all = json!({
+            "status": report.status.to_string(),
+            "unknowns": self.unknowns,
+            "nonzeros": self.nonzeros,
+            "threads": rayon::current_num_threads(),
+            "ranks": self.ranks,
+            "preconditioner": summary.precond.to_string(),
+            "iterations": report.iterations,
+            "relative_residual": report.relative_residual,
+            "condition_estimate": report.condition_estimate,
+            "seconds": self.seconds,
+            "input": self.description.iter().map(|(label, text)| format!("{label}: {text}")).collect::<Vec<_>>(),
+            "analysis": {
+                "grid": summary.grid,
+                "negative": summary.is_negative,
+                "fixed_rows": summary.fixed_rows,
+                "unanchored_regions": summary.unanchored_regions,
+                "removed_source": summary.removed_source,
+                "storage": summary.storage,
+                "precision": summary.precision,
+                "levels": levels.collect::<Vec<_>>(),
+                "operator_complexity": summary.operator_complexity(),
+            },
+        });
+        for (key, pairs) in [("solution", &self.solution), ("error", &self.error)]
+            .into_iter()
+            .filter(|part| !part.1.is_empty())
+        {
+            all[key] = object(pairs);
+        }
+        if let Some(flows) = &self.flows {
+            all["flows"] = object(&flows.through);
+            all["balance"] = json!({"source": flows.source, "absorbed": flows.absorbed, "imbalance": flows.imbalance()});
+            all["probes"] =
+                self.probes.iter().map(|(at, value)| json!({"at": at, "value": value})).collect();
+        }
+        if !self.columns.is_empty() {
+            let column = |own: &Report| json!({"status": own.status.to_string(), "iterations": own.iterations, "relative_residual": own.relative_residual});
+            all["columns"] = self.columns.iter().map(column).collect();
+        }
+        all.serialize(serializer)
+    }
+}

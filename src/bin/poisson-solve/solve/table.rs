@@ -1,0 +1,175 @@
+//! The report of a run, for people.
+
+use poisson_solve::kernel::instruction_set;
+use poisson_solve::{Precond, Status, Summary};
+
+use super::record::Record;
+use crate::print::{Table, count, duration, number};
+
+pub fn of(record: &Record, is_verbose: bool) -> Table {
+    let (mut table, report, summary) = (Table::default(), &record.report, &record.summary);
+    record.description.iter().for_each(|(label, text)| table.row(label, text));
+    table.row(
+        "system",
+        format_args!(
+            "{}, {}",
+            count(record.unknowns, "unknown"),
+            count(record.nonzeros, "non-zero")
+        ),
+    );
+    let found = findings(summary, record.description[0].0 == "grid");
+    if !found.is_empty() {
+        table.row("found", found.join("; "));
+    }
+    let ranks =
+        if record.ranks > 1 { format!("{} ranks of ", record.ranks) } else { String::new() };
+    let threads = count(rayon::current_num_threads(), "thread");
+    table.row(
+        "method",
+        format_args!(
+            "{}, {} storage, {ranks}{threads}, {}",
+            method(summary),
+            summary.storage,
+            instruction_set()
+        ),
+    );
+    if is_verbose && !summary.levels.is_empty() {
+        for (depth, level) in summary.levels.iter().enumerate() {
+            let line = format!(
+                "{:>10} unknowns {:>11} entries  {}",
+                level.unknowns,
+                level.entries,
+                level.grid.as_deref().unwrap_or("")
+            );
+            table.row(&format!("  level {depth}"), line.trim_end());
+        }
+        table.row(
+            "  complexity",
+            format_args!("{:.2} (operator complexity)", summary.operator_complexity()),
+        );
+    }
+    let several = if record.columns.is_empty() {
+        String::new()
+    } else {
+        format!(", the worst of {} right-hand sides", record.columns.len())
+    };
+    let floor = if report.status == Status::RoundingFloor {
+        "; f64 cannot reach the tolerance here"
+    } else {
+        ""
+    };
+    table.row(
+        "status",
+        format_args!(
+            "{} after {}{several}{floor}",
+            report.status,
+            count(report.iterations, "iteration")
+        ),
+    );
+    table.row(
+        "residual",
+        format_args!(
+            "{:.2e} (true, relative), condition estimate {}",
+            report.relative_residual,
+            rough(report.condition_estimate)
+        ),
+    );
+    add_results(&mut table, record);
+    let phases =
+        record.seconds.phases().map(|(name, seconds)| format!("{name} {}", duration(seconds)));
+    let phases = phases
+        .into_iter()
+        .zip(record.seconds.phases())
+        .filter(|(_, phase)| phase.1 > 0.0)
+        .map(|(text, _)| text);
+    table.row(
+        "time",
+        format_args!(
+            "{} = {}",
+            duration(record.seconds.total),
+            phases.collect::<Vec<_>>().join(" + ")
+        ),
+    );
+    table
+}
+
+fn rough(value: f64) -> String {
+    if value < 1000.0 { format!("{value:.2}") } else { format!("{value:.2e}") }
+}
+
+fn findings(summary: &Summary, is_grid: bool) -> Vec<String> {
+    let direct =
+        count(summary.fixed_rows, if is_grid { "fixed or solid cell" } else { "fixed row" });
+    let found = [
+        summary.grid.as_ref().filter(|_| !is_grid).map(|grid| format!("a {grid} grid")),
+        summary.is_negative.then(|| "a negative diagonal".into()),
+        (summary.fixed_rows > 0).then_some(direct),
+        (summary.unanchored_regions > 0).then(|| {
+            format!("{}, with zero mean", count(summary.unanchored_regions, "unanchored region"))
+        }),
+        (summary.removed_source > 0.0).then(|| {
+            format!("a net source of {}, which was removed", number(summary.removed_source))
+        }),
+    ];
+    found.into_iter().flatten().collect()
+}
+
+fn method(summary: &Summary) -> String {
+    let levels = format!("{} in {}", count(summary.levels.len(), "level"), summary.precision);
+    match summary.precond {
+        Precond::Mg => format!("CG with geometric multigrid ({levels})"),
+        Precond::Amg => format!("CG with algebraic multigrid ({levels})"),
+        Precond::Jacobi => "CG with Jacobi".into(),
+        Precond::Fft => "CG with an exact solve by FFT".into(),
+        Precond::None | Precond::Auto => "plain CG".into(),
+    }
+}
+
+fn add_results(table: &mut Table, record: &Record) {
+    let list = |pairs: &mut dyn Iterator<Item = String>| pairs.collect::<Vec<_>>().join(", ");
+    if !record.solution.is_empty() {
+        let is_zero = record.solution.iter().all(|figure| figure.1 == 0.0);
+        let figures = list(
+            &mut record.solution.iter().map(|(name, value)| format!("{name} {}", number(*value))),
+        );
+        table.row(
+            "solution",
+            if is_zero { "nothing drives the problem, so u is zero".into() } else { figures },
+        );
+    }
+    if !record.error.is_empty() {
+        table.row(
+            "error",
+            list(&mut record.error.iter().map(|(name, value)| format!("{name} {value:.3e}"))),
+        );
+    }
+    if let Some(flows) = &record.flows {
+        table.row(
+            "flows in",
+            list(&mut flows.through.iter().map(|(name, flow)| format!("{name} {}", number(*flow)))),
+        );
+        let absorbed = if flows.absorbed == 0.0 {
+            String::new()
+        } else {
+            format!(" - absorbed {}", number(flows.absorbed))
+        };
+        table.row(
+            "balance",
+            format_args!(
+                "flows + source {}{absorbed} = {:.1e}",
+                number(flows.source),
+                flows.imbalance()
+            ),
+        );
+    }
+    for (at, value) in &record.probes {
+        let value = if value.is_nan() { "none, inside a solid".into() } else { number(*value) };
+        table.row(
+            "probe",
+            format_args!(
+                "u({}) = {value}",
+                list(&mut at.iter().map(|&coordinate| number(coordinate)))
+            ),
+        );
+    }
+}

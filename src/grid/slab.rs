@@ -1,0 +1,167 @@
+//! The layers that this process owns, and its copies of its neighbours' nearest ones.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::{Lattice, Team};
+
+/// Where a line lies: its place in its layer, and the global number of that layer.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub y: usize,
+    pub z: usize,
+}
+
+#[derive(Clone)]
+pub(crate) struct Slab {
+    pub lattice: Lattice,
+    pub team: Team,
+    /// The layers of this process.
+    pub owned: Range<usize>,
+    /// The first layer of each rank, and the end of the last.
+    bounds: Vec<usize>,
+}
+
+impl Slab {
+    pub fn whole(lattice: Lattice) -> Self {
+        Self::shared(lattice, Team::ALONE)
+    }
+
+    /// Even shares of the layers; with more ranks than layers, some are empty.
+    pub fn shared(lattice: Lattice, team: Team) -> Self {
+        let bounds = (0..=team.ranks())
+            .map(|rank| (rank * lattice.size[2]).div_ceil(team.ranks()))
+            .collect();
+        Self::between(lattice, team, bounds)
+    }
+
+    fn between(lattice: Lattice, team: Team, bounds: Vec<usize>) -> Self {
+        Self { lattice, owned: bounds[team.rank()]..bounds[team.rank() + 1], team, bounds }
+    }
+
+    /// Each process keeps the coarse layers that lie on its own fine ones.
+    pub fn coarsened(&self, halved: [bool; 3]) -> Self {
+        let bounds = self
+            .bounds
+            .iter()
+            .map(|&bound| if halved[2] { bound.div_ceil(2) } else { bound })
+            .collect();
+        Self::between(self.lattice.coarsened(halved), self.team.clone(), bounds)
+    }
+
+    /// The number of cells that this process owns.
+    pub fn len(&self) -> usize {
+        self.owned.len() * self.lattice.layer_len()
+    }
+
+    /// The number of lines that this process owns.
+    pub fn lines(&self) -> usize {
+        self.owned.len() * self.lattice.size[1]
+    }
+
+    /// Where this process's line number `line` lies.
+    #[inline(always)]
+    pub fn place(&self, line: usize) -> Place {
+        let ny = self.lattice.size[1];
+        Place { y: line % ny, z: self.owned.start + line / ny }
+    }
+
+    /// The converse of [`Slab::place`].
+    #[inline(always)]
+    pub fn line(&self, Place { y, z }: Place) -> usize {
+        (z - self.owned.start) * self.lattice.size[1] + y
+    }
+
+    /// The global number of this process's first cell.
+    pub fn first_cell(&self) -> usize {
+        self.owned.start * self.lattice.layer_len()
+    }
+
+    /// Fetches the layers within `depth` of this slab that others own. `own` gives one of this
+    /// process's layers and `len` the length of any.
+    pub fn ghosts<'a, T: Pod>(
+        &self,
+        depth: usize,
+        len: impl Fn(usize) -> usize,
+        own: impl Fn(usize) -> &'a [T],
+    ) -> Ghosts<T> {
+        let Some(link) = &self.team.0 else { return Ghosts(Vec::new()) };
+        let others = (0..link.ranks()).filter(|&rank| rank != link.rank());
+        let wanted =
+            others.flat_map(|rank| self.wanted_by(rank, depth).map(move |layer| (rank, layer)));
+        let outgoing: Vec<_> = wanted
+            .filter(|(_, layer)| self.owned.contains(layer))
+            .map(|(rank, layer)| (rank, bytemuck::cast_slice(own(layer))))
+            .collect();
+        let mut ghosts: Vec<_> = self
+            .wanted_by(link.rank(), depth)
+            .map(|layer| (layer, vec![T::zeroed(); len(layer)]))
+            .collect();
+        let owner = |layer| self.bounds.partition_point(|&bound| bound <= layer) - 1;
+        let mut incoming: Vec<_> = ghosts
+            .iter_mut()
+            .map(|(layer, values)| (owner(*layer), bytemuck::cast_slice_mut(values)))
+            .collect();
+        link.exchange(&outgoing, &mut incoming);
+        Ghosts(ghosts)
+    }
+
+    fn wanted_by(&self, rank: usize, depth: usize) -> impl Iterator<Item = usize> + use<> {
+        let (start, end) = (self.bounds[rank], self.bounds[rank + 1]);
+        let near =
+            (0..depth as isize).flat_map(|step| [start as isize - 1 - step, end as isize + step]);
+        let layers = near.filter_map(|layer| self.lattice.wrap(2, layer));
+        layers.filter(|layer| !(start..end).contains(layer)).collect::<BTreeSet<_>>().into_iter()
+    }
+
+    /// This process's part of a vector, with the ghost layers within `depth`.
+    pub fn layers<'a, T: Pod>(&self, values: &'a [T], depth: usize) -> Layers<'a, T> {
+        let (len, owned) = (self.lattice.layer_len(), self.owned.clone());
+        let ghosts =
+            self.ghosts(depth, |_| len, |layer| &values[(layer - owned.start) * len..][..len]);
+        Layers { values, len, owned, ghosts }
+    }
+}
+
+/// Copies of other processes' layers, in order.
+pub(crate) struct Ghosts<T>(Vec<(usize, Vec<T>)>);
+
+impl<T> Ghosts<T> {
+    pub fn get(&self, layer: usize) -> &[T] {
+        &self.0[self.0.partition_point(|ghost| ghost.0 < layer)].1
+    }
+
+    pub fn map<U>(self, convert: impl Fn(T) -> U) -> Ghosts<U> {
+        Ghosts(
+            self.0
+                .into_iter()
+                .map(|(layer, values)| (layer, values.into_iter().map(&convert).collect()))
+                .collect(),
+        )
+    }
+}
+
+/// A vector, read by global layer.
+pub(crate) struct Layers<'a, T> {
+    values: &'a [T],
+    len: usize,
+    owned: Range<usize>,
+    ghosts: Ghosts<T>,
+}
+
+impl<T> Layers<'_, T> {
+    pub fn into_ghosts(self) -> Ghosts<T> {
+        self.ghosts
+    }
+
+    #[inline(always)]
+    pub fn get(&self, layer: usize) -> &[T] {
+        if self.owned.contains(&layer) {
+            &self.values[(layer - self.owned.start) * self.len..][..self.len]
+        } else {
+            self.ghosts.get(layer)
+        }
+    }
+}

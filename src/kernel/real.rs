@@ -1,0 +1,74 @@
+//! The two precisions in which a preconditioner can work.
+
+use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
+
+use bytemuck::Pod;
+
+use super::Buffer;
+
+pub(crate) trait Real:
+    Pod
+    + Send
+    + Sync
+    + Add<Output = Self>
+    + AddAssign
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+{
+    const ZERO: Self;
+    const NAME: &str;
+    /// Finite, with room to spare.
+    const LARGE: f64;
+
+    fn narrow(value: f64) -> Self;
+    fn widen(self) -> f64;
+    fn narrow_all(values: Buffer<f64>) -> Buffer<Self>;
+}
+
+impl Real for f32 {
+    const ZERO: Self = 0.0;
+    const NAME: &str = "f32";
+    const LARGE: f64 = 1e30;
+
+    #[inline(always)]
+    fn narrow(value: f64) -> Self {
+        value as f32
+    }
+
+    #[inline(always)]
+    fn widen(self) -> f64 {
+        self.into()
+    }
+
+    fn narrow_all(values: Buffer<f64>) -> Buffer<Self> {
+        let values = &*values;
+        Buffer::from_fn(values.len(), |at| values[at] as f32)
+    }
+}
+
+impl Real for f64 {
+    const ZERO: Self = 0.0;
+    const NAME: &str = "f64";
+    const LARGE: f64 = 1e300;
+
+    #[inline(always)]
+    fn narrow(value: f64) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn widen(self) -> f64 {
+        self
+    }
+
+    fn narrow_all(values: Buffer<f64>) -> Buffer<Self> {
+        values
+    }
+}
+
+/// The power of two that brings `value` into `1..2`. Scaling by it rounds nothing.
+pub(crate) fn normaliser(value: f64) -> f64 {
+    2f64.powi(-(value.log2().floor().clamp(-1000.0, 1000.0) as i32))
+}

@@ -1,0 +1,75 @@
+//! Equally long records, of which the repeated ones are computed and stored once.
+
+use bytemuck::Pod;
+
+use super::blocks::{Blocks, Wide};
+use super::{Buffer, Real};
+
+/// The lines or layers of a grid's coefficients. Where the coefficients are constant, a handful
+/// of records stay in cache and stand for the whole grid, under the same kernels as ever.
+pub(crate) struct Records<T> {
+    slots: Vec<u32>,
+    width: usize,
+    values: Buffer<T>,
+}
+
+impl<T: Pod + Send> Records<T> {
+    /// `count` records of `width` values. `twin` names an earlier record that is the same, if it
+    /// knows one; the others are written by a `writer`, which each thread makes for itself.
+    pub fn build<W: FnMut(usize, &mut [T])>(
+        count: usize,
+        width: usize,
+        twin: impl Fn(usize) -> Option<usize> + Sync,
+        writer: impl Fn() -> W + Sync,
+    ) -> Self {
+        let mut slots = vec![0; count];
+        Blocks::new(count, 16, width).each(&mut slots[..], |records, slots| {
+            records
+                .zip(slots)
+                .for_each(|(record, slot)| *slot = twin(record).unwrap_or(record) as u32);
+        });
+        let mut originals = Vec::new();
+        for record in 0..count {
+            slots[record] = if slots[record] as usize == record {
+                originals.push(record);
+                originals.len() as u32 - 1
+            } else {
+                slots[slots[record] as usize]
+            };
+        }
+        let mut values = Buffer::zeros(originals.len() * width);
+        Blocks::per_thread(originals.len(), 4 * width).each(
+            Wide(&mut values, width),
+            |own, Wide(values, _)| {
+                let mut write = writer();
+                originals[own]
+                    .iter()
+                    .zip(values.chunks_exact_mut(width))
+                    .for_each(|(&record, out)| write(record, out));
+            },
+        );
+        Self { slots, width, values }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, record: usize) -> &[T] {
+        &self.values[self.slot(record) * self.width..][..self.width]
+    }
+
+    /// Equal for records that are stored together.
+    #[inline(always)]
+    pub fn slot(&self, record: usize) -> usize {
+        self.slots[record] as usize
+    }
+
+    /// The number of values stored.
+    pub fn stored(&self) -> usize {
+        self.values.len()
+    }
+}
+
+impl Records<f64> {
+    pub fn narrow<T: Real>(self) -> Records<T> {
+        Records { slots: self.slots, width: self.width, values: T::narrow_all(self.values) }
+    }
+}

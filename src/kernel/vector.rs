@@ -1,0 +1,83 @@
+//! Updates and scans of vectors. Those with `tile` in their name work on one block, serially.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use super::blocks::{self, Blocks};
+use super::simd::vectorised;
+
+/// Rows that a fused kernel works through at a time, so that its second step finds them in L1.
+pub(crate) const TILE: usize = 1024;
+
+pub(crate) fn tiles(len: usize) -> Blocks {
+    Blocks::new(len, TILE, 2)
+}
+
+/// `y[i] = update(y[i], x[i])`
+#[inline]
+pub(crate) fn update_tile<Y: Copy, X: Copy>(y: &mut [Y], x: &[X], update: impl Fn(Y, X) -> Y) {
+    vectorised(
+        #[inline(always)]
+        move || y.iter_mut().zip(x).for_each(|(y, &x)| *y = update(*y, x)),
+    );
+}
+
+/// `y[i] = update(y[i], x[i])`
+pub(crate) fn update(y: &mut [f64], x: &[f64], update: impl Fn(f64, f64) -> f64 + Sync + Copy) {
+    blocks::each(y.len(), y, |range, y| update_tile(y, &x[range], update));
+}
+
+pub(crate) fn fill(x: &mut [f64], value: f64) {
+    blocks::each(x.len(), x, |_, x| x.fill(value));
+}
+
+/// The least and the greatest of some values, passing over NaN.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Extremes {
+    pub min: f64,
+    pub max: f64,
+}
+
+impl Extremes {
+    pub const NONE: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY };
+
+    pub fn of(x: &[f64]) -> Self {
+        tiles(x.len()).reduce((), |range: Range<usize>, ()| Self::of_tile(&x[range]), Self::merge)
+    }
+
+    pub fn of_tile(x: &[f64]) -> Self {
+        vectorised(
+            #[inline(always)]
+            || {
+                let (chunks, rest) = x.as_chunks::<16>();
+                let (mut min, mut max) = ([f64::INFINITY; 16], [f64::NEG_INFINITY; 16]);
+                for chunk in chunks {
+                    min = from_fn(
+                        |lane| if chunk[lane] < min[lane] { chunk[lane] } else { min[lane] },
+                    );
+                    max = from_fn(
+                        |lane| if chunk[lane] > max[lane] { chunk[lane] } else { max[lane] },
+                    );
+                }
+                let lanes = (0..16).map(|lane| Self { min: min[lane], max: max[lane] });
+                rest.iter().fold(lanes.fold(Self::NONE, Self::merge), |all, &value| all.with(value))
+            },
+        )
+    }
+
+    #[inline(always)]
+    pub fn with(self, value: f64) -> Self {
+        self.merge(Self { min: value, max: value })
+    }
+
+    #[inline(always)]
+    pub fn merge(self, other: Self) -> Self {
+        let min = if other.min < self.min { other.min } else { self.min };
+        let max = if other.max > self.max { other.max } else { self.max };
+        Self { min, max }
+    }
+
+    pub fn largest_magnitude(self) -> f64 {
+        self.max.max(-self.min).max(0.0)
+    }
+}

@@ -1,0 +1,134 @@
+//! The effective conductivity of a medium.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+
+use super::assembly::Model;
+use super::medium::SOLID;
+use super::{Boundary, Field, Problem, Solution};
+use crate::grid::{Axis, Grid};
+use crate::sparse::analysis::{Profile, roots};
+use crate::{Options, Progress, Report, Result};
+
+/// How a medium conducts along one axis.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Effective {
+    /// The uniform `k` that would carry the same flow; 0 if no path joins the two walls.
+    pub conductivity: f64,
+    /// The part of the cells that are not solid.
+    pub porosity: f64,
+    /// The mean of `k` over the whole box, divided by `conductivity`: 1 for straight channels, and
+    /// infinite with no path. For pores of one `k`, this is the tortuosity factor.
+    pub tortuosity: f64,
+    /// How the solve ended, if there was a path to solve for. Check it with [`Report::solved`].
+    pub report: Option<Report>,
+}
+
+/// Drops `u` by 1 along `axis` of a medium with conductivity `k`, with the other walls sealed.
+/// `watch` is called after each step of the solve.
+///
+/// ```
+/// use poisson_solve::poisson::effective;
+/// use poisson_solve::{Axis, Grid, Options, Point};
+///
+/// let layers = |p: Point| if p.x < 0.5 { 1.0 } else { 3.0 };
+/// let across = effective(&Grid::square(32), layers, Axis::X, Options::default(), |_| std::ops::ControlFlow::Continue(()))?;
+/// assert!((across.conductivity - 1.5).abs() < 1e-9);
+/// # Ok::<(), poisson_solve::Error>(())
+/// ```
+pub fn effective<'a>(
+    grid: &Grid,
+    k: impl Into<Field<'a>>,
+    axis: Axis,
+    options: Options,
+    watch: impl FnMut(&Progress) -> ControlFlow<()> + Send,
+) -> Result<Effective> {
+    let (k, [inlet, outlet]) = (k.into(), axis.walls());
+    let problem = Problem::new(grid.clone())
+        .conductivity(k.clone())
+        .all_walls(Boundary::sealed())
+        .options(options);
+    let assembly = problem
+        .walls([inlet], Boundary::value(1.0))
+        .walls([outlet], Boundary::value(0.0))
+        .assemble()?;
+    let (model, cells) = (assembly.model.clone(), assembly.rhs.len() as f64);
+    let solids = model
+        .cells
+        .labels
+        .values()
+        .map_or(0, |labels| labels.iter().filter(|&&label| label == SOLID).count());
+    let mut result = Effective {
+        conductivity: 0.0,
+        porosity: 1.0 - solids as f64 / cells,
+        tortuosity: f64::INFINITY,
+        report: None,
+    };
+    if solids == 0 || has_path(&model) {
+        let mut solver = assembly.set_up()?;
+        result.report = Some(solver.solve_watched(watch)?);
+        let length = grid.domain()[axis as usize].end - grid.domain()[axis as usize].start;
+        result.conductivity =
+            solver.solution().dissipation() * length * length / (cells * grid.cell_volume());
+        result.tortuosity = total(&model, &k)? / cells / result.conductivity;
+    }
+    Ok(result)
+}
+
+/// Whether one connected region touches both of the walls that have anchors.
+fn has_path(model: &Model) -> bool {
+    let (mesh, roots) = (&model.mesh, roots(&Profile::Stencil(model.stencil.clone())));
+    let mut touching = [BTreeSet::new(), BTreeSet::new()];
+    for line in 0..mesh.slab.lines() {
+        for anchor in model.anchors.of_line(line) {
+            touching[usize::from(anchor.is_upper)]
+                .insert(roots[mesh.rows(line)][anchor.x as usize]);
+        }
+    }
+    !touching[0].is_disjoint(&touching[1])
+}
+
+fn total(model: &Model, field: &Field) -> Result<f64> {
+    let (mesh, reader) = (&model.mesh, model.mesh.reader("k", field, None)?);
+    Ok(mesh.lines().sum((), |lines, ()| {
+        let mut values = vec![0.0; mesh.nx()];
+        let of_line = |line| {
+            reader.line(mesh.slab.place(line), &mut values);
+            crate::kernel::sum(&values)
+        };
+        lines.map(of_line).sum()
+    }))
+}
+
+impl Solution {
+    /// The sum over the faces of flow times drop. Under a unit drop this is the flow itself, but its
+    /// error is the square of the field's, and nothing cancels in it at any contrast.
+    fn dissipation(&self) -> f64 {
+        let (mesh, u) = (&self.model.mesh, &*self.values);
+        let of_line = |line: usize| {
+            let (rows, faces) =
+                (mesh.rows(line), self.model.stencil.line(mesh.slab.place(line)).upper);
+            let along = |(faces, stride): (&[f64], usize)| {
+                let pairs = faces
+                    .iter()
+                    .zip(&u[rows.clone()])
+                    .zip(u.get(rows.start + stride..).unwrap_or_default());
+                pairs
+                    .map(
+                        |((&face, near), far)| {
+                            if face > 0.0 { face * (near - far).powi(2) } else { 0.0 }
+                        },
+                    )
+                    .sum::<f64>()
+            };
+            let anchors = self.model.anchors.of_line(line).iter();
+            let at_walls = anchors.map(|anchor| {
+                anchor.conductance * (anchor.value - u[rows.start + anchor.x as usize]).powi(2)
+            });
+            faces.into_iter().zip(mesh.lattice().strides()).map(along).sum::<f64>()
+                + at_walls.sum::<f64>()
+        };
+        mesh.lines().sum((), |lines, ()| lines.map(of_line).sum())
+    }
+}

@@ -1,0 +1,74 @@
+//! `-k grad u` on every face.
+
+use ndarray::{ArrayD, ArrayViewMut3, Axis as ArrayAxis, s};
+
+use super::Solution;
+use crate::Result;
+use crate::error::refuse;
+use crate::grid::Axis;
+use crate::grid::Place;
+use crate::kernel::blocks::{Blocks, Wide};
+
+impl Solution {
+    /// `-k du/d(axis)` on each face across `axis`, from the matrix's own coefficients, so that its
+    /// divergence in a free cell is `f - c u`. The array has one more entry along `axis` than the
+    /// grid has cells.
+    pub fn flux(&self, axis: Axis) -> Result<ArrayD<f64>> {
+        let (mesh, mut shape) = (&self.model.mesh, self.grid().shape());
+        let Some(&along) = mesh.axes().get(axis as usize) else {
+            refuse!("a 2D grid has no faces across z")
+        };
+        if !mesh.team().is_alone() {
+            refuse!("--flux does not run on several ranks; use one process");
+        }
+        let mut size = mesh.lattice().size;
+        size[along] += 1;
+        shape[self.grid().dimensions() - 1 - axis as usize] += 1;
+        let mut flux = vec![0.0; size.iter().product()];
+        Blocks::new(size[1] * size[2], 8192 / size[0], 4 * size[0]).each(
+            Wide(&mut flux, size[0]),
+            |lines, Wide(flux, width)| {
+                for (line, flux) in lines.zip(flux.chunks_mut(width)) {
+                    self.write_faces([0, line % size[1], line / size[1]], along, flux);
+                }
+            },
+        );
+        if mesh.lattice().periodic[along] {
+            // The first and last faces are one, and each has only its own side's anchors so far.
+            let mut flux = ArrayViewMut3::from_shape((size[2], size[1], size[0]), &mut flux)
+                .expect("the sizes match");
+            flux.swap_axes(0, 2 - along);
+            let (mut first, mut last) = flux.multi_slice_mut((s![..1, .., ..], s![-1.., .., ..]));
+            first += &last;
+            last.index_axis_mut(ArrayAxis(0), 0).assign(&first.index_axis(ArrayAxis(0), 0));
+        }
+        Ok(ArrayD::from_shape_vec(shape, flux).expect("there is a value for each face"))
+    }
+
+    /// Writes one line of faces, each of which lies just before the cell of the same number.
+    fn write_faces(&self, first: [usize; 3], axis: usize, flux: &mut [f64]) {
+        let (mesh, u) = (&self.model.mesh, self.model.mesh.slab.layers(&self.values, 0));
+        if first[axis] < mesh.lattice().size[axis] {
+            (0..mesh.nx())
+                .for_each(|x| flux[x] = self.flow_from_below(&u, [x, first[1], first[2]], axis));
+        }
+        for is_upper in [false, true] {
+            let mut cell = first;
+            cell[axis] = first[axis].wrapping_sub(usize::from(is_upper && axis != 0));
+            if cell[axis] >= mesh.lattice().size[axis] {
+                continue;
+            }
+            let line = mesh.slab.line(Place { y: cell[1], z: cell[2] });
+            let anchors = self.model.anchors.of_line(line).iter();
+            for anchor in anchors
+                .filter(|anchor| (usize::from(anchor.axis), anchor.is_upper) == (axis, is_upper))
+            {
+                let inflow = anchor.flow(self.values[mesh.rows(line)][anchor.x as usize]);
+                flux[anchor.x as usize + usize::from(is_upper && axis == 0)] +=
+                    if is_upper { -inflow } else { inflow };
+            }
+        }
+        let area = mesh.area(axis);
+        flux.iter_mut().for_each(|flux| *flux /= area);
+    }
+}

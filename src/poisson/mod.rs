@@ -1,0 +1,24 @@
+//! `-div(k grad u) + c u = f` on a 2D or 3D box, by cell-centred finite volumes.
+
+mod anchors;
+mod assembly;
+mod cases;
+mod effective;
+mod field;
+mod flows;
+mod fluxes;
+mod medium;
+mod mesh;
+mod probe;
+mod problem;
+mod solution;
+mod solver;
+
+pub use assembly::Assembly;
+pub use cases::Case;
+pub use effective::{Effective, effective};
+pub use field::Field;
+pub use flows::Flows;
+pub use problem::{Boundary, Problem};
+pub use solution::{Deviation, Solution, Statistics};
+pub use solver::GridSolver;

@@ -1,0 +1,155 @@
+//! The solution between the cells' centres.
+
+use super::Solution;
+use super::medium::{FREE, SOLID};
+use super::mesh::Cell;
+use crate::Result;
+use crate::error::refuse;
+use crate::grid::Grid;
+
+impl Grid {
+    /// Refuses a point that is outside the box, or has the wrong number of coordinates.
+    pub fn check_point(&self, point: &[f64]) -> Result<()> {
+        if point.len() != self.dimensions() {
+            refuse!(
+                "the point {point:?} has {} coordinates, but the {self} grid needs {}",
+                point.len(),
+                self.dimensions()
+            );
+        }
+        for ((axis, range), coordinate) in self.axes().iter().zip(self.domain()).zip(point) {
+            let slack = 1e-12 * (range.end - range.start);
+            if !(range.start - slack..=range.end + slack).contains(coordinate) {
+                refuse!(
+                    "the point {point:?} is outside the box, where {axis} runs over {}:{}",
+                    range.start,
+                    range.end
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What lies from a cell's centre towards the point along one axis.
+#[derive(Clone, Copy)]
+struct Reach {
+    axis: usize,
+    side: isize,
+    /// Whether the next node is another centre, rather than the cell's own face.
+    is_open: bool,
+    weight: f64,
+}
+
+impl Solution {
+    /// `u` at `[x, y]` or `[x, y, z]`, interpolated linearly. Within half a cell of a wall, an
+    /// electrode or a solid, the condition there gives the value on the face. Inside a solid it is NaN.
+    pub fn probe(&self, point: &[f64]) -> Result<f64> {
+        let (mesh, grid) = (&self.model.mesh, self.grid());
+        grid.check_point(point)?;
+        let (mut cell, mut offsets) = ([0; 3], [0.0; 3]);
+        for (along, &axis) in mesh.axes().iter().enumerate() {
+            let position = (point[along] - grid.origin()[along]) / grid.spacing()[along];
+            cell[axis] = (position as usize).min(grid.cells()[along] - 1);
+            offsets[axis] = position - (cell[axis] as f64 + 0.5);
+        }
+        // A point on a solid's surface belongs to the cell outside it.
+        for &axis in mesh.axes() {
+            let outside = mesh
+                .step(cell, axis, -1)
+                .filter(|_| offsets[axis] < -0.5 + 1e-9 && self.label(cell) == SOLID);
+            if let Some(outside) = outside.filter(|&outside| self.label(outside) != SOLID) {
+                (cell, offsets[axis]) = (outside, 0.5);
+            }
+        }
+        if !self.is_node(cell) {
+            return Ok(self.value(cell));
+        }
+        let reach = |&axis: &usize| {
+            let side = if offsets[axis] < 0.0 { -1 } else { 1 };
+            let is_open = mesh.step(cell, axis, side).is_some_and(|next| self.is_node(next));
+            Reach {
+                axis,
+                side,
+                is_open,
+                weight: offsets[axis].abs() * if is_open { 1.0 } else { 2.0 },
+            }
+        };
+        let reaches: Vec<Reach> = mesh.axes().iter().map(reach).collect();
+        let corner = |taken: usize| {
+            let is_taken = |at: usize| taken >> at & 1 == 1;
+            let weights = reaches
+                .iter()
+                .enumerate()
+                .map(|(at, reach)| if is_taken(at) { reach.weight } else { 1.0 - reach.weight });
+            let steps: Vec<Reach> =
+                (0..reaches.len()).filter(|&at| is_taken(at)).map(|at| reaches[at]).collect();
+            weights.product::<f64>() * self.node(cell, &steps)
+        };
+        Ok((0..1 << reaches.len()).map(corner).sum())
+    }
+
+    /// The value at the centre or on the faces that `steps` lead to from `start`.
+    fn node(&self, start: Cell, steps: &[Reach]) -> f64 {
+        let advance = |cell, reach: &Reach| {
+            self.model
+                .mesh
+                .step(cell, reach.axis, reach.side)
+                .filter(|&next| self.is_node(next))
+                .unwrap_or(cell)
+        };
+        let cell = steps.iter().filter(|reach| reach.is_open).fold(start, advance);
+        let faces: Vec<[f64; 2]> = steps
+            .iter()
+            .filter(|reach| !reach.is_open)
+            .map(|reach| self.face(cell, reach))
+            .collect();
+        // Where faces meet, a given value outranks an extrapolated one.
+        let given: Vec<f64> =
+            faces.iter().filter(|face| face[1] > 0.0).map(|face| face[0]).collect();
+        let rise = if given.is_empty() {
+            faces.iter().map(|face| face[0]).sum()
+        } else {
+            given.iter().sum::<f64>() / given.len() as f64
+        };
+        self.value(cell) + rise
+    }
+
+    /// How much higher `u` is on a cell's face than at its centre, and 1 if it is given there.
+    fn face(&self, cell: Cell, reach: &Reach) -> [f64; 2] {
+        self.at_owner(cell, |row| {
+            let anchors = self.model.anchors.of_line(row / self.model.mesh.nx()).iter();
+            let key = (cell[0], reach.axis, reach.side > 0);
+            let mut found = anchors.filter(|anchor| {
+                (anchor.x as usize, usize::from(anchor.axis), anchor.is_upper) == key
+            });
+            found.find(|anchor| anchor.half_cell > 0.0).map_or([0.0; 2], |anchor| {
+                [
+                    anchor.flow(self.values[row]) / anchor.half_cell,
+                    f64::from(anchor.conductance == anchor.half_cell),
+                ]
+            })
+        })
+    }
+
+    /// Whether a cell's value belongs to its centre: it is free or pinned.
+    fn is_node(&self, cell: Cell) -> bool {
+        let label = self.label(cell);
+        label == FREE || label != SOLID && self.model.regions[usize::from(label) - 1].1
+    }
+
+    fn label(&self, cell: Cell) -> u16 {
+        self.at_owner(cell, |row| {
+            [self.model.cells.labels.values().map_or(FREE, |labels| labels[row]).into()]
+        })[0] as u16
+    }
+
+    fn value(&self, cell: Cell) -> f64 {
+        self.at_owner(cell, |row| [self.values[row]])[0]
+    }
+
+    /// What the process that owns `cell` reads from its row.
+    fn at_owner<const N: usize>(&self, cell: Cell, read: impl Fn(usize) -> [f64; N]) -> [f64; N] {
+        self.model.mesh.team().sums(self.model.mesh.row(cell).map_or([0.0; N], read))
+    }
+}

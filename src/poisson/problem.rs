@@ -1,0 +1,176 @@
+//! The description of a problem.
+
+use super::{Assembly, Field, Solution};
+use crate::grid::{Axis, Grid, Team, Wall};
+use crate::{Options, Result};
+
+/// What holds on a wall. Inflows are per unit of area.
+#[derive(Clone)]
+pub enum Boundary<'a> {
+    /// `u` is given.
+    Value(Field<'a>),
+    /// The inflow `k du/dn` is given.
+    Inflow(Field<'a>),
+    /// The inflow is `transfer (ambient - u)`.
+    Robin {
+        /// The coefficient of transfer, never negative.
+        transfer: Field<'a>,
+        /// The value outside.
+        ambient: Field<'a>,
+    },
+    /// The wall is joined to the opposite one, which must be periodic too.
+    Periodic,
+}
+
+impl<'a> Boundary<'a> {
+    /// A Dirichlet wall.
+    pub fn value(value: impl Into<Field<'a>>) -> Self {
+        Self::Value(value.into())
+    }
+
+    /// A Neumann wall.
+    pub fn inflow(inflow: impl Into<Field<'a>>) -> Self {
+        Self::Inflow(inflow.into())
+    }
+
+    /// A wall that nothing crosses.
+    pub fn sealed() -> Self {
+        Self::inflow(0.0)
+    }
+
+    /// A Robin wall, as for cooling by convection.
+    pub fn robin(transfer: impl Into<Field<'a>>, ambient: impl Into<Field<'a>>) -> Self {
+        Self::Robin { transfer: transfer.into(), ambient: ambient.into() }
+    }
+}
+
+/// Cells whose value is given.
+#[derive(Clone)]
+pub(super) struct Region<'a> {
+    pub cells: Field<'a>,
+    pub value: Field<'a>,
+    /// Whether the value holds at the cells' centres, rather than on the region's outer faces.
+    pub is_pin: bool,
+    pub name: String,
+}
+
+/// `-div(k grad u) + c u = f` on a grid. It starts with `f = 0`, `k = 1`, `c = 0`, and `u = 0` on
+/// every wall. Nothing is checked until it is assembled.
+///
+/// ```
+/// use poisson_solve::{Axis, Boundary, Grid, Point, Problem, Wall};
+///
+/// let solution = Problem::new(Grid::square(64))
+///     .conductivity(|p: Point| if p.x < 0.5 { 1.0 } else { 3.0 })
+///     .walls([Wall::XMin], Boundary::value(1.0))
+///     .walls(Axis::Y.walls(), Boundary::sealed())
+///     .solve()?;
+/// assert!((solution.flows().get("xmin").unwrap() - 1.5).abs() < 1e-6);
+/// # Ok::<(), poisson_solve::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Problem<'a> {
+    pub(super) grid: Grid,
+    pub(super) source: Field<'a>,
+    pub(super) conductivity: Field<'a>,
+    pub(super) conductivity_along: [Option<Field<'a>>; 3],
+    pub(super) shift: Field<'a>,
+    pub(super) walls: [Option<Boundary<'a>>; 6],
+    pub(super) regions: Vec<Region<'a>>,
+    pub(super) options: Options,
+    pub(crate) team: Team,
+}
+
+impl<'a> Problem<'a> {
+    /// A problem that nothing drives yet.
+    pub fn new(grid: Grid) -> Self {
+        Self {
+            grid,
+            source: 0.0.into(),
+            conductivity: 1.0.into(),
+            conductivity_along: Default::default(),
+            shift: 0.0.into(),
+            walls: Default::default(),
+            regions: Vec::new(),
+            options: Options::default(),
+            team: Team::ALONE,
+        }
+    }
+
+    /// Sets `f`.
+    pub fn source(self, source: impl Into<Field<'a>>) -> Self {
+        Self { source: source.into(), ..self }
+    }
+
+    /// Sets `k`, which is never negative. Where it is zero, a cell is an insulating solid.
+    pub fn conductivity(self, conductivity: impl Into<Field<'a>>) -> Self {
+        Self { conductivity: conductivity.into(), ..self }
+    }
+
+    /// Sets `k` along one axis only.
+    pub fn conductivity_along(mut self, axis: Axis, conductivity: impl Into<Field<'a>>) -> Self {
+        self.conductivity_along[axis as usize] = Some(conductivity.into());
+        self
+    }
+
+    /// Sets `c`, which is never negative.
+    pub fn shift(self, shift: impl Into<Field<'a>>) -> Self {
+        Self { shift: shift.into(), ..self }
+    }
+
+    /// Sets the condition on some walls, such as `[Wall::XMin]` or `Axis::Y.walls()`.
+    pub fn walls(mut self, walls: impl IntoIterator<Item = Wall>, boundary: Boundary<'a>) -> Self {
+        walls.into_iter().for_each(|wall| self.walls[wall as usize] = Some(boundary.clone()));
+        self
+    }
+
+    /// Sets the condition on every wall.
+    pub fn all_walls(self, boundary: Boundary<'a>) -> Self {
+        let walls = self.grid.walls();
+        self.walls(walls.iter().copied(), boundary)
+    }
+
+    /// Adds an electrode: `value` holds on the outer faces of the cells where `region` is not
+    /// zero. Its flow is named `fix1`, `fix2` and so on. Where regions overlap, the later wins.
+    pub fn fix(self, region: impl Into<Field<'a>>, value: impl Into<Field<'a>>) -> Self {
+        self.hold(region.into(), value.into(), false)
+    }
+
+    /// Like [`Problem::fix`], but `value` holds at the cells' centres, as in image editing. Its
+    /// flow is named `pin1`, `pin2` and so on.
+    pub fn pin(self, region: impl Into<Field<'a>>, value: impl Into<Field<'a>>) -> Self {
+        self.hold(region.into(), value.into(), true)
+    }
+
+    fn hold(mut self, cells: Field<'a>, value: Field<'a>, is_pin: bool) -> Self {
+        let number = 1 + self.regions.iter().filter(|region| region.is_pin == is_pin).count();
+        let name = format!("{}{number}", if is_pin { "pin" } else { "fix" });
+        self.regions.push(Region { cells, value, is_pin, name });
+        self
+    }
+
+    /// Sets how it is to be solved.
+    pub fn options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// The grid.
+    pub fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    /// Checks the problem and builds its matrix and right-hand side.
+    pub fn assemble(&self) -> Result<Assembly> {
+        Assembly::new(self)
+    }
+
+    /// Assembles, sets up and solves.
+    ///
+    /// # Errors
+    /// If the problem is malformed, has no solution, or was not solved.
+    pub fn solve(&self) -> Result<Solution> {
+        let mut solver = self.assemble()?.set_up()?;
+        solver.solve()?.solved()?;
+        Ok(solver.into_solution())
+    }
+}

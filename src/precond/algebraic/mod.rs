@@ -1,0 +1,132 @@
+//! Algebraic multigrid, for any symmetric matrix with a positive diagonal.
+//!
+//! Coarse matrices are Galerkin products and the smoother is Gauss-Seidel, so the cycle is
+//! positive definite whenever the matrix is, however far that is from a Laplacian.
+
+mod coarsening;
+mod colouring;
+mod cycle;
+mod interpolation;
+mod level;
+mod strength;
+
+use std::sync::Arc;
+
+use self::colouring::Colouring;
+use self::cycle::Cycle;
+use self::level::{Level, Transfer, inverse_diagonal};
+use super::{LevelSize, NullSpace, Prepared};
+use crate::cg::Preconditioner;
+use crate::kernel::blocks::{WORTH_SHARING, join};
+use crate::kernel::{Buffer, Real, normaliser};
+use crate::sparse::analysis::Survey;
+use crate::sparse::{Csr, LooseCsr, Rows, product};
+
+pub(super) struct Hierarchy<T> {
+    levels: Vec<Level<T>>,
+    /// `gain` over the finest diagonal, in order of colour.
+    inverse_diagonal: Buffer<T>,
+    gain: f64,
+}
+
+/// A coarse level before it is packed.
+struct Coarse {
+    matrix: LooseCsr,
+    diagonal: Buffer<f64>,
+}
+
+impl<T: Real> Hierarchy<T> {
+    pub fn new(matrix: &Csr, survey: &Survey, null: NullSpace) -> Self {
+        let (diagonal, gain) = (
+            strength::diagonal(matrix.rows()),
+            1.0 / normaliser(survey.diagonal.max.max(f64::MIN_POSITIVE)),
+        );
+        let (finest, mut coarse) = level(matrix.rows(), &diagonal, 0, null);
+        let inverse_diagonal = inverse_diagonal(&diagonal, &finest.colouring, gain);
+        drop(diagonal);
+        let mut levels = vec![finest];
+        while let Some(Coarse { matrix, diagonal }) = coarse {
+            let packed;
+            (packed, coarse) = level(matrix.rows(), &diagonal, levels.len(), null);
+            levels.push(packed);
+        }
+        Self { levels, inverse_diagonal, gain }
+    }
+}
+
+/// Packs one level and makes the next, unless the smoother has to serve alone.
+fn level<T: Real>(
+    matrix: Rows,
+    diagonal: &[f64],
+    depth: usize,
+    null: NullSpace,
+) -> (Level<T>, Option<Coarse>) {
+    // Each holds one serial sweep, which the other's work hides.
+    let (colouring, chosen) = join(
+        matrix.nnz > WORTH_SHARING,
+        || Colouring::new(matrix),
+        || choose_interpolation(matrix, diagonal, depth),
+    );
+    let coarsened = chosen.and_then(|(weights, points)| {
+        let spread = product(matrix, weights.rows(), points.len())?;
+        let transposed = weights.rows().transpose(points.len());
+        let coarse = product(transposed.rows(), spread.rows(), points.len())?;
+        drop(spread);
+        // A graph with no small cuts fills in as it shrinks, and the smoother does well on it anyway.
+        if coarse.rows().nnz > 2 * matrix.nnz {
+            return None;
+        }
+        let mut coarse_diagonal = strength::diagonal(coarse.rows());
+        coarse_diagonal
+            .iter_mut()
+            .zip(points)
+            .for_each(|(entry, row)| *entry = null.guard(*entry, diagonal[row as usize]));
+        let transfer = Transfer::new(
+            &colouring,
+            [weights.rows(), transposed.rows()],
+            [diagonal, &coarse_diagonal],
+        );
+        Some((transfer, Coarse { matrix: coarse, diagonal: coarse_diagonal }))
+    });
+    let (transfer, coarse) = coarsened.unzip();
+    (Level::new(matrix, diagonal, colouring, transfer), coarse)
+}
+
+/// The interpolation, and the unknown that each coarse one is. `None` where coarsening stalls.
+fn choose_interpolation(
+    matrix: Rows,
+    diagonal: &[f64],
+    depth: usize,
+) -> Option<(LooseCsr, Vec<u32>)> {
+    let aggressive = depth < crate::tune("AGG", 1.0) as usize;
+    let strong = strength::strong_neighbours(
+        matrix,
+        diagonal,
+        crate::tune(if depth == 0 { "TH0" } else { "TH" }, 0.25),
+    )?;
+    let splitting = coarsening::split(strong.rows(), aggressive);
+    if splitting.coarse.is_empty() || splitting.coarse.len() * 10 > matrix.len() * 8 {
+        return None;
+    }
+    let passes = if aggressive { crate::tune("PA", 3.0) } else { crate::tune("PN", 2.0) } as usize;
+    Some((interpolation::interpolation(strong.rows(), &splitting, passes)?, splitting.coarse))
+}
+
+impl<T: Real> Prepared for Hierarchy<T> {
+    fn instance(self: Arc<Self>) -> Box<dyn Preconditioner> {
+        Box::new(Cycle::new(self))
+    }
+
+    fn levels(&self) -> Vec<LevelSize> {
+        let size = |level: &Level<T>| LevelSize {
+            unknowns: level.colouring.rows.len(),
+            entries: level.entries,
+            grid: None,
+        };
+        self.levels.iter().map(size).collect()
+    }
+
+    fn precision(&self) -> &'static str {
+        T::NAME
+    }
+}

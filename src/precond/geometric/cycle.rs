@@ -1,0 +1,216 @@
+//! The V-cycle: one pass down and one pass up over each level.
+
+use std::sync::Arc;
+
+use super::Hierarchy;
+use super::layout::ALL_CELLS;
+use super::level::Level;
+use super::schedule::{Schedule, Step};
+use super::window::{Layer, Window};
+use crate::cg::Preconditioner;
+use crate::grid::Layers;
+use crate::kernel::blocks::{Blocks, Ragged, Split, WORTH_SHARING};
+use crate::kernel::{Buffer, Real, dot, sum};
+
+/// The room that one solve needs to apply a hierarchy.
+pub(super) struct Cycle<T> {
+    hierarchy: Arc<Hierarchy<T>>,
+    rooms: Vec<Room<T>>,
+}
+
+struct Room<T> {
+    windows: Vec<Window<T>>,
+    /// Where each window's share starts: in layers, in cells, and in cells of the next level.
+    layers: Vec<u32>,
+    cells: Vec<u32>,
+    coarse_cells: Vec<u32>,
+    coarse_b: Buffer<T>,
+    coarse_x: Buffer<T>,
+    /// The dot product of each layer, which are added in a fixed order.
+    dots: Vec<f64>,
+}
+
+impl<T: Real> Cycle<T> {
+    pub fn new(hierarchy: Arc<Hierarchy<T>>) -> Self {
+        let levels = &hierarchy.levels;
+        let rooms = levels
+            .iter()
+            .enumerate()
+            .map(|(depth, level)| Room::new(level, levels.get(depth + 1)))
+            .collect();
+        Self { hierarchy, rooms }
+    }
+}
+
+impl<T: Real> Preconditioner for Cycle<T> {
+    fn apply(&mut self, r: &[f64], z: &mut [f64]) {
+        self.apply_and_dot(r, z);
+    }
+
+    fn apply_and_dot(&mut self, r: &[f64], z: &mut [f64]) -> f64 {
+        cycle(&self.hierarchy.levels, &mut self.rooms, r, z, self.hierarchy.gain, dot);
+        sum(&self.rooms[0].dots)
+    }
+}
+
+/// `x = gain M b`. Traffic on each level: `b` twice, `x` once, and the coefficients twice unless
+/// they repeat.
+fn cycle<T: Real, V: Real>(
+    levels: &[Level<T>],
+    rooms: &mut [Room<T>],
+    b: &[V],
+    x: &mut [V],
+    gain: V,
+    measure: fn(&[V], &[V]) -> f64,
+) {
+    let (level, (room, coarser)) =
+        (&levels[0], rooms.split_first_mut().expect("each level has a room"));
+    let slab = &level.matrix.shape.slab;
+    let b = slab.layers(b, level.down.halo().max(level.up.halo()));
+    let mut coarse_x = None;
+    if let (Some(next), Some(interpolation)) = (levels.get(1), &level.interpolation) {
+        let mut coarse_b = std::mem::take(&mut room.coarse_b);
+        room.descend(level, &b, &mut coarse_b);
+        let next_slab = &next.matrix.shape.slab;
+        let is_gathered = next_slab.team.is_alone() && !slab.team.is_alone();
+        let gathered = is_gathered.then(|| slab.team.gather(&coarse_b).concat());
+        cycle(
+            &levels[1..],
+            coarser,
+            gathered.as_deref().unwrap_or(&coarse_b),
+            &mut room.coarse_x,
+            T::narrow(1.0),
+            |_, _| 0.0,
+        );
+        room.coarse_b = coarse_b;
+        let halo = (level.up.halo() + 1) / (1 + usize::from(interpolation.pattern.halved[2])) + 2;
+        coarse_x = Some(next_slab.layers(&room.coarse_x, halo));
+    }
+
+    let len = slab.lattice.layer_len();
+    let output = (Ragged(x, &room.cells), Ragged(&mut room.dots, &room.layers));
+    share(
+        level,
+        &level.up,
+        &mut room.windows,
+        &room.layers,
+        output,
+        |window, step, layer, first, (x, dots)| match (step, &level.interpolation, &coarse_x) {
+            (Step::LoadCoarse, Some(interpolation), Some(coarse_x))
+                if interpolation.pattern.kind(layer.z) == 0 =>
+            {
+                let halved = interpolation.pattern.halved;
+                window.load_coarse(
+                    &level.matrix.shape.layout,
+                    halved,
+                    layer,
+                    coarse_x.get(layer.z >> usize::from(halved[2])),
+                );
+            }
+            (Step::Correct, Some(interpolation), _) => window.correct(level, interpolation, layer),
+            (Step::Store, ..) => {
+                let x = &mut x.0[(layer.z - first) * len..][..len];
+                window.store(&level.matrix.shape.layout, ALL_CELLS, layer, gain, x);
+                dots.0[layer.z - first] = measure(b.get(layer.z), x);
+            }
+            _ => smooth(level, window, step, layer, &b),
+        },
+    );
+}
+
+/// The steps that both passes begin with.
+fn smooth<T: Real, V: Real>(
+    level: &Level<T>,
+    window: &mut Window<T>,
+    step: Step,
+    layer: Layer,
+    b: &Layers<V>,
+) {
+    match step {
+        Step::Load => window.load(level, layer, b.get(layer.z)),
+        Step::Relax(sweep, phase) => window.relax(level, layer, sweep, phase),
+        _ => {}
+    }
+}
+
+/// Runs `schedule` in each window, on its share of the layers. `work` is told the first of them.
+fn share<T: Real, D: Split>(
+    level: &Level<T>,
+    schedule: &Schedule,
+    windows: &mut [Window<T>],
+    bounds: &[u32],
+    output: D,
+    work: impl Fn(&mut Window<T>, Step, Layer, usize, &mut D) + Sync,
+) {
+    let slab = &level.matrix.shape.slab;
+    Blocks::new(windows.len(), 1, WORTH_SHARING).each(
+        (windows, output),
+        |own, (windows, mut output)| {
+            let [first, end] =
+                [own.start, own.end].map(|bound| slab.owned.start + bounds[bound] as usize);
+            schedule.run(first as isize..end as isize, |step, time| {
+                if let Some(z) = slab.lattice.wrap(2, time).filter(|_| first < end) {
+                    work(&mut windows[0], step, Layer { time, z }, first, &mut output);
+                }
+            });
+        },
+    );
+}
+
+impl<T: Real> Room<T> {
+    fn new(level: &Level<T>, next: Option<&Level<T>>) -> Self {
+        let slab = &level.matrix.shape.slab;
+        let halved = level
+            .interpolation
+            .as_ref()
+            .map_or(ALL_CELLS, |interpolation| interpolation.pattern.halved);
+        // A share must be worth a thread, and thicker than the halo that it computes twice.
+        let work = slab.owned.len() * level.matrix.shape.record_len() / (2 * WORTH_SHARING);
+        let shares = rayon::current_num_threads()
+            .min(work)
+            .min(slab.owned.len() / (2 * level.up.halo()))
+            .max(1);
+        let layers: Vec<u32> =
+            (0..=shares).map(|share| (slab.owned.len() * share / shares) as u32).collect();
+        let coarse = slab.coarsened(halved);
+        let coarse_cells = |&layer: &u32| {
+            let z = (slab.owned.start + layer as usize).div_ceil(1 + usize::from(halved[2]));
+            ((z - coarse.owned.start) * coarse.lattice.layer_len()) as u32
+        };
+        Self {
+            windows: (0..shares).map(|_| Window::new(level)).collect(),
+            cells: layers.iter().map(|layer| layer * slab.lattice.layer_len() as u32).collect(),
+            coarse_cells: layers.iter().map(coarse_cells).collect(),
+            layers,
+            coarse_b: Buffer::zeros(next.map_or(0, |_| coarse.len())),
+            coarse_x: Buffer::zeros(next.map_or(0, |next| next.matrix.shape.slab.len())),
+            dots: vec![0.0; slab.owned.len()],
+        }
+    }
+
+    /// Smooths from zero and restricts the residual.
+    fn descend<V: Real>(&mut self, level: &Level<T>, b: &Layers<V>, coarse_b: &mut [T]) {
+        let Some(interpolation) = &level.interpolation else { return };
+        let (layout, halved) = (&level.matrix.shape.layout, interpolation.pattern.halved);
+        let (len, thinning) =
+            (layout.lattice.coarsened(halved).layer_len(), 1 + usize::from(halved[2]));
+        let output = Ragged(coarse_b, &self.coarse_cells);
+        share(
+            level,
+            &level.down,
+            &mut self.windows,
+            &self.layers,
+            output,
+            |window, step, layer, first, coarse_b| match step {
+                Step::Residual => window.residual(level, interpolation, layer),
+                Step::Restrict if interpolation.pattern.kind(layer.z) == 0 => {
+                    window.restrict(level, interpolation, layer);
+                    let out = &mut coarse_b.0
+                        [(layer.z / thinning - first.div_ceil(thinning)) * len..][..len];
+                    window.store(layout, halved, layer, T::narrow(1.0), out);
+                }
+                _ => smooth(level, window, step, layer, b),
+            },
+        );
+    }
+}

@@ -1,0 +1,174 @@
+//! The matrix of one level, as an array for each class of cell and each neighbour.
+
+use super::layout::{ALL_CELLS, Layout, Offset, offsets};
+use super::stack::{Every, Stack};
+use crate::grid::Place;
+use crate::grid::{Lattice, Slab};
+use crate::kernel::blocks::Blocks;
+use crate::kernel::simd::vectorised;
+use crate::kernel::vector::update_tile;
+use crate::kernel::{Real, sum};
+use crate::sparse::Stencil;
+
+/// An axis is coarsened if it is coupled at least this strongly, against the strongest. Halving
+/// the others alone closes the gap fourfold.
+const STRONG_AXIS: f64 = 0.4;
+
+/// Which neighbours a level's cells have, and where their coefficients lie.
+pub(super) struct Shape {
+    pub slab: Slab,
+    pub layout: Layout,
+    /// The first is the cell itself.
+    pub offsets: Vec<Offset>,
+    /// Whether cells touch through faces only, so that two colours are enough.
+    pub is_star: bool,
+}
+
+impl Shape {
+    pub fn new(slab: Slab, is_star: bool) -> Self {
+        let mut offsets =
+            offsets(|axis| if slab.lattice.size[axis] > 1 { &[0, -1, 1] } else { &[0] });
+        offsets.retain(|offset| !is_star || offset.iter().filter(|&&step| step != 0).count() <= 1);
+        Self { layout: Layout::new(slab.lattice), slab, offsets, is_star }
+    }
+
+    #[inline(always)]
+    pub fn lattice(&self) -> &Lattice {
+        &self.slab.lattice
+    }
+
+    /// The array of the coefficients of `class` for its neighbour number `neighbour`.
+    #[inline(always)]
+    pub fn array(&self, class: usize, neighbour: usize) -> usize {
+        class * self.offsets.len() + neighbour
+    }
+
+    pub fn record_len(&self) -> usize {
+        self.layout.len(self.layout.classes * self.offsets.len())
+    }
+
+    /// The span of one array of a layer's coefficients.
+    #[inline(always)]
+    pub fn coefficients<'a, T>(&self, record: &'a [T], class: usize, neighbour: usize) -> &'a [T] {
+        &record[self.layout.index(self.array(class, neighbour), 0)..][..self.layout.span]
+    }
+
+    /// Gives the padding a diagonal that can be divided by.
+    pub fn prepare(&self, record: &mut [f64]) {
+        for class in 0..self.layout.classes {
+            record[self.layout.index(self.array(class, 0), 0)..][..self.layout.span].fill(1.0);
+        }
+    }
+}
+
+pub(super) struct Matrix<T> {
+    pub shape: Shape,
+    pub layers: Stack<T>,
+}
+
+impl Matrix<f64> {
+    /// The stencil times `gain`. Cells with no neighbours are never solved for, and get a 1.
+    pub fn finest(stencil: &Stencil, gain: f64) -> Self {
+        let (shape, [nx, ny, _]) = (Shape::new(stencil.slab.clone(), true), stencil.lattice().size);
+        let repeats = |z: usize| {
+            let first = (z - stencil.slab.owned.start) * ny;
+            (first..first + ny).all(|line| stencil.are_twins(line - 2 * ny, line))
+        };
+        let layers = Stack::build(&shape.slab, Every::Layer, shape.record_len(), repeats, || {
+            let (shape, mut diagonal, mut west) = (&shape, vec![0.0; nx], vec![0.0; nx]);
+            move |z, record: &mut [f64]| {
+                shape.prepare(record);
+                for y in 0..ny {
+                    let line = stencil.line(Place { y, z });
+                    line.coupling(0, &mut diagonal);
+                    update_tile(&mut diagonal, line.leak, |coupling, leak| {
+                        if coupling == 0.0 { -1.0 / gain } else { -(coupling + leak) }
+                    });
+                    west[0] = line.west(0);
+                    west[1..].copy_from_slice(&line.upper[0][..nx - 1]);
+                    for (neighbour, offset) in shape.offsets.iter().enumerate() {
+                        let negated = match offset.iter().position(|&step| step != 0) {
+                            None => &diagonal[..],
+                            Some(axis) if offset[axis] > 0 => line.upper[axis],
+                            Some(axis) => [&west[..], line.south, line.down][axis],
+                        };
+                        let arrays = (&mut *record, |class| shape.array(class, neighbour));
+                        vectorised(
+                            #[inline(always)]
+                            || {
+                                shape.layout.put_line((y, ALL_CELLS), negated, arrays, |value| {
+                                    -gain * value
+                                })
+                            },
+                        );
+                    }
+                }
+            }
+        });
+        Self { shape, layers }
+    }
+
+    /// The axes worth coarsening: those along which the smoother leaves the error smooth.
+    pub fn strong_axes(&self) -> [bool; 3] {
+        let (owned, size) = (self.shape.slab.owned.clone(), self.shape.lattice().size);
+        let originals: Vec<usize> =
+            owned.clone().filter(|&z| !self.layers.repeats(z, 0, 2)).collect();
+        let strengths =
+            Blocks::new(originals.len(), 16, self.shape.record_len()).map((), |own, ()| {
+                let mut scratch = vec![0.0; self.shape.layout.span];
+                originals[own].iter().map(|&z| self.strengths(z, &mut scratch)).collect::<Vec<_>>()
+            });
+        let (mut strengths, mut latest, mut total) =
+            (strengths.into_iter().flatten(), [[0.0; 3]; 2], [0.0; 3]);
+        for z in owned {
+            if !self.layers.repeats(z, 0, 2) {
+                latest[z % 2] = strengths.next().unwrap_or_default();
+            }
+            total = [0, 1, 2].map(|axis| total[axis] + latest[z % 2][axis]);
+        }
+        let total = self.shape.slab.team.sums(total);
+        // A short axis has fewer faces than cells.
+        let per_face =
+            [0, 1, 2].map(|axis| total[axis] * size[axis] as f64 / (size[axis] - 1).max(1) as f64);
+        let strongest = per_face.into_iter().fold(0.0, f64::max);
+        per_face.map(|strength| strength > STRONG_AXIS * strongest)
+    }
+
+    /// The sum over a layer of each cell's coupling along each axis, against its diagonal.
+    fn strengths(&self, z: usize, scratch: &mut [f64]) -> [f64; 3] {
+        let (shape, record) = (&self.shape, self.layers.get(z));
+        [0, 1, 2].map(|axis| {
+            let of_class = |class| {
+                scratch.fill(0.0);
+                for neighbour in (0..shape.offsets.len())
+                    .filter(|&neighbour| shape.offsets[neighbour][axis] != 0)
+                {
+                    update_tile(
+                        scratch,
+                        shape.coefficients(record, class, neighbour),
+                        |sum, entry| sum - entry,
+                    );
+                }
+                update_tile(scratch, shape.coefficients(record, class, 0), |sum, diagonal| {
+                    sum / diagonal
+                });
+                sum(scratch)
+            };
+            (0..shape.layout.classes).filter(|_| shape.lattice().size[axis] > 1).map(of_class).sum()
+        })
+    }
+
+    /// A whole copy on every process.
+    pub fn gathered(&self) -> Self {
+        let (slab, width) = (&self.shape.slab, self.shape.record_len());
+        let others = slab.ghosts(slab.lattice.size[2], |_| width, |z| self.layers.get(z));
+        let layer = |z| if slab.owned.contains(&z) { self.layers.get(z) } else { others.get(z) };
+        let shape = Shape::new(Slab::whole(slab.lattice), self.shape.is_star);
+        let copy = |z, record: &mut [f64]| record.copy_from_slice(layer(z));
+        Self { layers: Stack::build(&shape.slab, Every::Layer, width, |_| false, || copy), shape }
+    }
+
+    pub fn narrow<T: Real>(self) -> Matrix<T> {
+        Matrix { shape: self.shape, layers: self.layers.narrow() }
+    }
+}

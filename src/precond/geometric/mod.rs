@@ -1,0 +1,84 @@
+//! Geometric multigrid for 5- and 7-point matrices, in 2D and 3D and at any size.
+//!
+//! Coarsening halves the strongly coupled axes, interpolation follows the matrix, coarse matrices
+//! are Galerkin products, and the smoother is coloured Gauss-Seidel. Set-up is always in `f64`.
+
+mod cycle;
+mod galerkin;
+mod interpolation;
+mod layout;
+mod level;
+mod matrix;
+mod schedule;
+mod stack;
+mod terms;
+mod window;
+
+use std::sync::Arc;
+
+use self::cycle::Cycle;
+use self::interpolation::Interpolation;
+use self::level::Level;
+use self::matrix::Matrix;
+use super::{LevelSize, NullSpace, Prepared};
+use crate::cg::Preconditioner;
+use crate::kernel::{Real, normaliser};
+use crate::sparse::Stencil;
+use crate::sparse::analysis::Survey;
+
+/// A level this small costs less to solve on every process than to exchange halos for.
+const GATHERED_CELLS: usize = 20_000;
+
+pub(super) struct Hierarchy<T> {
+    levels: Vec<Level<T>>,
+    /// What the matrix was multiplied by to bring it into the range of `T`.
+    gain: f64,
+}
+
+impl<T: Real> Hierarchy<T> {
+    pub fn new(stencil: &Stencil, survey: &Survey, null: NullSpace) -> Self {
+        let gain = normaliser(survey.diagonal.max.max(f64::MIN_POSITIVE));
+        let (mut levels, mut matrix) = (Vec::new(), Matrix::finest(stencil, gain));
+        loop {
+            let halved = matrix.strong_axes();
+            let sweeps = crate::tune(if levels.is_empty() { "S0" } else { "S1" }, 1.0) as usize;
+            if halved == [false; 3] {
+                levels.push(Level::new(matrix.narrow(), None, sweeps));
+                return Self { levels, gain };
+            }
+            let interpolation = Interpolation::new(&matrix, halved);
+            let mut coarse = galerkin::coarse_matrix(&matrix, &interpolation, null);
+            if !coarse.shape.slab.team.is_alone() && coarse.shape.lattice().len() <= GATHERED_CELLS
+            {
+                coarse = coarse.gathered();
+            }
+            levels.push(Level::new(
+                std::mem::replace(&mut matrix, coarse).narrow(),
+                Some(interpolation.narrow()),
+                sweeps,
+            ));
+        }
+    }
+}
+
+impl<T: Real> Prepared for Hierarchy<T> {
+    fn instance(self: Arc<Self>) -> Box<dyn Preconditioner> {
+        Box::new(Cycle::new(self))
+    }
+
+    fn levels(&self) -> Vec<LevelSize> {
+        let size = |level: &Level<T>| {
+            let (lattice, width) = (level.matrix.shape.lattice(), level.matrix.shape.offsets.len());
+            LevelSize {
+                unknowns: lattice.len(),
+                entries: lattice.len() * width,
+                grid: Some(lattice.to_string()),
+            }
+        };
+        self.levels.iter().map(size).collect()
+    }
+
+    fn precision(&self) -> &'static str {
+        T::NAME
+    }
+}

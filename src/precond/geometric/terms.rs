@@ -1,0 +1,74 @@
+//! The one kernel of the multigrid: a sum of products of shifted arrays.
+
+use std::array::from_fn;
+
+use crate::kernel::Real;
+
+/// Cells that are summed side by side.
+pub(super) const CHUNK: usize = 32;
+
+pub(super) type Chunk<T> = [T; CHUNK];
+
+/// The layer below, the layer itself and the layer above. One that does not exist is empty.
+pub(super) type Around<'a, T> = [&'a [T]; 3];
+
+/// For each of three layers, where the arrays to be multiplied start in its coefficients and in
+/// its values.
+#[derive(Clone, Default)]
+pub(super) struct Terms([Vec<[usize; 2]>; 3]);
+
+impl Terms {
+    pub fn push(&mut self, layer_step: isize, coefficients: usize, values: usize) {
+        self.0[(layer_step + 1) as usize].push([coefficients, values]);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(Vec::is_empty)
+    }
+
+    /// The sums for the chunk of cells that starts `at` places into the span.
+    #[inline(always)]
+    pub fn sum<T: Real>(&self, at: usize, coefficients: Around<T>, values: Around<T>) -> Chunk<T> {
+        let mut sums = [T::ZERO; CHUNK];
+        for layer in 0..3 {
+            if coefficients[layer].is_empty() || values[layer].is_empty() {
+                continue;
+            }
+            for &[coefficient, value] in &self.0[layer] {
+                let (coefficient, value) = (
+                    chunk(coefficients[layer], coefficient + at),
+                    chunk(values[layer], value + at),
+                );
+                sums = from_fn(|lane| sums[lane] + coefficient[lane] * value[lane]);
+            }
+        }
+        sums
+    }
+}
+
+#[inline(always)]
+pub(super) fn chunk<T>(values: &[T], at: usize) -> &Chunk<T> {
+    values[at..].first_chunk().expect("arrays are padded to whole chunks")
+}
+
+#[inline(always)]
+pub(super) fn chunk_mut<T>(values: &mut [T], at: usize) -> &mut Chunk<T> {
+    values[at..].first_chunk_mut().expect("arrays are padded to whole chunks")
+}
+
+/// Writes `terms`, summed over a `span` of cells, to `out`.
+pub(super) fn write_sums(
+    terms: &Terms,
+    coefficients: Around<f64>,
+    values: Around<f64>,
+    out: &mut [f64],
+) {
+    crate::kernel::simd::vectorised(
+        #[inline(always)]
+        move || {
+            for (index, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
+                *out = terms.sum(index * CHUNK, coefficients, values);
+            }
+        },
+    );
+}

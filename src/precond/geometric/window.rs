@@ -1,0 +1,235 @@
+//! The few layers that one thread works on at a time, and each stage's work on them.
+
+use std::array::from_fn;
+
+use super::interpolation::Interpolation;
+use super::layout::{ALL_CELLS, Layout, by_class};
+use super::level::{Level, SEAM_PHASE};
+use super::schedule::Sweep;
+use super::terms::{Around, CHUNK, chunk, chunk_mut};
+use crate::kernel::simd::vectorised;
+use crate::kernel::{Buffer, Real};
+
+/// A layer's number, as counted along the pass and as wrapped into the lattice.
+#[derive(Clone, Copy)]
+pub(super) struct Layer {
+    pub time: isize,
+    pub z: usize,
+}
+
+/// Room for some layers, used over and over.
+struct Ring {
+    start: usize,
+    slots: usize,
+}
+
+/// The solution, the right-hand side (later the residual) and the coarse correction.
+pub(super) struct Window<T> {
+    values: Buffer<T>,
+    layer_len: usize,
+    x: Ring,
+    b: Ring,
+    coarse: Ring,
+}
+
+impl<T: Real> Window<T> {
+    pub fn new(level: &Level<T>) -> Self {
+        let layout = &level.matrix.shape.layout;
+        let (layer_len, slots) =
+            (layout.len(layout.classes), level.down.window().max(level.up.window()));
+        let [x, b, coarse] = [(0, slots), (slots, slots), (2 * slots, 3)]
+            .map(|(start, slots)| Ring { start, slots });
+        Self { values: Buffer::zeros((2 * slots + 3) * layer_len), layer_len, x, b, coarse }
+    }
+
+    #[inline(always)]
+    fn start(&self, ring: &Ring, time: isize) -> usize {
+        (ring.start + time.rem_euclid(ring.slots as isize) as usize) * self.layer_len
+    }
+
+    /// Where the layers below, at and above `layer` start, if they exist.
+    #[inline(always)]
+    fn around(&self, ring: &Ring, layout: &Layout, layer: Layer) -> [Option<usize>; 3] {
+        from_fn(|at| {
+            let time = layer.time + at as isize - 1;
+            layout.lattice.wrap(2, time).map(|_| self.start(ring, time))
+        })
+    }
+
+    #[inline(always)]
+    fn layer_mut(&mut self, start: usize) -> &mut [T] {
+        &mut self.values[start..][..self.layer_len]
+    }
+
+    pub fn load<I: Real>(&mut self, level: &Level<T>, layer: Layer, b: &[I]) {
+        let out = self.layer_mut(self.start(&self.b, layer.time));
+        level
+            .matrix
+            .shape
+            .layout
+            .put(ALL_CELLS, b, (out, by_class), |value| T::narrow(value.widen()));
+        if !level.is_proper {
+            self.layer_mut(self.start(&self.x, layer.time)).fill(T::ZERO);
+        }
+    }
+
+    pub fn load_coarse(
+        &mut self,
+        layout: &Layout,
+        halved: [bool; 3],
+        layer: Layer,
+        coarse_x: &[T],
+    ) {
+        let out = self.layer_mut(self.start(&self.coarse, layer.time));
+        layout.put(halved, coarse_x, (out, by_class), |value| value);
+        layout.fill_images(out);
+    }
+
+    pub fn store<O: Real>(
+        &self,
+        layout: &Layout,
+        halved: [bool; 3],
+        layer: Layer,
+        gain: O,
+        out: &mut [O],
+    ) {
+        let x = &self.values[self.start(&self.x, layer.time)..];
+        layout.take(halved, out, (x, by_class), |value| O::narrow(value.widen()) * gain);
+    }
+
+    pub fn relax(&mut self, level: &Level<T>, layer: Layer, sweep: Sweep, phase: usize) {
+        let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
+        let (layout, record) = (&shape.layout, level.matrix.layers.get(layer.z));
+        let is_seam = layout.lattice.has_odd_seam(2) && layer.z + 1 == layout.lattice.size[2];
+        let (around, x, b) = (
+            self.around(&self.x, layout, layer),
+            self.start(&self.x, layer.time),
+            self.start(&self.b, layer.time),
+        );
+        let values = &mut *self.values;
+        for turn in 0..colours.len() {
+            let class = if sweep == Sweep::Backward { colours.len() - 1 - turn } else { turn };
+            if phase != if is_seam { SEAM_PHASE } else { colours[class].phase } {
+                continue;
+            }
+            let terms = if sweep == Sweep::First {
+                &colours[class].earlier
+            } else {
+                &colours[class].neighbours
+            };
+            let (own, diagonal) = (layout.index(class, 0), shape.coefficients(record, class, 0));
+            for_chunks(
+                layout,
+                values,
+                #[inline(always)]
+                move |values, at| {
+                    let sums = terms.sum(at, [record; 3], layers(values, around));
+                    let (b, diagonal) = (chunk(values, b + own + at), chunk(diagonal, at));
+                    *chunk_mut(values, x + own + at) =
+                        from_fn(|lane| (b[lane] - sums[lane]) / diagonal[lane]);
+                },
+            );
+            layout.fill_images(&mut values[x..]);
+        }
+    }
+
+    /// Overwrites `b`.
+    pub fn residual(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
+        let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
+        let (layout, record) = (&shape.layout, level.matrix.layers.get(layer.z));
+        let (around, x, b) = (
+            self.around(&self.x, layout, layer),
+            self.start(&self.x, layer.time),
+            self.start(&self.b, layer.time),
+        );
+        let (values, is_short) = (&mut *self.values, level.has_short_residual);
+        for (class, colour) in colours.iter().enumerate().filter(|(_, colour)| !colour.is_last()) {
+            let (own, diagonal) = (layout.index(class, 0), shape.coefficients(record, class, 0));
+            let terms = if is_short { &colour.later } else { &colour.neighbours };
+            for_chunks(
+                layout,
+                values,
+                #[inline(always)]
+                move |values, at| {
+                    let sums = terms.sum(at, [record; 3], layers(values, around));
+                    // A sweep from zero has already balanced all but the later neighbours.
+                    *chunk_mut(values, b + own + at) = if is_short {
+                        from_fn(|lane| -sums[lane])
+                    } else {
+                        let (b, x, diagonal) = (
+                            chunk(values, b + own + at),
+                            chunk(values, x + own + at),
+                            chunk(diagonal, at),
+                        );
+                        from_fn(|lane| b[lane] - diagonal[lane] * x[lane] - sums[lane])
+                    };
+                },
+            );
+        }
+        layout.fill_images(&mut values[b..]);
+        for gap in layout.images.iter().filter(|image| interpolation.pattern.is_gap(image)) {
+            values[b + layout.index(gap.slot.class, gap.slot.at)] = T::ZERO;
+        }
+    }
+
+    /// Leaves the coarse right-hand side in place of `x`, on the coarse cells.
+    pub fn restrict(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
+        let (layout, pattern) = (&level.matrix.shape.layout, &interpolation.pattern);
+        let weights = pattern
+            .source_layers(&layout.lattice, layer.z)
+            .map(|z| z.map_or(&[][..], |z| interpolation.weights(z)));
+        let (around, x) = (self.around(&self.b, layout, layer), self.start(&self.x, layer.time));
+        for class in (0..layout.classes).filter(|&class| pattern.between(0, class) == [false; 3]) {
+            let (own, terms) =
+                (x + layout.index(class, 0), &level.colours[layer.z % 2][class].restriction);
+            for_chunks(
+                layout,
+                &mut self.values,
+                #[inline(always)]
+                move |values, at| {
+                    *chunk_mut(values, own + at) = terms.sum(at, weights, layers(values, around))
+                },
+            );
+        }
+    }
+
+    pub fn correct(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
+        let (layout, weights) = (&level.matrix.shape.layout, interpolation.weights(layer.z));
+        let (around, x) =
+            (self.around(&self.coarse, layout, layer), self.start(&self.x, layer.time));
+        for (class, colour) in
+            level.colours[layer.z % 2].iter().enumerate().filter(|(_, colour)| !colour.is_last())
+        {
+            let own = x + layout.index(class, 0);
+            for_chunks(
+                layout,
+                &mut self.values,
+                #[inline(always)]
+                move |values, at| {
+                    let sums = colour.correction.sum(at, [weights; 3], layers(values, around));
+                    let x = chunk_mut(values, own + at);
+                    *x = from_fn(|lane| x[lane] + sums[lane]);
+                },
+            );
+        }
+        layout.fill_images(self.layer_mut(x));
+    }
+}
+
+#[inline(always)]
+fn layers<T>(values: &[T], starts: [Option<usize>; 3]) -> Around<'_, T> {
+    from_fn(|layer| starts[layer].map_or(&[][..], |start| &values[start..]))
+}
+
+#[inline(always)]
+fn for_chunks<T>(layout: &Layout, values: &mut [T], work: impl Fn(&mut [T], usize)) {
+    let span = layout.span;
+    vectorised(
+        #[inline(always)]
+        move || {
+            for index in 0..span / CHUNK {
+                work(values, index * CHUNK);
+            }
+        },
+    );
+}

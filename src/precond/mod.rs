@@ -1,0 +1,78 @@
+//! The preconditioners. Each is set up once, and gives each solve an instance with its own room.
+
+mod algebraic;
+mod geometric;
+mod jacobi;
+
+use std::sync::Arc;
+
+use crate::cg::Preconditioner;
+use crate::sparse::analysis::{Profile, Survey};
+use crate::sparse::{Csr, Stencil};
+
+/// Above this ratio of diagonal entries, `f32` blurs an island's weak links to the rest.
+const F32_CONTRAST: f64 = 1e5;
+
+/// A preconditioner that has been set up.
+pub(crate) trait Prepared: Send + Sync {
+    fn instance(self: Arc<Self>) -> Box<dyn Preconditioner>;
+
+    fn levels(&self) -> Vec<LevelSize> {
+        Vec::new()
+    }
+
+    /// The type that it computes in.
+    fn precision(&self) -> &'static str {
+        "f64"
+    }
+}
+
+/// One level of a multigrid hierarchy.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LevelSize {
+    /// The rows of its matrix.
+    pub unknowns: usize,
+    /// The entries of its matrix; on a grid, the cells times the stencil's points.
+    pub entries: usize,
+    /// Its cells along each axis, such as `500x250`, if it is a grid.
+    pub grid: Option<String>,
+}
+
+/// Whether the matrix has null vectors.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum NullSpace {
+    None,
+    Known,
+}
+
+impl NullSpace {
+    /// A coarse diagonal entry that is safe to divide by. When a floating region has shrunk to one
+    /// point, all that is left of its entry is rounding; the `fine` one then stands in.
+    #[inline(always)]
+    fn guard(self, coarse: f64, fine: f64) -> f64 {
+        let rounding = if self == Self::Known { 1e-9 } else { 1e-15 };
+        if coarse > rounding * fine { coarse } else { fine }
+    }
+}
+
+pub(crate) fn jacobi(profile: &Profile) -> Arc<dyn Prepared> {
+    Arc::new(jacobi::Jacobi::new(profile))
+}
+
+pub(crate) fn geometric(stencil: &Stencil, survey: &Survey, null: NullSpace) -> Arc<dyn Prepared> {
+    match survey.contrast() <= crate::tune("C32", F32_CONTRAST) {
+        true => Arc::new(geometric::Hierarchy::<f32>::new(stencil, survey, null)),
+        false => Arc::new(geometric::Hierarchy::<f64>::new(stencil, survey, null)),
+    }
+}
+
+pub(crate) fn fft(_: &Stencil) -> crate::Result<Arc<dyn Prepared>> {
+    todo!()
+}
+
+pub(crate) fn algebraic(matrix: &Csr, survey: &Survey, null: NullSpace) -> Arc<dyn Prepared> {
+    match survey.contrast() <= crate::tune("C32", F32_CONTRAST) {
+        true => Arc::new(algebraic::Hierarchy::<f32>::new(matrix, survey, null)),
+        false => Arc::new(algebraic::Hierarchy::<f64>::new(matrix, survey, null)),
+    }
+}

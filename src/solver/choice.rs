@@ -1,0 +1,115 @@
+//! Which preconditioner to use, decided from the matrix and the residuals and never from a clock.
+
+use std::sync::Arc;
+
+use super::Precond;
+use super::equations::Equations;
+use crate::Result;
+use crate::cg::{ErrorCheck, Sample, System};
+use crate::error::refuse;
+use crate::kernel::ensure_room;
+use crate::precond::{self, NullSpace, Prepared};
+
+/// With no row's other entries above this part of its diagonal, Jacobi needs some 25 steps at most.
+const DOMINANT: f64 = 0.75;
+/// Below this many rows, Jacobi usually ends before a hierarchy could be built.
+const SMALL: usize = 1000;
+/// Narrower layers leave the geometric multigrid's vector loops nearly empty.
+const NARROW_LAYER: usize = 16;
+
+pub(super) fn first_choice(equations: &Equations) -> Precond {
+    let (survey, rows) = (&equations.survey, equations.unknowns());
+    let is_small =
+        !equations.is_field && rows < SMALL && (survey.contrast() < 1e3 || !survey.is_diffusive());
+    if survey.coupling.max <= DOMINANT || is_small {
+        return Precond::Jacobi;
+    }
+    let Some(stencil) = equations.stencil() else { return Precond::Amg };
+    let is_narrow = stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL;
+    // Pores wind in ways that no lattice of coarse cells can follow.
+    let is_maze = survey.edges as f64 > crate::tune("MAZE", 0.1) * (rows - survey.lone_rows) as f64;
+    if equations.team().is_alone() && (is_narrow || is_maze) { Precond::Amg } else { Precond::Mg }
+}
+
+/// Whether algebraic multigrid, set-up included, would end sooner than going on with `current`.
+pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bool {
+    let (patience, span, worth) = match current {
+        Precond::Mg => (6, 3, crate::tune("WORTH", 50.0)),
+        Precond::Jacobi => (200, 100, 300.0),
+        _ => return false,
+    };
+    let steps = history.len() - 1;
+    if steps < patience {
+        return false;
+    }
+    // The residual of CG may rise for a while, so each end is the best that it has been.
+    let best = |steps: usize| {
+        history[steps.saturating_sub(span).max(1)..=steps]
+            .iter()
+            .fold(f64::MAX, |best, sample| sample.relative_residual.min(best))
+    };
+    let (now, before) = (best(steps), best(steps - span));
+    (now / rtol.max(1e-14)).ln() * span as f64 > worth * (before / now).ln().max(0.0)
+}
+
+pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc<dyn Prepared>>> {
+    let (survey, rows) = (&equations.survey, equations.len() as f64);
+    let null = if equations.regions.count() > 0 { NullSpace::Known } else { NullSpace::None };
+    if matches!(kind, Precond::Amg | Precond::Fft) && !equations.team().is_alone() {
+        refuse!("--precond {kind} does not run on several ranks; use mg, or one process");
+    }
+    Ok(Some(match (kind, equations.stencil()) {
+        (Precond::Auto | Precond::None, _) => return Ok(None),
+        (Precond::Jacobi, _) => precond::jacobi(&equations.profile),
+        (Precond::Mg, Some(stencil)) => {
+            let room = ensure_room(
+                48.0 * rows.min(stencil.stored() as f64) + 4.0 * rows,
+                "geometric multigrid",
+            );
+            equations.team().agree(room)?;
+            precond::geometric(stencil, survey, null)
+        }
+        (Precond::Fft, Some(stencil)) => precond::fft(stencil)?,
+        (Precond::Mg | Precond::Fft, None) => refuse!(
+            "--precond {kind} needs the 5- or 7-point diffusion matrix of a grid in natural order, and this is not one; use amg"
+        ),
+        (Precond::Amg, stencil) => {
+            let entries =
+                equations.matrix.as_ref().map_or(10.0 * rows, |matrix| matrix.nnz() as f64);
+            ensure_room(24.0 * entries + 80.0 * rows, "algebraic multigrid")?;
+            let matrix = match (&equations.matrix, stencil) {
+                (Some(matrix), _) => matrix.clone(),
+                (None, stencil) => {
+                    stencil.expect("a system with no matrix has a stencil").to_csr()?
+                }
+            };
+            precond::algebraic(&matrix, survey, null)
+        }
+    }))
+}
+
+/// How the error is to be judged under `kind`.
+pub(super) fn error_check(equations: &Equations, kind: Precond) -> ErrorCheck {
+    let survey = &equations.survey;
+    // Stiff rows swell `b`, whose norm then hides the residual of all the others.
+    if !(survey.is_diffusive() || survey.has_rows_dominant_by(1e6)) {
+        return ErrorCheck::Plain;
+    }
+    let amplification = match kind {
+        Precond::Fft => return ErrorCheck::None,
+        Precond::Mg | Precond::Amg => [1.0, f64::INFINITY],
+        // Jacobi may meet the tolerance before Lanczos has seen the slow mode of an island.
+        _ => {
+            let by_dominance = if survey.coupling.max < 1.0 {
+                1.0 / (1.0 - survey.coupling.max)
+            } else {
+                f64::INFINITY
+            };
+            let contrast = survey.contrast().min(1e8);
+            [contrast.min(by_dominance), by_dominance]
+        }
+    };
+    let unseen =
+        if matches!(kind, Precond::Mg | Precond::Amg) { 10.0 } else { equations.unknowns() as f64 };
+    ErrorCheck::Amplified { amplification, unseen, flows: survey.contrast() > 100.0 }
+}

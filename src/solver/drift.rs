@@ -1,0 +1,60 @@
+//! How far new coefficients are from the old, in the sense that matters to a preconditioner.
+
+use super::equations::Equations;
+use crate::kernel::blocks::Blocks;
+use crate::kernel::vector::{Extremes, TILE, tiles};
+
+/// The greatest ratio of a new link or leak to the old one, over the least. Between diffusion
+/// matrices this bounds the ratio of their energies, and so what an old preconditioner can lose.
+/// Infinite where there is no such bound.
+pub(super) fn drift(old: &Equations, new: &Equations) -> f64 {
+    let links = match ((old.stencil(), new.stencil()), (&old.matrix, &new.matrix)) {
+        ((Some(old), Some(new)), _) if old.lattice() == new.lattice() => {
+            let of_lines = |lines: std::ops::Range<usize>, ()| {
+                let is_new = |&line: &usize| {
+                    line == 0 || !(old.are_twins(line - 1, line) && new.are_twins(line - 1, line))
+                };
+                let faces = lines.filter(is_new).flat_map(|line| {
+                    let [old, new] =
+                        [old, new].map(|stencil| stencil.line(stencil.slab.place(line)).upper);
+                    old.into_iter().zip(new)
+                });
+                faces.map(|(old, new)| ratios(old, new)).fold(Extremes::NONE, Extremes::merge)
+            };
+            Blocks::new(old.slab.lines(), 16, 4 * old.lattice().line_len()).reduce(
+                (),
+                of_lines,
+                Extremes::merge,
+            )
+        }
+        (_, (Some(old), Some(new)))
+            if old.offsets() == new.offsets() && old.columns() == new.columns() =>
+        {
+            let of_tile = |entries: std::ops::Range<usize>, ()| {
+                ratios(&old.values()[entries.clone()], &new.values()[entries])
+            };
+            tiles(old.nnz()).reduce((), of_tile, Extremes::merge)
+        }
+        _ => return f64::INFINITY,
+    };
+    let of_leaks = |rows: std::ops::Range<usize>, ()| {
+        let mut leaks = [[0.0; TILE]; 2];
+        old.profile.write_leak(rows.clone(), &mut leaks[0][..rows.len()]);
+        new.profile.write_leak(rows.clone(), &mut leaks[1][..rows.len()]);
+        ratios(&leaks[0], &leaks[1])
+    };
+    let all = links.merge(tiles(old.len()).reduce((), of_leaks, Extremes::merge));
+    let all = crate::cg::System::team(old).extremes(all.with(1.0));
+    if all.min > 0.0 { all.max / all.min } else { f64::INFINITY }
+}
+
+/// Two zeros give NaN, which counts for nothing.
+fn ratios(old: &[f64], new: &[f64]) -> Extremes {
+    let of_tile = |(old, new): (&[f64], &[f64])| {
+        let ratios = &mut [0.0; TILE][..old.len()];
+        ratios.copy_from_slice(new);
+        crate::kernel::vector::update_tile(ratios, old, |new, old| new / old);
+        Extremes::of_tile(ratios)
+    };
+    old.chunks(TILE).zip(new.chunks(TILE)).map(of_tile).fold(Extremes::NONE, Extremes::merge)
+}

@@ -1,0 +1,94 @@
+//! What a caller can choose. The defaults suit every system.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::cg::Tolerance;
+use crate::{Error, Result};
+
+/// How to solve. Write `Options { balance: true, ..Options::default() }` to change one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Options {
+    /// The preconditioner.
+    pub precond: Precond,
+    /// The form of the matrix in the iteration.
+    pub storage: Storage,
+    /// When to stop.
+    pub tolerance: Tolerance,
+    /// Subtracts each unanchored region's net source instead of refusing it.
+    pub balance: bool,
+}
+
+/// A kind of preconditioner.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Precond {
+    /// Chosen from the matrix, and changed if it converges slowly.
+    #[default]
+    Auto,
+    /// Plain conjugate gradients.
+    None,
+    /// The diagonal.
+    Jacobi,
+    /// Geometric multigrid, for 5- and 7-point matrices in natural order.
+    Mg,
+    /// Algebraic multigrid, for any matrix.
+    Amg,
+    /// An exact solve by transforms, for constant coefficients on a box.
+    Fft,
+}
+
+/// The form of the matrix in the iteration.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Storage {
+    /// Repacked for speed; the last residual still comes from the CSR matrix.
+    #[default]
+    Auto,
+    /// The CSR matrix as it is.
+    Csr,
+    /// A grid's rows packed as they are assembled, with no CSR matrix.
+    MatrixFree,
+}
+
+impl Precond {
+    /// Each kind's name, as [`FromStr`] reads it and [`fmt::Display`] writes it.
+    pub const NAMES: &[&str] = &["auto", "none", "jacobi", "mg", "amg", "fft"];
+    const ALL: &[Self] = &[Self::Auto, Self::None, Self::Jacobi, Self::Mg, Self::Amg, Self::Fft];
+}
+
+impl Storage {
+    /// Each kind's name, as [`FromStr`] reads it and [`fmt::Display`] writes it.
+    pub const NAMES: &[&str] = &["auto", "csr", "matrix-free"];
+    const ALL: &[Self] = &[Self::Auto, Self::Csr, Self::MatrixFree];
+}
+
+macro_rules! named {
+    ($kind:ty, $what:literal) => {
+        impl fmt::Display for $kind {
+            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.pad(Self::NAMES[*self as usize])
+            }
+        }
+
+        impl FromStr for $kind {
+            type Err = Error;
+
+            fn from_str(name: &str) -> Result<Self> {
+                let unknown = || {
+                    Error::Invalid(format!(
+                        "`{name}` is no {}; use one of {}",
+                        $what,
+                        Self::NAMES.join(", ")
+                    ))
+                };
+                Self::NAMES
+                    .iter()
+                    .position(|&known| known == name)
+                    .map(|at| Self::ALL[at])
+                    .ok_or_else(unknown)
+            }
+        }
+    };
+}
+
+named!(Precond, "preconditioner");
+named!(Storage, "kind of storage");

@@ -1,0 +1,212 @@
+//! Takes out of a right-hand side what CG should not see, and puts it back into the solution.
+
+use super::Options;
+use super::equations::Equations;
+use crate::cg::System;
+use crate::error::refuse;
+use crate::kernel::vector::{tiles, update, update_tile};
+use crate::kernel::{Buffer, norm, sum};
+use crate::{Error, Result};
+
+/// A grid's source that misses balance by less than this part of its size was merely sampled.
+const SAMPLING_ERROR: f64 = 0.01;
+
+/// The right-hand side that is left for the iteration.
+#[derive(Default)]
+pub(super) struct Reduction {
+    rhs: Buffer<f64>,
+    /// For each unanchored region, the sum of its values and of their sizes.
+    sums: Vec<f64>,
+    sizes: Vec<f64>,
+    /// The sizes of the regions' net sources that were removed, beyond the tolerance.
+    pub removed: f64,
+}
+
+impl Reduction {
+    /// Returns the right-hand side to solve for, and the norm that residuals are measured against.
+    pub fn reduce<'a>(
+        &'a mut self,
+        equations: &Equations,
+        options: &Options,
+        b: &'a [f64],
+        scratch: &mut [f64],
+    ) -> Result<(&'a [f64], f64)> {
+        let (team, regions) = (equations.team(), &equations.regions);
+        let whole = finite_norm(equations, b, "right-hand side")?;
+        self.removed = 0.0;
+        if equations.lone.is_none() && regions.count() == 0 && equations.sign > 0.0 {
+            return Ok((b, whole));
+        }
+        if self.rhs.len() != b.len() {
+            self.rhs = Buffer::zeros(b.len());
+        }
+        let (rhs, sign) = (&mut *self.rhs, equations.sign);
+        match (&equations.original, &equations.lone) {
+            (Some(original), Some(lone)) => {
+                update(scratch, b, |_, b| b);
+                update(
+                    scratch,
+                    lone,
+                    |b, diagonal| if diagonal.abs() > 0.0 { b / diagonal } else { 0.0 },
+                );
+                original.multiply(scratch, rhs);
+                update(rhs, b, move |fixed, b| sign * (b - fixed));
+            }
+            _ => update(rhs, b, move |_, b| sign * b),
+        }
+        clear_lone_rows(equations, rhs);
+        let left = || team.norm(norm(&self.rhs)).min(whole);
+        let negligible = options.tolerance.rtol.max(1e-13) * left() + options.tolerance.atol;
+        self.check_empty_rows(equations, options, b, negligible)?;
+        if regions.count() > 0 {
+            self.remove_net_sources(equations, options, negligible)?;
+        }
+        Ok((&self.rhs, team.norm(norm(&self.rhs)).min(whole)))
+    }
+
+    fn check_empty_rows(
+        &mut self,
+        equations: &Equations,
+        options: &Options,
+        b: &[f64],
+        negligible: f64,
+    ) -> Result<()> {
+        let Some(lone) = equations.lone.as_deref() else { return Ok(()) };
+        let is_driven = |row: &usize| (lone[*row] == 0.0) & (b[*row].abs() > negligible);
+        let total =
+            tiles(b.len()).sum((), |rows, ()| rows.filter(is_driven).map(|row| b[row].abs()).sum());
+        self.removed += equations.team().sum(total);
+        if self.removed == 0.0 || options.balance {
+            return Ok(());
+        }
+        let refusal = (0..b.len())
+            .find(is_driven)
+            .map(|row| unbalanced(equations, equations.first_row() + row, 1.0, b[row]));
+        equations.team().agree(refusal.map_or(Ok(()), Err))
+    }
+
+    fn remove_net_sources(
+        &mut self,
+        equations: &Equations,
+        options: &Options,
+        negligible: f64,
+    ) -> Result<()> {
+        let regions = &equations.regions;
+        self.sums.resize(regions.count(), 0.0);
+        self.sizes.resize(regions.count(), 0.0);
+        let sampled = if equations.is_field { SAMPLING_ERROR } else { 0.0 };
+        if equations.is_field {
+            let sizes = |run: &[f64]| {
+                tiles(run.len()).sum((), |rows, ()| run[rows].iter().map(|value| value.abs()).sum())
+            };
+            regions.totals(&self.rhs, &mut self.sizes, sizes);
+        }
+        regions.remove_means(&mut self.rhs, &mut self.sums);
+        let share = negligible / (regions.count() as f64).sqrt();
+        for (region, &net) in self.sums.iter().enumerate() {
+            let rows = regions.sizes[region];
+            if net.abs() <= share * rows.sqrt() {
+                continue;
+            }
+            if !options.balance && net.abs() >= sampled * self.sizes[region] {
+                return Err(unbalanced(
+                    equations,
+                    regions.first_rows[region],
+                    rows,
+                    equations.sign * net,
+                ));
+            }
+            self.removed += net.abs();
+        }
+        // What rounding leaves of a large mean would be out of range for the little that remains.
+        if self.removed > 0.0 {
+            regions.remove_means(&mut self.rhs, &mut self.sums);
+        }
+        Ok(())
+    }
+
+    /// Gives each unanchored region of `x` a mean of zero.
+    pub fn centre(&mut self, equations: &Equations, x: &mut [f64]) {
+        self.sums.resize(equations.regions.count(), 0.0);
+        equations.regions.remove_means(x, &mut self.sums);
+    }
+
+    /// The right-hand side that [`Reduction::reduce`] last returned for `b`.
+    pub fn rhs<'a>(&'a self, b: &'a [f64]) -> &'a [f64] {
+        if self.rhs.is_empty() { b } else { &self.rhs }
+    }
+}
+
+fn unbalanced(equations: &Equations, first: usize, rows: f64, net: f64) -> Error {
+    let (place, unit) =
+        (equations.describe(first), if equations.is_field { "cell" } else { "row" });
+    Error::NoSolution(format!(
+        "nothing anchors the region of {rows} {unit}{} that holds {place}, and its sources add up to {net:.6e} instead \
+         of 0; fix a value in it, or subtract the net source with --balance",
+        if rows == 1.0 { "" } else { "s" }
+    ))
+}
+
+/// The norm of a vector, which is refused if it holds a NaN or an infinity.
+pub(super) fn finite_norm(equations: &Equations, values: &[f64], name: &str) -> Result<f64> {
+    let norm = equations.team().norm(norm(values));
+    if norm.is_finite() {
+        return Ok(norm);
+    }
+    let culprit = || match values.iter().position(|value| !value.is_finite()) {
+        Some(row) => refuse!(
+            "the {name} is {} at {}; it must be finite",
+            values[row],
+            equations.describe(equations.first_row() + row)
+        ),
+        None => Ok(()),
+    };
+    equations.team().agree(culprit())?;
+    refuse!("the norm of the {name} overflows; scale the problem down")
+}
+
+pub(super) fn clear_lone_rows(equations: &Equations, values: &mut [f64]) {
+    if let Some(lone) = &equations.lone {
+        update(values, lone, |value, diagonal| if diagonal.is_nan() { value } else { 0.0 });
+    }
+}
+
+/// Solves the rows that have nothing off the diagonal, or nothing that matters. They are zero in `x`.
+pub(super) fn solve_lone_rows(
+    equations: &Equations,
+    b: &[f64],
+    x: &mut [f64],
+    scratch: &mut [f64],
+) {
+    let Some(lone) = equations.lone.as_deref() else { return };
+    let mut rhs = b;
+    if let Some(original) = &equations.original {
+        original.multiply(x, scratch);
+        update(scratch, b, |others, b| b - others);
+        rhs = scratch;
+    }
+    tiles(x.len()).each(x, |rows, x| {
+        for ((x, rhs), diagonal) in x.iter_mut().zip(&rhs[rows.clone()]).zip(&lone[rows]) {
+            *x = if diagonal.abs() > 0.0 { rhs / diagonal } else { *x };
+        }
+    });
+}
+
+/// Starts from the constant of least energy, if that explains most of `b`. Walls far from zero
+/// would otherwise use up the tolerance. Returns whether it did.
+pub(super) fn start_from_constant(
+    equations: &Equations,
+    b: &[f64],
+    reference: f64,
+    x: &mut [f64],
+) -> bool {
+    let survey = &equations.survey;
+    let constant = equations.team().sum(sum(b)) / survey.leak;
+    let is_apt =
+        survey.leak > 0.0 && (0.7..1.4).contains(&(constant.abs() * survey.leak_norm / reference));
+    if is_apt {
+        tiles(x.len()).each(&mut *x, |rows, x| update_tile(x, &b[rows], move |_, _| constant));
+        clear_lone_rows(equations, x);
+    }
+    is_apt
+}

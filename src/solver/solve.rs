@@ -1,0 +1,165 @@
+//! One solve, from the caller's right-hand side to the caller's solution.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use super::reduction::{clear_lone_rows, finite_norm, solve_lone_rows, start_from_constant};
+use super::{Method, Precond, Solver, choice};
+use crate::Result;
+use crate::cg::{Goal, Preconditioner, Progress, Report, Run, Status, System, Watcher};
+use crate::error::refuse;
+use crate::kernel::blocks::in_pool;
+use crate::kernel::vector::{fill, update};
+use crate::kernel::{norm, normaliser};
+
+/// What `x` holds when a solve begins.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Start {
+    /// Zeros, which need not be read.
+    Zero,
+    Guess,
+}
+
+impl Solver {
+    pub(crate) fn run(
+        &mut self,
+        b: &[f64],
+        x: &mut [f64],
+        start: Start,
+        watch: &mut Watcher,
+    ) -> Result<Report> {
+        self.options.tolerance.check()?;
+        for (name, len) in [("right-hand side", b.len()), ("solution", x.len())] {
+            if len != self.size() {
+                refuse!("the {name} has {len} values, but the matrix has {} rows", self.size());
+            }
+        }
+        in_pool(self.equations.packed.cost(), || self.run_in_pool(b, x, start, watch))
+    }
+
+    fn run_in_pool(
+        &mut self,
+        b: &[f64],
+        x: &mut [f64],
+        mut start: Start,
+        watch: &mut Watcher,
+    ) -> Result<Report> {
+        let equations = &*self.equations.clone();
+        self.work.begin();
+        self.late_setup_seconds = 0.0;
+        let is_zero = start == Start::Zero || finite_norm(equations, x, "guess")? == 0.0;
+        let (rhs, reference) =
+            self.reduction.reduce(equations, &self.options, b, &mut self.work.r)?;
+        let mut report;
+        if reference == 0.0 {
+            fill(x, 0.0);
+            report = self.work.nothing_to_solve();
+        } else {
+            if is_zero {
+                start = if start_from_constant(equations, rhs, reference, x) {
+                    Start::Guess
+                } else {
+                    Start::Zero
+                };
+            } else {
+                clear_lone_rows(equations, x);
+                self.reduction.centre(equations, x);
+            }
+            report = self.iterate(b, x, start, reference, watch);
+            if equations.regions.count() > 0 {
+                self.reduction.centre(equations, x);
+                let scale = normaliser(reference);
+                let squares = equations.residual(self.reduction.rhs(b), x, scale, &mut self.work.r);
+                report.relative_residual =
+                    equations.team().sum(squares).sqrt() / (scale * reference);
+            }
+        }
+        solve_lone_rows(equations, b, x, &mut self.work.r);
+        if equations.lone.is_some() && report.status.is_solved() {
+            finite_norm(equations, x, "solution")?;
+        }
+        Ok(report)
+    }
+
+    /// Runs CG, and under `auto` goes on with another preconditioner if the first does badly.
+    fn iterate(
+        &mut self,
+        b: &[f64],
+        x: &mut [f64],
+        mut start: Start,
+        reference: f64,
+        watch: &mut Watcher,
+    ) -> Report {
+        let tolerance = self.options.tolerance;
+        let max_iterations = tolerance.max_iterations.unwrap_or(10 * self.equations.unknowns());
+        loop {
+            let (kind, is_on_trial, mut is_slow) =
+                (self.method.kind, self.method.is_on_trial, false);
+            let mut watch = |progress: &Progress| {
+                watch(progress)?;
+                is_slow =
+                    is_on_trial && choice::is_too_slow(kind, progress.history, tolerance.rtol);
+                if is_slow { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            let check = choice::error_check(&self.equations, kind);
+            let run = Run {
+                system: &*self.equations,
+                preconditioner: self.method.instance.as_mut().map(|instance| &mut **instance as _),
+                b: self.reduction.rhs(b),
+                x,
+                goal: Goal {
+                    rtol: tolerance.rtol,
+                    atol: tolerance.atol,
+                    max_iterations,
+                    reference,
+                    check,
+                },
+                work: &mut self.work,
+                watch: &mut watch,
+            };
+            let report = run.solve(start == Start::Zero);
+            let has_failed = matches!(report.status, Status::Indefinite | Status::Breakdown);
+            let next = match kind {
+                _ if !is_on_trial => return report,
+                Precond::Amg if has_failed => Precond::Jacobi,
+                Precond::Mg if has_failed || is_slow => Precond::Amg,
+                Precond::Jacobi if is_slow => Precond::Amg,
+                _ => return report,
+            };
+            let began = Instant::now();
+            match Method::new(&self.equations, next, next == Precond::Amg) {
+                Ok(method) => self.method = method,
+                // With no room for the next one, this one has to do.
+                Err(_) => self.method.is_on_trial = false,
+            }
+            self.late_setup_seconds += began.elapsed().as_secs_f64();
+            start = if has_failed { Start::Zero } else { Start::Guess };
+            if has_failed {
+                fill(x, 0.0);
+            }
+        }
+    }
+}
+
+/// One application of the solver's preconditioner, for use in other iterations. It has the sign of
+/// the matrix as given, and is exact on the rows that are solved directly.
+impl Preconditioner for Solver {
+    fn apply(&mut self, r: &[f64], z: &mut [f64]) {
+        assert_eq!(
+            (r.len(), z.len()),
+            (self.size(), self.size()),
+            "the vectors do not fit the matrix"
+        );
+        let (equations, scaled) = (&*self.equations, &mut *self.work.r);
+        let Some(instance) = &mut self.method.instance else { return z.copy_from_slice(r) };
+        in_pool(equations.packed.cost(), || {
+            update(scaled, r, |_, r| r);
+            clear_lone_rows(equations, scaled);
+            let (scale, sign) = (normaliser(norm(scaled)), equations.sign);
+            update(scaled, r, move |r, _| scale * r);
+            instance.apply(scaled, z);
+            update(z, r, move |z, _| sign * z / scale);
+            solve_lone_rows(equations, r, z, scaled);
+        });
+    }
+}

@@ -1,0 +1,180 @@
+//! Compressed rows without CSR's invariants, for the matrices that a set-up makes and discards.
+
+use std::ops::Range;
+
+use super::accumulate;
+use crate::kernel::Buffer;
+use crate::kernel::blocks::{Blocks, Ragged, Wide};
+
+/// A view of compressed rows, whose columns may be in any order.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    pub starts: &'a [u32],
+    pub ends: &'a [u32],
+    pub columns: &'a [u32],
+    pub values: &'a [f64],
+    pub nnz: usize,
+}
+
+impl<'a> Rows<'a> {
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.starts.len()
+    }
+
+    #[inline(always)]
+    pub fn span(self, row: usize) -> Range<usize> {
+        self.starts[row] as usize..self.ends[row] as usize
+    }
+
+    /// The columns and values of `row`.
+    #[inline(always)]
+    pub fn entries(self, row: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + Clone + 'a {
+        let span = self.span(row);
+        self.columns[span.clone()]
+            .iter()
+            .zip(&self.values[span])
+            .map(|(&column, &value)| (column as usize, value))
+    }
+
+    /// The mean number of entries in a row, rounded up.
+    pub fn width(self) -> usize {
+        self.nnz.div_ceil(self.len().max(1))
+    }
+
+    /// Blocks for a pass over all the entries.
+    pub fn blocks(self) -> Blocks {
+        Blocks::new(self.len(), 256, 4 * self.width())
+    }
+
+    pub fn transpose(self, ncols: usize) -> LooseCsr {
+        // Each thread reads every entry and keeps its own columns, so no two write one place.
+        let shares = Blocks::per_thread(ncols, self.nnz / ncols.max(1));
+        let mut offsets = Buffer::<u32>::zeros(ncols + 1);
+        let reach = |rows: Range<usize>, ()| {
+            let columns = rows.clone().flat_map(|row| &self.columns[self.span(row)]);
+            (
+                rows,
+                columns.fold((usize::MAX, 0), |(min, max), &at| {
+                    (min.min(at as usize), max.max(at as usize))
+                }),
+            )
+        };
+        let reaches = Blocks::new(self.len(), 4096, self.width()).map((), reach);
+        let rows_touching = |own: Range<usize>| {
+            let touching =
+                reaches.iter().filter(move |(_, (min, max))| *min < own.end && *max >= own.start);
+            touching.flat_map(|(rows, _)| rows.clone())
+        };
+        shares.each(&mut offsets[1..], |own, counts| {
+            rows_touching(own.clone()).flat_map(|row| &self.columns[self.span(row)]).for_each(
+                |&column| {
+                    counts
+                        .get_mut((column as usize).wrapping_sub(own.start))
+                        .into_iter()
+                        .for_each(|count| *count += 1);
+                },
+            );
+        });
+        accumulate(&mut offsets);
+        let mut ends = Buffer::from(&offsets[..ncols]);
+        let (mut columns, mut values) = (Buffer::zeros(self.nnz), Buffer::zeros(self.nnz));
+        let output = (&mut *ends, (Ragged(&mut columns, &offsets), Ragged(&mut values, &offsets)));
+        shares.each(output, |own, (ends, (Ragged(columns, starts), Ragged(values, _)))| {
+            rows_touching(own.clone()).for_each(|row| {
+                for (column, value) in self.entries(row) {
+                    if let Some(end) = ends.get_mut(column.wrapping_sub(own.start)) {
+                        let at = (*end - starts[0]) as usize;
+                        (columns[at], values[at]) = (row as u32, value);
+                        *end += 1;
+                    }
+                }
+            });
+        });
+        offsets.truncate(ncols);
+        LooseCsr { starts: offsets, ends, columns, values, nnz: self.nnz }
+    }
+}
+
+/// Compressed rows with gaps between them, so that threads can write without counting first.
+pub(crate) struct LooseCsr {
+    starts: Buffer<u32>,
+    ends: Buffer<u32>,
+    columns: Buffer<u32>,
+    values: Buffer<f64>,
+    nnz: usize,
+}
+
+/// Takes the entries of one thread's rows.
+pub(crate) struct RowWriter<'a> {
+    columns: &'a mut [u32],
+    values: &'a mut [f64],
+    len: usize,
+}
+
+impl RowWriter<'_> {
+    #[inline(always)]
+    pub fn push(&mut self, column: usize, value: f64) {
+        self.push_if(true, column, value);
+    }
+
+    /// Has no branch on `wanted`. An entry that does not fit is only counted; the matrix is then
+    /// built again with more room.
+    #[inline(always)]
+    pub fn push_if(&mut self, wanted: bool, column: usize, value: f64) {
+        if let (Some(to_column), Some(to_value)) =
+            (self.columns.get_mut(self.len), self.values.get_mut(self.len))
+        {
+            (*to_column, *to_value) = (column as u32, value);
+        }
+        self.len += usize::from(wanted);
+    }
+}
+
+impl LooseCsr {
+    /// Builds `len` rows of about `width` entries at most, with a `writer` for each thread. Room
+    /// that is left unwritten takes no memory. `None` if 32-bit offsets cannot hold them.
+    pub fn build<W: FnMut(usize, &mut RowWriter)>(
+        len: usize,
+        width: usize,
+        writer: impl Fn() -> W + Sync,
+    ) -> Option<Self> {
+        let mut width = width.clamp(1, u32::MAX as usize / len.max(1));
+        loop {
+            let (mut starts, mut ends) = (Buffer::<u32>::zeros(len), Buffer::<u32>::zeros(len));
+            let (mut columns, mut values) =
+                (Buffer::zeros(len * width), Buffer::zeros(len * width));
+            let output =
+                ((&mut *starts, &mut *ends), (Wide(&mut columns, width), Wide(&mut values, width)));
+            let (nnz, needed) = Blocks::per_thread(len, 8 * width).reduce(
+                output,
+                |rows, ((starts, ends), (Wide(columns, _), Wide(values, _)))| {
+                    let (mut write, mut out, first) =
+                        (writer(), RowWriter { columns, values, len: 0 }, rows.start * width);
+                    for ((row, start), end) in rows.clone().zip(starts).zip(ends) {
+                        *start = (first + out.len) as u32;
+                        write(row, &mut out);
+                        *end = (first + out.len) as u32;
+                    }
+                    (out.len, out.len.div_ceil(rows.len().max(1)))
+                },
+                |a, b| (a.0 + b.0, a.1.max(b.1)),
+            );
+            if needed <= width {
+                return Some(Self { starts, ends, columns, values, nnz });
+            }
+            width = Some(needed).filter(|needed| needed * len <= u32::MAX as usize)?;
+        }
+    }
+
+    #[inline]
+    pub fn rows(&self) -> Rows<'_> {
+        Rows {
+            starts: &self.starts,
+            ends: &self.ends,
+            columns: &self.columns,
+            values: &self.values,
+            nnz: self.nnz,
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The packed form of a 5- or 7-point diffusion matrix.
+
+mod expand;
+mod multiply;
+mod recognise;
+
+use crate::grid::{Ghosts, Lattice, Place, Slab};
+use crate::kernel::Records;
+use crate::kernel::vector::update_tile;
+
+/// A matrix whose row `i` is `leak[i] x[i] + sum of conductance[i, j] (x[i] - x[j])` over the
+/// cell's neighbours on a lattice.
+///
+/// Each face is stored once, with the cell below it, and each distinct line of cells once. The
+/// diagonal is never formed, so a weak link beside strong ones is not rounded away.
+pub(crate) struct Stencil {
+    pub slab: Slab,
+    lines: Records<f64>,
+    /// The upper faces of the ghost layers.
+    ghost_faces: Ghosts<f64>,
+    zeros: Vec<f64>,
+}
+
+/// A line to be written. It starts as zeros.
+pub(crate) struct NewLine<'a> {
+    /// The row sums: each cell's conductance to fixed values.
+    pub leak: &'a mut [f64],
+    /// The conductance to the next cell along each axis; the last cell's wraps round. The second
+    /// is empty in 2D.
+    pub upper: [&'a mut [f64]; 3],
+}
+
+/// The coefficients of one line of cells.
+#[derive(Clone, Copy)]
+pub(crate) struct Line<'a> {
+    pub leak: &'a [f64],
+    /// The conductance to the next cell along each axis.
+    pub upper: [&'a [f64]; 3],
+    /// The conductance to the line before this one in its layer.
+    pub south: &'a [f64],
+    /// The conductance to the layer below.
+    pub down: &'a [f64],
+}
+
+impl Stencil {
+    /// Packs the lines of `slab`, numbered from its first. See [`Records::build`] for the closures.
+    pub fn build<W: FnMut(usize, NewLine)>(
+        slab: Slab,
+        twin: impl Fn(usize) -> Option<usize> + Sync,
+        writer: impl Fn() -> W + Sync,
+    ) -> Self {
+        let [nx, ny, _] = slab.lattice.size;
+        let lines = Records::build(slab.lines(), nx * if ny > 1 { 4 } else { 3 }, twin, || {
+            let mut write = writer();
+            move |line, record: &mut [f64]| {
+                let (leak, record) = record.split_at_mut(nx);
+                let (east, record) = record.split_at_mut(nx);
+                let (up, north) = record.split_at_mut(nx);
+                write(line, NewLine { leak, upper: [east, north, up] });
+            }
+        });
+        let edge_faces = |z: usize| -> Vec<f64> {
+            let first = (z - slab.owned.start) * ny;
+            (first..first + ny).flat_map(|line| &lines.get(line)[2 * nx..3 * nx]).copied().collect()
+        };
+        let shared = !slab.team.is_alone() && !slab.owned.is_empty();
+        let edges = if shared {
+            [slab.owned.start, slab.owned.end - 1].map(edge_faces)
+        } else {
+            Default::default()
+        };
+        let ghost_faces =
+            slab.ghosts(1, |_| nx * ny, |z| &edges[usize::from(z != slab.owned.start)]);
+        Self { slab, lines, ghost_faces, zeros: vec![0.0; nx] }
+    }
+
+    pub fn lattice(&self) -> &Lattice {
+        &self.slab.lattice
+    }
+
+    /// The number of coefficients stored.
+    pub fn stored(&self) -> usize {
+        self.lines.stored()
+    }
+
+    #[inline(always)]
+    pub fn line(&self, place: Place) -> Line<'_> {
+        let ([nx, ny, _], Place { y, z }) = (self.lattice().size, place);
+        let array =
+            |place, index: usize| &self.lines.get(self.slab.line(place))[index * nx..][..nx];
+        let (north, south) = match ny {
+            1 => (&self.zeros[..], &self.zeros[..]),
+            _ => (array(place, 3), array(Place { y: if y == 0 { ny - 1 } else { y - 1 }, z }, 3)),
+        };
+        let down = match self.lattice().wrap(2, z as isize - 1) {
+            Some(z) if self.slab.owned.contains(&z) => array(Place { y, z }, 2),
+            Some(z) => &self.ghost_faces.get(z)[y * nx..][..nx],
+            None => &self.zeros,
+        };
+        Line {
+            leak: array(place, 0),
+            upper: [array(place, 1), north, array(place, 2)],
+            south,
+            down,
+        }
+    }
+
+    /// Whether two lines are known to have the same coefficients.
+    pub fn are_twins(&self, first: usize, second: usize) -> bool {
+        let [a, b] = [first, second].map(|line| self.line(self.slab.place(line)));
+        std::ptr::eq(a.leak, b.leak)
+            && std::ptr::eq(a.south, b.south)
+            && std::ptr::eq(a.down, b.down)
+    }
+
+    /// Calls `visit(line, cells, at)` for each line's `cells` among `rows`, which start `at` rows in.
+    #[inline(always)]
+    pub fn segments(
+        &self,
+        rows: std::ops::Range<usize>,
+        mut visit: impl FnMut(Place, std::ops::Range<usize>, usize),
+    ) {
+        let [nx, ny, _] = self.lattice().size;
+        let (mut place, mut start, mut at) = (self.slab.place(rows.start / nx), rows.start % nx, 0);
+        while at < rows.len() {
+            let end = nx.min(start + rows.len() - at);
+            visit(place, start..end, at);
+            (at, start) = (at + end - start, 0);
+            place = if place.y + 1 < ny {
+                Place { y: place.y + 1, ..place }
+            } else {
+                Place { y: 0, z: place.z + 1 }
+            };
+        }
+    }
+}
+
+impl Line<'_> {
+    #[inline(always)]
+    pub fn west(&self, cell: usize) -> f64 {
+        self.upper[0][if cell == 0 { self.leak.len() - 1 } else { cell - 1 }]
+    }
+
+    /// The conductances to the previous cell along each axis.
+    #[inline(always)]
+    pub fn lower(&self, cell: usize) -> [f64; 3] {
+        [self.west(cell), self.south[cell], self.down[cell]]
+    }
+
+    /// Writes the total conductance to its neighbours of each cell from `first` on.
+    pub fn coupling(&self, first: usize, out: &mut [f64]) {
+        out[0] = self.west(first);
+        let inner = out.len() - 1;
+        out[1..].copy_from_slice(&self.upper[0][first..first + inner]);
+        for faces in [self.upper[0], self.south, self.upper[1], self.down, self.upper[2]] {
+            update_tile(out, &faces[first..], |sum, face| sum + face);
+        }
+    }
+
+    /// Writes the diagonal entry of each cell from `first` on.
+    pub fn diagonal(&self, first: usize, out: &mut [f64]) {
+        self.coupling(first, out);
+        update_tile(out, &self.leak[first..], |sum, leak| sum + leak);
+    }
+}

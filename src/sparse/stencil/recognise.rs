@@ -1,0 +1,214 @@
+//! Finds a grid's diffusion stencil in a bare CSR matrix.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::{NewLine, Stencil};
+use crate::grid::{Lattice, Slab};
+use crate::kernel::blocks::Blocks;
+use crate::sparse::Csr;
+use crate::sparse::analysis::{ASYMMETRY, row_sum_or_zero};
+
+/// The distinct distances above the diagonal of a periodic 7-point matrix.
+const MOST_BANDS: usize = 6;
+/// Shorter lines cost more to visit than the general packed form does.
+const SHORTEST_LINE: usize = 3;
+
+impl Stencil {
+    /// The stencil of a symmetric 3-, 5- or 7-point matrix in natural order, with no positive
+    /// entry off the diagonal and no negative row sum.
+    pub fn recognise(matrix: &Csr) -> Option<Self> {
+        let (rows, bands) = (matrix.nrows(), sample_bands(matrix)?);
+        let strides = || {
+            bands.iter().copied().filter(|&band| band >= SHORTEST_LINE && rows.is_multiple_of(band))
+        };
+        let planes = strides().flat_map(|nx| {
+            strides()
+                .filter(move |plane| plane.is_multiple_of(nx))
+                .map(move |plane| [nx, plane / nx, rows / plane])
+        });
+        let explains_bands = |size: &[usize; 3]| {
+            let strides = Lattice { size: *size, periodic: [false; 3] }.strides();
+            bands.iter().all(|&band| {
+                (0..3).any(|axis| {
+                    [1, size[axis] - 1].map(|cells| cells * strides[axis]).contains(&band)
+                })
+            })
+        };
+        planes
+            .chain([[rows, 1, 1]])
+            .filter(explains_bands)
+            .find_map(|size| Self::from_csr(matrix, size))
+    }
+
+    fn from_csr(matrix: &Csr, size: [usize; 3]) -> Option<Self> {
+        let reader =
+            Reader { matrix, size, misfit: AtomicBool::new(false), wraps: Default::default() };
+        let twin = |line: usize| {
+            let earlier = [1, size[1]].into_iter().filter_map(|back| line.checked_sub(back));
+            earlier.into_iter().find(|&earlier| reader.is_shifted_copy(earlier, line))
+        };
+        let slab = Slab::whole(Lattice { size, periodic: [false; 3] });
+        let mut stencil =
+            Self::build(slab, twin, || |line, out: NewLine| reader.read_upper(line, out));
+        stencil.slab.lattice.periodic = reader.wraps.each_ref().map(|wraps| wraps.load(Relaxed));
+        (!reader.misfit.load(Relaxed) && reader.lower_half_matches(&stencil)).then_some(stencil)
+    }
+}
+
+/// The distances of entries above the diagonal in some of the rows, unless there are too many.
+fn sample_bands(matrix: &Csr) -> Option<Vec<usize>> {
+    let (rows, mut bands) = (matrix.nrows(), Vec::new());
+    for sample in 0..rows.min(1024) {
+        // Steps of the golden ratio fall in with no grid's period.
+        let row = if rows <= 1024 {
+            sample
+        } else {
+            ((sample as f64 * 0.618_033_988_75).fract() * rows as f64) as usize
+        };
+        for (column, value) in matrix.rows().entries(row) {
+            if column > row && value != 0.0 && !bands.contains(&(column - row)) {
+                bands.push(column - row);
+            }
+            if bands.len() > MOST_BANDS {
+                return None;
+            }
+        }
+    }
+    bands.sort_unstable();
+    (!bands.is_empty()).then_some(bands)
+}
+
+struct Reader<'a> {
+    matrix: &'a Csr,
+    size: [usize; 3],
+    misfit: AtomicBool,
+    wraps: [AtomicBool; 3],
+}
+
+/// A row's entries by direction, and what it has elsewhere.
+#[derive(Default)]
+struct Row {
+    diagonal: f64,
+    lower: [f64; 3],
+    upper: [f64; 3],
+    is_stray: bool,
+}
+
+impl Reader<'_> {
+    fn position(&self, line: usize) -> [usize; 3] {
+        [0, line % self.size[1], line / self.size[1]]
+    }
+
+    /// Whether `line`'s rows are those of `earlier`, moved along. Lines at a wall never are, so
+    /// that a copy cannot reach across it.
+    fn is_shifted_copy(&self, earlier: usize, line: usize) -> bool {
+        let (from, to) = (self.position(earlier), self.position(line));
+        let is_inner = |axis: usize| {
+            from[axis] == to[axis]
+                || from[axis] > 0 && from[axis] < to[axis] && to[axis] + 1 < self.size[axis]
+        };
+        let (nx, offsets) = (self.size[0], self.matrix.offsets());
+        let [a, b] = [earlier, line].map(|line| &offsets[line * nx..=(line + 1) * nx]);
+        let [first, second] = [a, b].map(|offsets| offsets[0] as usize..offsets[nx] as usize);
+        let shifted = |a: &[u32], b: &[u32], by: u32| {
+            a.iter().zip(b).fold(true, |all, (a, b)| all & (b.wrapping_sub(*a) == by))
+        };
+        let bytes = |span: &Range<usize>| {
+            bytemuck::cast_slice::<f64, u8>(&self.matrix.values()[span.clone()])
+        };
+        let columns = self.matrix.columns();
+        is_inner(1)
+            && is_inner(2)
+            && bytes(&first) == bytes(&second)
+            && shifted(a, b, b[0] - a[0])
+            && shifted(&columns[first], &columns[second], ((line - earlier) * nx) as u32)
+    }
+
+    /// Calls `visit(x, row)` for each cell of `line`, with the entries negated into conductances.
+    #[inline(always)]
+    fn read(&self, line: usize, mut visit: impl FnMut(usize, Row)) {
+        let (rows, size) = (self.matrix.rows(), self.size);
+        let (strides, mut position) =
+            (Lattice { size, periodic: [false; 3] }.strides(), self.position(line));
+        for x in 0..size[0] {
+            position[0] = x;
+            let cell = line * size[0] + x;
+            let round = |axis: usize| (size[axis] - 1) * strides[axis];
+            // An axis of two cells has one face, not a second one round the back.
+            let lower = [0, 1, 2].map(|axis| match position[axis] {
+                0 if size[axis] > 2 => cell + round(axis),
+                0 => usize::MAX,
+                _ => cell - strides[axis],
+            });
+            let upper = [0, 1, 2].map(|axis| match size[axis] - position[axis] {
+                1 if size[axis] > 2 => cell - round(axis),
+                1 => usize::MAX,
+                _ => cell + strides[axis],
+            });
+            let mut row = Row::default();
+            for (column, value) in rows.entries(cell) {
+                if column == cell {
+                    row.diagonal = value;
+                } else if let Some(axis) = upper.iter().position(|&neighbour| neighbour == column) {
+                    row.upper[axis] = 0.0 - value;
+                } else if let Some(axis) = lower.iter().position(|&neighbour| neighbour == column) {
+                    row.lower[axis] = 0.0 - value;
+                } else {
+                    row.is_stray |= value != 0.0;
+                }
+            }
+            visit(x, row);
+        }
+    }
+
+    fn read_upper(&self, line: usize, mut out: NewLine) {
+        if self.misfit.load(Relaxed) {
+            return;
+        }
+        let mut fits = true;
+        self.read(line, |x, row| {
+            let coupling: f64 = row.lower.iter().chain(&row.upper).sum();
+            out.leak[x] = row_sum_or_zero(row.diagonal - coupling, row.diagonal + coupling);
+            fits &=
+                !row.is_stray && out.leak[x] >= 0.0 && row.upper.iter().all(|&face| face >= 0.0);
+            for (faces, face) in out.upper.iter_mut().zip(row.upper) {
+                faces.get_mut(x).into_iter().for_each(|out| *out = face);
+            }
+        });
+        if !fits {
+            self.misfit.store(true, Relaxed);
+        }
+        let position = self.position(line);
+        for (axis, faces) in out.upper.iter().enumerate() {
+            let at_wall = if axis == 0 { &faces[faces.len() - 1..] } else { faces };
+            if (axis == 0 || position[axis] + 1 == self.size[axis])
+                && at_wall.iter().any(|&face| face != 0.0)
+            {
+                self.wraps[axis].store(true, Relaxed);
+            }
+        }
+    }
+
+    /// Whether the entries below the diagonal mirror those that were packed.
+    fn lower_half_matches(&self, stencil: &Stencil) -> bool {
+        let check = |mut lines: Range<usize>, ()| {
+            lines.all(|number| {
+                let earlier =
+                    [1, self.size[1]].into_iter().filter_map(|back| number.checked_sub(back));
+                if earlier.into_iter().any(|earlier| stencil.are_twins(earlier, number)) {
+                    return true;
+                }
+                let (line, mut matches) = (stencil.line(stencil.slab.place(number)), true);
+                self.read(number, |x, row| {
+                    let pairs = line.lower(x).into_iter().zip(row.lower);
+                    matches &= pairs.fold(true, |all, (mirror, own)| {
+                        all & ((mirror - own).abs() <= ASYMMETRY * mirror)
+                    });
+                });
+                matches
+            })
+        };
+        Blocks::new(stencil.slab.lines(), 16, 4 * self.size[0]).reduce((), check, |a, b| a && b)
+    }
+}
