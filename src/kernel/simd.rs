@@ -1,6 +1,6 @@
 //! Chooses the instruction set at run time.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd};
 
 /// Compiles `body` once for each instruction set and runs the best copy that the processor has.
 ///
@@ -8,7 +8,31 @@ use fearless_simd::{Level, dispatch};
 /// The choice does not follow a closure into rayon: call this inside each block.
 #[inline(always)]
 pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
-    dispatch!(level(), _simd => body())
+    match level() {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Level::Avx512(simd) => simd.vectorize(body),
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Level::Avx2(simd) => simd.vectorize(body),
+        // NEON is part of the baseline on Arm.
+        _ => baseline(body),
+    }
+}
+
+#[inline(never)]
+fn baseline<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
+/// `std::array::from_fn`, but certain to be inlined, and so vectorised for the chosen set.
+#[inline(always)]
+pub(crate) fn lanes<T: bytemuck::Pod, const N: usize>(value: impl Fn(usize) -> T) -> [T; N] {
+    let mut all = [T::zeroed(); N];
+    let mut lane = 0;
+    while lane < N {
+        all[lane] = value(lane);
+        lane += 1;
+    }
+    all
 }
 
 /// The name of the instruction set that the kernels use on this processor.
@@ -42,9 +66,7 @@ pub(crate) fn at_each_level(test: impl Fn() + Sync) {
     let best = Level::new();
     let mut levels = vec![Level::baseline(), best];
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    levels.extend(
-        [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)].iter().flatten(),
-    );
+    levels.extend(best.as_avx2().map(Level::Avx2));
     for level in levels {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(2);
         pool.start_handler(move |_| FORCED.set(Some(level))).build().unwrap().install(&test);

@@ -1,10 +1,9 @@
 //! Updates and scans of vectors. Those with `tile` in their name work on one block, serially.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use super::blocks::{self, Blocks};
-use super::simd::vectorised;
+use super::simd::{lanes, vectorised};
 
 /// Rows that a fused kernel works through at a time, so that its second step finds them in L1.
 pub(crate) const TILE: usize = 1024;
@@ -52,15 +51,14 @@ impl Extremes {
                 let (chunks, rest) = x.as_chunks::<16>();
                 let (mut min, mut max) = ([f64::INFINITY; 16], [f64::NEG_INFINITY; 16]);
                 for chunk in chunks {
-                    min = from_fn(
-                        |lane| if chunk[lane] < min[lane] { chunk[lane] } else { min[lane] },
-                    );
-                    max = from_fn(
-                        |lane| if chunk[lane] > max[lane] { chunk[lane] } else { max[lane] },
-                    );
+                    min =
+                        lanes(|lane| if chunk[lane] < min[lane] { chunk[lane] } else { min[lane] });
+                    max =
+                        lanes(|lane| if chunk[lane] > max[lane] { chunk[lane] } else { max[lane] });
                 }
-                let lanes = (0..16).map(|lane| Self { min: min[lane], max: max[lane] });
-                rest.iter().fold(lanes.fold(Self::NONE, Self::merge), |all, &value| all.with(value))
+                let ranges = (0..16).map(|lane| Self { min: min[lane], max: max[lane] });
+                rest.iter()
+                    .fold(ranges.fold(Self::NONE, Self::merge), |all, &value| all.with(value))
             },
         )
     }

@@ -3,11 +3,11 @@
 //! Rows of about one length lie side by side, so the inner loop has independent sums and no
 //! branch that depends on a single row (SELL-C-sigma, of Kreutzer and others, 2014).
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use super::{Rows, accumulate};
 use crate::kernel::blocks::{Blocks, Ragged};
+use crate::kernel::simd::lanes;
 use crate::kernel::{Buffer, Real};
 
 const LANES: usize = 8;
@@ -131,7 +131,7 @@ impl<T: Real> Sliced<T> {
             let steps = steps[0] as usize..steps[1] as usize;
             let mut sums = [T::ZERO; LANES];
             for (columns, values) in columns[steps.clone()].iter().zip(&values[steps]) {
-                sums = from_fn(|lane| sums[lane] + values[lane] * x[columns[lane] as usize]);
+                sums = lanes(|lane| sums[lane] + values[lane] * x[columns[lane] as usize]);
             }
             for (row, sum) in rows.map(usize::from).into_iter().zip(sums) {
                 if let Some(out) = out.get_mut(row) {

@@ -12,7 +12,7 @@ use super::stack::{Every, Stack};
 use super::terms::{Around, CHUNK, Chunk, Terms, chunk, chunk_mut};
 use crate::grid::Lattice;
 use crate::kernel::Real;
-use crate::kernel::simd::vectorised;
+use crate::kernel::simd::{lanes, vectorised};
 
 /// Which weights a level has. Layers are of kind 1 if they lie between coarse ones, else of kind 0.
 pub(super) struct Pattern {
@@ -226,8 +226,11 @@ impl Plan {
                         }
                         plan.share_out(shape, entry, &mut shares);
                         for (array, terms) in &plan.corners {
-                            let weights = [beside[0], &*out, beside[2]]
-                                .map(|layer| layer.get(at..).unwrap_or_default());
+                            let weights = [
+                                beside[0].get(at..).unwrap_or_default(),
+                                &out[at..],
+                                beside[2].get(at..).unwrap_or_default(),
+                            ];
                             *chunk_mut(out, array + at) =
                                 terms.sum(0, [shares.as_flattened(); 3], weights);
                         }
@@ -245,7 +248,7 @@ fn own_weights<'a>(shape: &Shape, entry: impl Fn(usize) -> &'a Chunk<f64>) -> Ch
     let mut weights = [0.0; CHUNK];
     for neighbour in 1..shape.offsets.len() {
         let entry = entry(neighbour);
-        weights = from_fn(|lane| if entry[lane] != 0.0 { 1.0 } else { weights[lane] });
+        weights = lanes(|lane| if entry[lane] != 0.0 { 1.0 } else { weights[lane] });
     }
     weights
 }
@@ -260,14 +263,14 @@ impl ClassPlan {
         shares: &mut [Chunk<f64>; 27],
     ) {
         let add = |sums: &mut Chunk<f64>, terms: &Chunk<f64>| {
-            *sums = from_fn(|lane| sums[lane] + terms[lane])
+            *sums = lanes(|lane| sums[lane] + terms[lane])
         };
         let (mut leak, mut total, mut sides) = (*entry(0), [0.0; CHUNK], [[[0.0; CHUNK]; 2]; 3]);
         shares[..shape.offsets.len()].fill([0.0; CHUNK]);
         for (neighbour, offset) in shape.offsets.iter().enumerate().skip(1) {
             // Positive entries come from the mass that coarsening gathers, and pull nothing.
             let entry = entry(neighbour);
-            let pull = from_fn(|lane| if entry[lane] < 0.0 { -entry[lane] } else { 0.0 });
+            let pull = lanes(|lane| if entry[lane] < 0.0 { -entry[lane] } else { 0.0 });
             add(&mut leak, entry);
             if self.folded[neighbour] != 0 {
                 add(&mut shares[self.folded[neighbour]], &pull);
@@ -280,7 +283,7 @@ impl ClassPlan {
         // A leak through a wall lowers the values only across that wall, not along it.
         let (mut at_walls, mut across) = ([0.0; CHUNK], [0.0; CHUNK]);
         for ([lower, upper], is_between) in sides.iter().zip(self.between) {
-            let wall = from_fn(|lane| {
+            let wall = lanes(|lane| {
                 if lower[lane] == 0.0 || upper[lane] == 0.0 {
                     lower[lane] + upper[lane]
                 } else {
@@ -292,13 +295,13 @@ impl ClassPlan {
                 add(&mut across, &wall);
             }
         }
-        let scale: Chunk<f64> = from_fn(|lane| {
+        let scale: Chunk<f64> = lanes(|lane| {
             let part = if at_walls[lane] > 0.0 { across[lane] / at_walls[lane] } else { 1.0 };
             let leak = if leak[lane] > 0.0 { leak[lane] * part } else { 0.0 };
             if total[lane] > f64::MIN_POSITIVE { 1.0 / (total[lane] + leak) } else { 0.0 }
         });
         for share in &mut shares[1..shape.offsets.len()] {
-            *share = from_fn(|lane| share[lane] * scale[lane]);
+            *share = lanes(|lane| share[lane] * scale[lane]);
         }
     }
 }

@@ -4,8 +4,6 @@
 //! neighbour is then at a fixed distance in another class, so that relaxing one colour,
 //! interpolating and restricting are all plain loops over whole arrays.
 
-use std::array::from_fn;
-
 use super::terms::CHUNK;
 use crate::grid::Lattice;
 use crate::kernel::simd::vectorised;
@@ -164,8 +162,8 @@ impl Layout {
             #[inline(always)]
             move || {
                 for (y, line) in values.chunks_mut(self.line_len(halved)).enumerate() {
-                    let [evens, odds] =
-                        self.line_starts(y, halved, array).map(|start| &layer[start..]);
+                    let [even, odd] = self.line_starts(y, halved, array);
+                    let (evens, odds) = (&layer[even..], &layer[odd..]);
                     if halved[0] {
                         line.iter_mut().zip(evens).for_each(|(out, &value)| *out = convert(value));
                         continue;
@@ -191,7 +189,8 @@ impl Layout {
         array: impl Fn(usize) -> usize,
     ) -> [usize; 2] {
         let y = y << usize::from(halved[1]);
-        from_fn(|x| self.index(array(x + 2 * (y % 2)), (y / 2 * self.pitch) as isize))
+        let (class, at) = (2 * (y % 2), (y / 2 * self.pitch) as isize);
+        [self.index(array(class), at), self.index(array(class + 1), at)]
     }
 }
 

@@ -1,8 +1,7 @@
 //! The one kernel of the multigrid: a sum of products of shifted arrays.
 
-use std::array::from_fn;
-
 use crate::kernel::Real;
+use crate::kernel::simd::lanes;
 
 /// Cells that are summed side by side.
 pub(super) const CHUNK: usize = 32;
@@ -39,7 +38,7 @@ impl Terms {
                     chunk(coefficients[layer], coefficient + at),
                     chunk(values[layer], value + at),
                 );
-                sums = from_fn(|lane| sums[lane] + coefficient[lane] * value[lane]);
+                sums = lanes(|lane| sums[lane] + coefficient[lane] * value[lane]);
             }
         }
         sums

@@ -1,13 +1,11 @@
 //! The few layers that one thread works on at a time, and each stage's work on them.
 
-use std::array::from_fn;
-
 use super::interpolation::Interpolation;
 use super::layout::{ALL_CELLS, Layout, by_class};
 use super::level::{Level, SEAM_PHASE};
 use super::schedule::Sweep;
 use super::terms::{Around, CHUNK, chunk, chunk_mut};
-use crate::kernel::simd::vectorised;
+use crate::kernel::simd::{lanes, vectorised};
 use crate::kernel::{Buffer, Real};
 
 /// A layer's number, as counted along the pass and as wrapped into the lattice.
@@ -26,6 +24,7 @@ struct Ring {
 /// The solution, the right-hand side (later the residual) and the coarse correction.
 pub(super) struct Window<T> {
     values: Buffer<T>,
+    len: usize,
     layer_len: usize,
     x: Ring,
     b: Ring,
@@ -39,7 +38,8 @@ impl<T: Real> Window<T> {
             (layout.len(layout.classes), level.down.window().max(level.up.window()));
         let [x, b, coarse] = [(0, slots), (slots, slots), (2 * slots, 3)]
             .map(|(start, slots)| Ring { start, slots });
-        Self { values: Buffer::zeros((2 * slots + 3) * layer_len), layer_len, x, b, coarse }
+        let len = (2 * slots + 3) * layer_len;
+        Self { values: Buffer::zeros(len), len, layer_len, x, b, coarse }
     }
 
     #[inline(always)]
@@ -47,13 +47,13 @@ impl<T: Real> Window<T> {
         (ring.start + time.rem_euclid(ring.slots as isize) as usize) * self.layer_len
     }
 
-    /// Where the layers below, at and above `layer` start, if they exist.
+    /// Where the layers below, at and above `layer` start. One that does not exist starts at
+    /// the very end, and so is empty.
     #[inline(always)]
-    fn around(&self, ring: &Ring, layout: &Layout, layer: Layer) -> [Option<usize>; 3] {
-        from_fn(|at| {
-            let time = layer.time + at as isize - 1;
-            layout.lattice.wrap(2, time).map(|_| self.start(ring, time))
-        })
+    fn around(&self, ring: &Ring, layout: &Layout, layer: Layer) -> [usize; 3] {
+        let start =
+            |time| layout.lattice.wrap(2, time).map_or(self.len, |_| self.start(ring, time));
+        [start(layer.time - 1), start(layer.time), start(layer.time + 1)]
     }
 
     #[inline(always)]
@@ -126,7 +126,7 @@ impl<T: Real> Window<T> {
                     let sums = terms.sum(at, [record; 3], layers(values, around));
                     let (b, diagonal) = (chunk(values, b + own + at), chunk(diagonal, at));
                     *chunk_mut(values, x + own + at) =
-                        from_fn(|lane| (b[lane] - sums[lane]) / diagonal[lane]);
+                        lanes(|lane| (b[lane] - sums[lane]) / diagonal[lane]);
                 },
             );
             layout.fill_images(&mut values[x..]);
@@ -154,14 +154,14 @@ impl<T: Real> Window<T> {
                     let sums = terms.sum(at, [record; 3], layers(values, around));
                     // A sweep from zero has already balanced all but the later neighbours.
                     *chunk_mut(values, b + own + at) = if is_short {
-                        from_fn(|lane| -sums[lane])
+                        lanes(|lane| -sums[lane])
                     } else {
                         let (b, x, diagonal) = (
                             chunk(values, b + own + at),
                             chunk(values, x + own + at),
                             chunk(diagonal, at),
                         );
-                        from_fn(|lane| b[lane] - diagonal[lane] * x[lane] - sums[lane])
+                        lanes(|lane| b[lane] - diagonal[lane] * x[lane] - sums[lane])
                     };
                 },
             );
@@ -208,7 +208,7 @@ impl<T: Real> Window<T> {
                 move |values, at| {
                     let sums = colour.correction.sum(at, [weights; 3], layers(values, around));
                     let x = chunk_mut(values, own + at);
-                    *x = from_fn(|lane| x[lane] + sums[lane]);
+                    *x = lanes(|lane| x[lane] + sums[lane]);
                 },
             );
         }
@@ -217,8 +217,8 @@ impl<T: Real> Window<T> {
 }
 
 #[inline(always)]
-fn layers<T>(values: &[T], starts: [Option<usize>; 3]) -> Around<'_, T> {
-    from_fn(|layer| starts[layer].map_or(&[][..], |start| &values[start..]))
+fn layers<T>(values: &[T], starts: [usize; 3]) -> Around<'_, T> {
+    [&values[starts[0]..], &values[starts[1]..], &values[starts[2]..]]
 }
 
 #[inline(always)]

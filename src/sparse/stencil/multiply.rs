@@ -1,14 +1,16 @@
 //! The product of a stencil and a vector.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use super::{Line, Stencil};
 use crate::grid::Layers;
 use crate::grid::Place;
-use crate::kernel::simd::vectorised;
+use crate::kernel::simd::{lanes, vectorised};
 
 const LANES: usize = 8;
+
+/// The conductances to some neighbours, and their values.
+type Link<'a> = (&'a [f64], &'a [f64]);
 
 impl Stencil {
     /// Writes `rows` of `A x`. Traffic: 8 bytes a row each for `x` and `out`, and 24 (2D) or 32
@@ -45,60 +47,81 @@ impl Stencil {
     }
 }
 
-/// `across` holds the conductances to each neighbouring line, and its values.
 #[inline(always)]
 fn multiply_line<const N: usize>(
     line: Line,
     x: &[f64],
-    across: [(&[f64], &[f64]); N],
+    across: [Link; N],
     cells: Range<usize>,
     out: &mut [f64],
 ) {
-    let (nx, faces) = (x.len(), line.upper[0]);
-    let one = |cell: usize| {
+    let (nx, first) = (x.len(), cells.start);
+    let inner = first.max(1)..cells.end.min(nx - 1);
+    let is_long = inner.len() >= LANES;
+    if is_long {
+        let starts = [inner.start - 1, inner.start, inner.start + 1];
+        multiply_run::<LANES, N>(
+            line,
+            x,
+            across,
+            starts,
+            &mut out[inner.start - first..inner.end - first],
+        );
+    }
+    let mut cell = first;
+    while cell < cells.end {
+        if is_long && cell == inner.start {
+            cell = inner.end;
+            continue;
+        }
         let (west, east) =
             (if cell == 0 { nx - 1 } else { cell - 1 }, if cell + 1 == nx { 0 } else { cell + 1 });
-        flows::<1, N>(line.leak, faces, x, &across, [west, cell, east])[0]
-    };
-    let inner = cells.start.max(1)..cells.end.min(nx - 1);
-    if inner.len() < LANES {
-        return cells.zip(out).for_each(|(cell, out)| *out = one(cell));
-    }
-    // The last vector overlaps the one before it, which spares a scalar tail.
-    for vector in 0..inner.len().div_ceil(LANES) {
-        let cell = (inner.start + vector * LANES).min(inner.end - LANES);
-        let sums = flows::<LANES, N>(line.leak, faces, x, &across, [cell - 1, cell, cell + 1]);
-        out[cell - cells.start..][..LANES].copy_from_slice(&sums);
-    }
-    if cells.start == 0 {
-        out[0] = one(0);
-    }
-    if cells.end == nx {
-        out[cells.len() - 1] = one(nx - 1);
+        multiply_run::<1, N>(line, x, across, [west, cell, east], &mut out[cell - first..][..1]);
+        cell += 1;
     }
 }
 
-/// The net flow out of each of `W` cells in a row.
+/// Writes the net flow out of each cell of a run, `W` at a time.
 #[inline(always)]
-fn flows<const W: usize, const N: usize>(
-    leak: &[f64],
-    faces: &[f64],
+fn multiply_run<const W: usize, const N: usize>(
+    line: Line,
     x: &[f64],
-    across: &[(&[f64], &[f64]); N],
-    [west, cell, east]: [usize; 3],
-) -> [f64; W] {
-    let load = |values: &[f64], at: usize| -> [f64; W] {
-        values[..x.len()][at..at + W].try_into().unwrap()
-    };
-    let (centre, leak) = (load(x, cell), load(leak, cell));
-    let mut sums: [f64; W] = from_fn(|lane| leak[lane] * centre[lane]);
-    let mut add = |conductance: [f64; W], neighbour: [f64; W]| {
-        sums = from_fn(|lane| sums[lane] + conductance[lane] * (centre[lane] - neighbour[lane]));
-    };
-    add(load(faces, west), load(x, west));
-    add(load(faces, cell), load(x, east));
-    for (conductance, neighbour) in across {
-        add(load(conductance, cell), load(neighbour, cell));
+    mut across: [Link; N],
+    [west, first, east]: [usize; 3],
+    out: &mut [f64],
+) {
+    // All cut to one length, so that one bounds check serves them.
+    let (len, faces) = (out.len(), line.upper[0]);
+    let (leak, centre) = (&line.leak[first..][..len], &x[first..][..len]);
+    let along =
+        [(&faces[west..][..len], &x[west..][..len]), (&faces[first..][..len], &x[east..][..len])];
+    for link in &mut across {
+        *link = (&link.0[first..][..len], &link.1[first..][..len]);
     }
-    sums
+    for vector in 0..len.div_ceil(W) {
+        // The last vector overlaps the one before it, which spares a scalar tail.
+        let at = (vector * W).min(len - W);
+        let centre: [f64; W] = load(centre, at);
+        let leak: [f64; W] = load(leak, at);
+        let mut sums = lanes(|lane| leak[lane] * centre[lane]);
+        for link in along {
+            sums = add_flow(sums, centre, link, at);
+        }
+        for link in across {
+            sums = add_flow(sums, centre, link, at);
+        }
+        out[at..at + W].copy_from_slice(&sums);
+    }
+}
+
+#[inline(always)]
+fn add_flow<const W: usize>(sums: [f64; W], centre: [f64; W], link: Link, at: usize) -> [f64; W] {
+    let (conductance, neighbour): ([f64; W], [f64; W]) = (load(link.0, at), load(link.1, at));
+    lanes(|lane| sums[lane] + conductance[lane] * (centre[lane] - neighbour[lane]))
+}
+
+#[inline(always)]
+fn load<const W: usize>(values: &[f64], at: usize) -> [f64; W] {
+    let values = &values[at..at + W];
+    lanes(|lane| values[lane])
 }
