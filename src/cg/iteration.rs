@@ -160,8 +160,8 @@ impl<S: System> Run<'_, S> {
         }
     }
 
-    /// Records a step and judges it. `z` is still the one from before the step, which can only
-    /// overstate the error, and spares the preconditioner a last run.
+    /// Records a step and judges it. `z` is still the one from before the step, which spares the
+    /// preconditioner a last run.
     fn after_step(&mut self, residual: f64, target: &mut f64) -> Option<Pause> {
         let seconds = self.work.began.elapsed().as_secs_f64();
         self.work.history.push(Sample { seconds, relative_residual: residual });
@@ -178,7 +178,7 @@ impl<S: System> Run<'_, S> {
             return Some(Pause::Spent);
         }
         if residual <= *target {
-            let ratio = self.error_ratio(self.goal.rtol);
+            let ratio = self.error_ratio(self.goal.rtol) * self.work.lanczos.contraction();
             if ratio <= 1.0 {
                 return Some(Pause::Met);
             }

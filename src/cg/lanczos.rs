@@ -42,6 +42,15 @@ impl Lanczos {
         }
     }
 
+    /// The most that one step can leave of the error, once there are steps enough to tell.
+    pub fn contraction(&self) -> f64 {
+        if (4..20).contains(&self.rows.len()) {
+            1.0 - 2.0 / (1.1 * self.condition() + 1.0)
+        } else {
+            1.0
+        }
+    }
+
     /// The eigenvalue that has `rank` others below it, to four digits, by bisecting its logarithm.
     fn eigenvalue(&self, rank: usize) -> f64 {
         let mut high = 4.0 * self.rows.iter().fold(0.0, |most, row| row[0].max(most));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::grid::Team;
 use crate::kernel::dot;
-use crate::kernel::vector::{tiles, update_tile};
+use crate::kernel::vector::{add_scaled_pair, tiles, update_tile};
 use crate::sparse::{Csr, Packed};
 
 /// A symmetric positive definite matrix, known by its product with a vector.
@@ -103,7 +103,6 @@ pub(crate) fn descend_tile(
     x: &mut [f64],
     r: &mut [f64],
 ) -> f64 {
-    update_tile(x, p, move |x, p| x + along * p);
-    update_tile(r, q, move |r, q| r - alpha * q);
+    add_scaled_pair((x, along, p), (r, -alpha, q));
     dot(r, r)
 }

@@ -30,7 +30,7 @@ impl<T: Pod> Buffer<T> {
     /// `len` zeros, starting on a cache line. Pages take no memory until they are written.
     pub fn zeros(len: usize) -> Self {
         Self::mapped(len).unwrap_or_else(|| {
-            let spare = CACHE_LINE / size_of::<T>();
+            let spare = CACHE_LINE.div_ceil(size_of::<T>());
             let values = vec![T::zeroed(); len + spare];
             let start = values.as_ptr().align_offset(CACHE_LINE).min(spare);
             Self { memory: Memory::Heap(values), start, len }
@@ -40,7 +40,7 @@ impl<T: Pod> Buffer<T> {
     fn mapped(len: usize) -> Option<Self> {
         // Arrays that all start on a page boundary would compete for the same cache sets.
         static MADE: AtomicUsize = AtomicUsize::new(0);
-        let bytes = len.checked_mul(size_of::<T>()).filter(|&bytes| bytes >= HUGE_PAGE / 8)?;
+        let bytes = len.checked_mul(size_of::<T>()).filter(|&bytes| bytes >= HUGE_PAGE / 4)?;
         let stagger = MADE.fetch_add(1, Ordering::Relaxed) % 16 * 5 * CACHE_LINE;
         let pages = (bytes + stagger).div_ceil(HUGE_PAGE) + 1;
         let map = MmapMut::map_anon(pages * HUGE_PAGE).ok()?;
@@ -49,6 +49,13 @@ impl<T: Pod> Buffer<T> {
         let _ = map.advise(memmap2::Advice::HugePage);
         let start = map.as_ptr().align_offset(HUGE_PAGE) + stagger;
         Some(Self { memory: Memory::Mapped(map), start, len })
+    }
+
+    /// Adds zeros up to a length of `len`.
+    pub(crate) fn grow(&mut self, len: usize) {
+        let mut longer = Self::zeros(len);
+        longer[..self.len].copy_from_slice(self);
+        *self = longer;
     }
 
     /// Drops all but the first `len` values.
@@ -62,7 +69,9 @@ impl<T: Pod + Send + Sync> Buffer<T> {
     pub fn from_fn(len: usize, value: impl Fn(usize) -> T + Sync) -> Self {
         let mut buffer = Self::zeros(len);
         blocks::each(len, &mut *buffer, |range, part| {
-            part.iter_mut().zip(range).for_each(|(slot, index)| *slot = value(index));
+            for (slot, index) in part.iter_mut().zip(range) {
+                *slot = value(index);
+            }
         });
         buffer
     }

@@ -5,7 +5,9 @@
 
 pub(crate) mod blocks;
 mod buffer;
+mod gather;
 mod memory;
+pub(crate) mod prefetch;
 mod real;
 mod records;
 mod reduce;
@@ -17,5 +19,6 @@ pub use memory::{available_memory, ensure_room};
 pub use reduce::{ALGEBRAIC, dot, norm, sum, sum_squared_differences};
 pub use simd::instruction_set;
 
+pub(crate) use gather::gather;
 pub(crate) use real::{Real, normaliser};
 pub(crate) use records::Records;

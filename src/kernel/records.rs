@@ -62,6 +62,11 @@ impl<T: Pod + Send> Records<T> {
         self.slots[record] as usize
     }
 
+    /// The stored records, by slot.
+    pub fn distinct(&self) -> impl Iterator<Item = &[T]> {
+        self.values.chunks(self.width)
+    }
+
     /// The number of values stored.
     pub fn stored(&self) -> usize {
         self.values.len()

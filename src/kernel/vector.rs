@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::blocks::{self, Blocks};
+use super::prefetch;
 use super::simd::{lanes, vectorised};
 
 /// Rows that a fused kernel works through at a time, so that its second step finds them in L1.
-pub(crate) const TILE: usize = 1024;
+pub(crate) const TILE: usize = 512;
 
 pub(crate) fn tiles(len: usize) -> Blocks {
     Blocks::new(len, TILE, 2)
@@ -24,6 +25,30 @@ pub(crate) fn update_tile<Y: Copy, X: Copy>(y: &mut [Y], x: &[X], update: impl F
 /// `y[i] = update(y[i], x[i])`
 pub(crate) fn update(y: &mut [f64], x: &[f64], update: impl Fn(f64, f64) -> f64 + Sync + Copy) {
     blocks::each(y.len(), y, |range, y| update_tile(y, &x[range], update));
+}
+
+/// `y += a x` for two sets of `(y, a, x)`, in one loop that keeps all four streams in flight.
+pub(crate) fn add_scaled_pair(first: (&mut [f64], f64, &[f64]), second: (&mut [f64], f64, &[f64])) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            let ((y, y_rest), (x, x_rest)) =
+                (first.0.as_chunks_mut::<8>(), first.2.as_chunks::<8>());
+            let ((v, v_rest), (u, u_rest)) =
+                (second.0.as_chunks_mut::<8>(), second.2.as_chunks::<8>());
+            for ((y, x), (v, u)) in y.iter_mut().zip(x).zip(v.iter_mut().zip(u)) {
+                for stream in [&*y, x, v, u] {
+                    prefetch::ahead_of(stream);
+                }
+                (*y, *v) = (
+                    lanes(|lane| y[lane] + first.1 * x[lane]),
+                    lanes(|lane| v[lane] + second.1 * u[lane]),
+                );
+            }
+            y_rest.iter_mut().zip(x_rest).for_each(|(y, x)| *y += first.1 * x);
+            v_rest.iter_mut().zip(u_rest).for_each(|(v, u)| *v += second.1 * u);
+        },
+    );
 }
 
 pub(crate) fn fill(x: &mut [f64], value: f64) {
@@ -51,14 +76,21 @@ impl Extremes {
                 let (chunks, rest) = x.as_chunks::<16>();
                 let (mut min, mut max) = ([f64::INFINITY; 16], [f64::NEG_INFINITY; 16]);
                 for chunk in chunks {
+                    prefetch::ahead_of(&chunk[0]);
+                    prefetch::ahead_of(&chunk[8]);
                     min =
                         lanes(|lane| if chunk[lane] < min[lane] { chunk[lane] } else { min[lane] });
                     max =
                         lanes(|lane| if chunk[lane] > max[lane] { chunk[lane] } else { max[lane] });
                 }
-                let ranges = (0..16).map(|lane| Self { min: min[lane], max: max[lane] });
-                rest.iter()
-                    .fold(ranges.fold(Self::NONE, Self::merge), |all, &value| all.with(value))
+                for half in [8, 4, 2, 1] {
+                    for lane in 0..half {
+                        let merged = Self { min: min[lane], max: max[lane] }
+                            .merge(Self { min: min[lane + half], max: max[lane + half] });
+                        (min[lane], max[lane]) = (merged.min, merged.max);
+                    }
+                }
+                rest.iter().fold(Self { min: min[0], max: max[0] }, |all, &value| all.with(value))
             },
         )
     }

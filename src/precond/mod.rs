@@ -1,6 +1,7 @@
 //! The preconditioners. Each is set up once, and gives each solve an instance with its own room.
 
 mod algebraic;
+mod fft;
 mod geometric;
 mod jacobi;
 
@@ -11,7 +12,7 @@ use crate::sparse::analysis::{Profile, Survey};
 use crate::sparse::{Csr, Stencil};
 
 /// Above this ratio of diagonal entries, `f32` blurs an island's weak links to the rest.
-const F32_CONTRAST: f64 = 1e5;
+const F32_CONTRAST: f64 = 1e8;
 
 /// A preconditioner that has been set up.
 pub(crate) trait Prepared: Send + Sync {
@@ -66,8 +67,8 @@ pub(crate) fn geometric(stencil: &Stencil, survey: &Survey, null: NullSpace) -> 
     }
 }
 
-pub(crate) fn fft(_: &Stencil) -> crate::Result<Arc<dyn Prepared>> {
-    todo!()
+pub(crate) fn fft(stencil: &Stencil) -> crate::Result<Arc<dyn Prepared>> {
+    Ok(Arc::new(fft::Inverse::new(stencil)?))
 }
 
 pub(crate) fn algebraic(matrix: &Csr, survey: &Survey, null: NullSpace) -> Arc<dyn Prepared> {

@@ -2,6 +2,7 @@
 
 use super::Csr;
 use crate::kernel::blocks::{WORTH_SHARING, join};
+use crate::kernel::prefetch;
 
 impl Csr {
     /// `y = A x`, shared among the threads by non-zeros. Allocates nothing.
@@ -41,8 +42,17 @@ impl Csr {
         let mut at = offsets[0] as usize;
         for (out, &end) in out.iter_mut().zip(&offsets[1..]) {
             let (end, mut sum) = ((end as usize).min(values.len()), 0.0);
+            if at < end {
+                prefetch::ahead_of(&values[at]);
+                prefetch::ahead_of(&columns[at]);
+            }
+            let term = |at: usize| values[at] * x[columns[at] as usize];
+            while at + 3 < end {
+                sum += (term(at) + term(at + 1)) + (term(at + 2) + term(at + 3));
+                at += 4;
+            }
             while at < end {
-                sum += values[at] * x[columns[at] as usize];
+                sum += term(at);
                 at += 1;
             }
             *out = sum;

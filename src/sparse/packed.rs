@@ -43,8 +43,10 @@ impl Packed {
     }
 
     pub(crate) fn sliced(matrix: &Csr) -> Self {
+        let rows = matrix.rows();
+        let entries = |row| rows.entries(row).map(|(column, value)| (column as u32, value));
         let sliced =
-            Sliced::new(&matrix.rows(), &windows(matrix.nrows(), TILE), matrix.rows().width());
+            Sliced::new(&windows(rows.len(), TILE), rows.nnz, |row| rows.span(row).len(), entries);
         // A few very long rows pad their slices until plain rows are quicker.
         if sliced.stored() > 2 * matrix.nnz() {
             return Self::unpacked(matrix);

@@ -1,6 +1,5 @@
-//! The product of two sparse matrices, row by row (Gustavson's method).
+//! Sums of sparse rows, from which products of matrices are made (Gustavson's method).
 
-use super::{LooseCsr, Rows};
 use crate::kernel::Buffer;
 
 /// Adds up one sparse row at a time.
@@ -19,15 +18,18 @@ pub(crate) struct RowSum<'a> {
 }
 
 impl Accumulator {
+    /// Columns past the last, where padding can be added and is never seen again. There are
+    /// several, because additions to one column wait for each other.
+    pub const SPARE: usize = 32;
+
     pub fn new(ncols: usize) -> Self {
-        Self {
-            sums: Buffer::zeros(ncols),
-            is_listed: Buffer::zeros(ncols),
-            listed: vec![0; ncols + 1].into(),
-        }
+        let len = ncols + Self::SPARE;
+        let mut is_listed = Buffer::zeros(len);
+        is_listed[ncols..].fill(1);
+        Self { sums: Buffer::zeros(len), is_listed, listed: Buffer::zeros(len) }
     }
 
-    /// An empty row, which must be drained before the next.
+    /// An empty row.
     #[inline(always)]
     pub fn row(&mut self) -> RowSum<'_> {
         let sums = &mut *self.sums;
@@ -49,31 +51,12 @@ impl RowSum<'_> {
         self.len += 1 - usize::from(std::mem::replace(&mut self.is_listed[column], 1));
     }
 
-    /// Adds `factor` times a row of `matrix`.
-    #[inline(always)]
-    pub fn add_row(&mut self, factor: f64, matrix: Rows, row: usize) {
-        matrix.entries(row).for_each(|(column, value)| self.add(column, factor * value));
-    }
-
-    /// Hands over each entry, in the order in which they first came.
+    /// Hands over each entry, in the order in which they first came, and leaves the row empty.
     #[inline(always)]
     pub fn drain(self, mut take: impl FnMut(usize, f64)) {
-        for column in self.listed[..self.len].iter().map(|&column| column as usize) {
-            self.is_listed[column] = 0;
-            take(column, std::mem::take(&mut self.sums[column]));
+        for &column in &self.listed[..self.len] {
+            self.is_listed[column as usize] = 0;
+            take(column as usize, std::mem::take(&mut self.sums[column as usize]));
         }
     }
-}
-
-/// `left * right`, where `right` has `ncols` columns. `None` if it has too many entries to index.
-pub(crate) fn product(left: Rows, right: Rows, ncols: usize) -> Option<LooseCsr> {
-    let width = (left.width() * right.width()).min(8 * (left.width() + right.width())).min(ncols);
-    LooseCsr::build(left.len(), width, || {
-        let mut accumulator = Accumulator::new(ncols);
-        move |row, out: &mut super::RowWriter| {
-            let mut sum = accumulator.row();
-            left.entries(row).for_each(|(middle, factor)| sum.add_row(factor, right, middle));
-            sum.drain(|column, value| out.push(column, value));
-        }
-    })
 }

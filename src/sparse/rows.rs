@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::accumulate;
 use crate::kernel::Buffer;
-use crate::kernel::blocks::{Blocks, Ragged, Wide};
+use crate::kernel::blocks::{Blocks, Wide};
 
 /// A view of compressed rows, whose columns may be in any order.
 #[derive(Clone, Copy)]
@@ -45,54 +44,6 @@ impl<'a> Rows<'a> {
     /// Blocks for a pass over all the entries.
     pub fn blocks(self) -> Blocks {
         Blocks::new(self.len(), 256, 4 * self.width())
-    }
-
-    pub fn transpose(self, ncols: usize) -> LooseCsr {
-        // Each thread reads every entry and keeps its own columns, so no two write one place.
-        let shares = Blocks::per_thread(ncols, self.nnz / ncols.max(1));
-        let mut offsets = Buffer::<u32>::zeros(ncols + 1);
-        let reach = |rows: Range<usize>, ()| {
-            let columns = rows.clone().flat_map(|row| &self.columns[self.span(row)]);
-            (
-                rows,
-                columns.fold((usize::MAX, 0), |(min, max), &at| {
-                    (min.min(at as usize), max.max(at as usize))
-                }),
-            )
-        };
-        let reaches = Blocks::new(self.len(), 4096, self.width()).map((), reach);
-        let rows_touching = |own: Range<usize>| {
-            let touching =
-                reaches.iter().filter(move |(_, (min, max))| *min < own.end && *max >= own.start);
-            touching.flat_map(|(rows, _)| rows.clone())
-        };
-        shares.each(&mut offsets[1..], |own, counts| {
-            rows_touching(own.clone()).flat_map(|row| &self.columns[self.span(row)]).for_each(
-                |&column| {
-                    counts
-                        .get_mut((column as usize).wrapping_sub(own.start))
-                        .into_iter()
-                        .for_each(|count| *count += 1);
-                },
-            );
-        });
-        accumulate(&mut offsets);
-        let mut ends = Buffer::from(&offsets[..ncols]);
-        let (mut columns, mut values) = (Buffer::zeros(self.nnz), Buffer::zeros(self.nnz));
-        let output = (&mut *ends, (Ragged(&mut columns, &offsets), Ragged(&mut values, &offsets)));
-        shares.each(output, |own, (ends, (Ragged(columns, starts), Ragged(values, _)))| {
-            rows_touching(own.clone()).for_each(|row| {
-                for (column, value) in self.entries(row) {
-                    if let Some(end) = ends.get_mut(column.wrapping_sub(own.start)) {
-                        let at = (*end - starts[0]) as usize;
-                        (columns[at], values[at]) = (row as u32, value);
-                        *end += 1;
-                    }
-                }
-            });
-        });
-        offsets.truncate(ncols);
-        LooseCsr { starts: offsets, ends, columns, values, nnz: self.nnz }
     }
 }
 

@@ -1,118 +1,144 @@
 //! The packed form of a general matrix: sliced ELLPACK, sorted by row length within windows.
 //!
 //! Rows of about one length lie side by side, so the inner loop has independent sums and no
-//! branch that depends on a single row (SELL-C-sigma, of Kreutzer and others, 2014).
+//! branch that depends on a single row. The layout is known as SELL-C-sigma.
 
 use std::ops::Range;
 
-use super::{Rows, accumulate};
-use crate::kernel::blocks::{Blocks, Ragged};
-use crate::kernel::simd::lanes;
-use crate::kernel::{Buffer, Real};
+use super::accumulate;
+use crate::kernel::blocks::Blocks;
+use crate::kernel::simd::{lanes, vectorised};
+use crate::kernel::{Buffer, Real, gather, prefetch};
 
 const LANES: usize = 8;
+/// Rows longer than this are rare, and need no order among themselves.
+const LONG: usize = 127;
 
-/// Rows that can be packed.
-pub(crate) trait RowSource: Sync {
-    /// Calls `take(is_wanted, column, value)` for the entries of a row in the given window.
-    fn entries(&self, window: usize, row: usize, take: impl FnMut(bool, usize, f64));
+pub(crate) struct Sliced<T> {
+    parts: Vec<Packer<T>>,
+    /// The part that holds each window, and its slices there.
+    windows: Vec<(usize, Range<usize>)>,
 }
 
-impl RowSource for Rows<'_> {
+/// One thread's windows of rows, in the order that it packed them.
+pub(crate) struct Packer<T> {
+    slices: Vec<Slice>,
+    windows: Vec<Range<usize>>,
+    /// A step holds one entry of each row of a slice.
+    columns: Buffer<[u32; LANES]>,
+    values: Buffer<[T; LANES]>,
+    steps: usize,
+    lengths: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Slice {
+    steps: [u32; 2],
+    /// Counted within the window. The lanes past the last row name none.
+    rows: [u16; LANES],
+}
+
+impl<T: Real> Packer<T> {
+    /// Has room for about `entries`, and grows past that.
+    pub fn new(entries: usize) -> Self {
+        let room = entries / LANES * 5 / 4;
+        let (columns, values) = (Buffer::zeros(room), Buffer::zeros(room));
+        Self {
+            slices: Vec::new(),
+            windows: Vec::new(),
+            columns,
+            values,
+            steps: 0,
+            lengths: Vec::new(),
+        }
+    }
+
+    /// Packs a window of under 65,535 rows with the given `lengths`. `entries(row)` gives a row's
+    /// columns and values.
     #[inline(always)]
-    fn entries(&self, _: usize, row: usize, mut take: impl FnMut(bool, usize, f64)) {
-        Rows::entries(*self, row).for_each(|(column, value)| take(true, column, value));
+    pub fn push<I: Iterator<Item = (u32, T)>>(
+        &mut self,
+        lengths: impl Iterator<Item = usize>,
+        entries: impl Fn(usize) -> I,
+    ) {
+        self.lengths.clear();
+        self.lengths.extend(lengths.map(|length| length as u32));
+        let slices = self.add_slices();
+        let (columns, values) = (&mut *self.columns, &mut *self.values);
+        for slice in &self.slices[slices] {
+            let steps = slice.steps[0] as usize..slice.steps[1] as usize;
+            let (columns, values) = (&mut columns[steps.clone()], &mut values[steps]);
+            for (lane, &row) in slice.rows.iter().enumerate().filter(|(_, row)| **row != u16::MAX) {
+                for ((columns, values), entry) in
+                    columns.iter_mut().zip(&mut *values).zip(entries(row.into()))
+                {
+                    (columns[lane], values[lane]) = entry;
+                }
+            }
+        }
+    }
+
+    /// Sorts the rows by counting, the longest first, and makes room for their slices.
+    fn add_slices(&mut self) -> Range<usize> {
+        let window = self.slices.len()..self.slices.len() + self.lengths.len().div_ceil(LANES);
+        self.slices.resize(window.end, Slice { steps: [0; 2], rows: [u16::MAX; LANES] });
+        let (slices, bucket) =
+            (&mut self.slices[window.clone()], |length: u32| LONG.saturating_sub(length as usize));
+        let mut places = [0; LONG + 2];
+        self.lengths.iter().for_each(|&length| places[bucket(length) + 1] += 1);
+        accumulate(&mut places);
+        for (row, &length) in self.lengths.iter().enumerate() {
+            let place = places[bucket(length)] as usize;
+            places[bucket(length)] += 1;
+            slices[place / LANES].rows[place % LANES] = row as u16;
+        }
+        for slice in slices {
+            let lengths = slice.rows.iter().filter_map(|&row| self.lengths.get(usize::from(row)));
+            let end = self.steps + lengths.max().map_or(0, |&longest| longest as usize);
+            slice.steps = [std::mem::replace(&mut self.steps, end) as u32, end as u32];
+        }
+        if self.steps > self.columns.len() {
+            self.columns.grow(self.steps * 3 / 2);
+            self.values.grow(self.steps * 3 / 2);
+        }
+        self.windows.push(window.clone());
+        window
     }
 }
 
-pub(crate) struct Sliced<T> {
-    /// The first slice of each window.
-    first_slices: Vec<u32>,
-    /// The first step of each slice. A step holds one entry of each of the slice's rows.
-    first_steps: Buffer<u32>,
-    /// Each slice's rows, counted within their window.
-    rows: Buffer<[u16; LANES]>,
-    columns: Buffer<[u32; LANES]>,
-    values: Buffer<[T; LANES]>,
+impl<T: Real> FromIterator<Packer<T>> for Sliced<T> {
+    fn from_iter<I: IntoIterator<Item = Packer<T>>>(parts: I) -> Self {
+        let mut parts: Vec<_> = parts.into_iter().collect();
+        let windows = parts.iter_mut().map(|part| std::mem::take(&mut part.windows)).enumerate();
+        let windows = windows
+            .flat_map(|(part, windows)| windows.into_iter().map(move |slices| (part, slices)))
+            .collect();
+        Self { parts, windows }
+    }
 }
 
 impl<T: Real> Sliced<T> {
-    /// The longest window.
-    pub const WINDOW: usize = 4096;
-
-    /// Packs `windows` of rows that have about `width` entries each.
-    pub fn new(source: &impl RowSource, windows: &[Range<usize>], width: usize) -> Self {
-        let slice_counts = windows.iter().map(|window| window.len().div_ceil(LANES) as u32);
-        let mut first_slices: Vec<u32> = [0].into_iter().chain(slice_counts).collect();
-        accumulate(&mut first_slices);
-        let slices = first_slices[windows.len()] as usize;
-        let blocks =
-            Blocks::new(windows.len(), 4, 4 * width * LANES * slices / windows.len().max(1));
-
-        let (mut rows, mut first_steps) =
-            (Buffer::<[u16; LANES]>::zeros(slices), Buffer::zeros(slices + 1));
-        let output =
-            (Ragged(&mut rows, &first_slices), Ragged(&mut first_steps[1..], &first_slices));
-        blocks.each(output, |own, (Ragged(rows, firsts), Ragged(steps, _))| {
-            let mut sorter = Sorter::default();
-            for (window, slices) in own.zip(firsts.windows(2)) {
-                let slices = (slices[0] - firsts[0]) as usize..(slices[1] - firsts[0]) as usize;
-                let count = |row| {
-                    let mut count = 0;
-                    source.entries(window, row, |is_wanted, _, _| count += u32::from(is_wanted));
-                    count
-                };
-                sorter.sort(
-                    windows[window].clone().map(count),
-                    &mut rows[slices.clone()],
-                    &mut steps[slices],
-                );
+    /// Packs `windows` of rows that hold `nnz` entries in all.
+    pub fn new<I: Iterator<Item = (u32, T)>>(
+        windows: &[Range<usize>],
+        nnz: usize,
+        length: impl Fn(usize) -> usize + Sync,
+        entries: impl Fn(usize) -> I + Sync,
+    ) -> Self {
+        let each = nnz.div_ceil(windows.len().max(1));
+        let pack = |own: Range<usize>, ()| {
+            let mut packer = Packer::new(each * own.len());
+            for window in &windows[own] {
+                packer.push(window.clone().map(&length), |row| entries(window.start + row));
             }
-        });
-        accumulate(&mut first_steps);
-
-        let steps = first_steps[slices] as usize;
-        let (mut columns, mut values) =
-            (Buffer::<[u32; LANES]>::zeros(steps), Buffer::<[T; LANES]>::zeros(steps));
-        let window_steps: Vec<u32> =
-            first_slices.iter().map(|&slice| first_steps[slice as usize]).collect();
-        let output = (Ragged(&mut columns, &window_steps), Ragged(&mut values, &window_steps));
-        blocks.each(output, |own, (Ragged(columns, firsts), Ragged(values, _))| {
-            let (rows, first_steps) = (rows.as_flattened(), &*first_steps);
-            for window in own {
-                for place in (0..windows[window].len())
-                    .map(|place| first_slices[window] as usize * LANES + place)
-                {
-                    let (lane, [mut step, end]) = (
-                        place % LANES,
-                        [0, 1].map(|next| (first_steps[place / LANES + next] - firsts[0]) as usize),
-                    );
-                    let (columns, values) = (&mut columns[..end], &mut values[..end]);
-                    // An unwanted entry is written over, which costs less than a branch on it.
-                    let mut write = |step: usize, column: usize, value| {
-                        if step < end {
-                            (columns[step][lane], values[step][lane]) =
-                                (column as u32, T::narrow(value));
-                        }
-                    };
-                    source.entries(
-                        window,
-                        windows[window].start + rows[place] as usize,
-                        |is_wanted, column, value| {
-                            write(step, column, value);
-                            step += usize::from(is_wanted);
-                        },
-                    );
-                    write(step, 0, 0.0);
-                }
-            }
-        });
-        Self { first_slices, first_steps, rows, columns, values }
+            packer
+        };
+        Blocks::per_thread(windows.len(), 4 * each).map((), pack).into_iter().collect()
     }
 
     /// The number of entries stored, padding included.
     pub fn stored(&self) -> usize {
-        self.values.len() * LANES
+        self.parts.iter().map(|part| part.steps * LANES).sum()
     }
 
     /// Replaces each `out[row]` of a window by `finish(out[row], (A x)[row], row)`.
@@ -124,54 +150,28 @@ impl<T: Real> Sliced<T> {
         out: &mut [T],
         finish: impl Fn(T, T, usize) -> T,
     ) {
-        let slices = self.first_slices[window] as usize..self.first_slices[window + 1] as usize;
-        let (columns, values) = (&*self.columns, &*self.values);
-        let steps = self.first_steps[slices.start..=slices.end].windows(2);
-        for (steps, rows) in steps.zip(&self.rows[slices]) {
-            let steps = steps[0] as usize..steps[1] as usize;
-            let mut sums = [T::ZERO; LANES];
-            for (columns, values) in columns[steps.clone()].iter().zip(&values[steps]) {
-                sums = lanes(|lane| sums[lane] + values[lane] * x[columns[lane] as usize]);
-            }
-            for (row, sum) in rows.map(usize::from).into_iter().zip(sums) {
-                if let Some(out) = out.get_mut(row) {
-                    *out = finish(*out, sum, row);
+        let (part, slices) = (&self.parts[self.windows[window].0], self.windows[window].1.clone());
+        let (columns, values) = (&*part.columns, &*part.values);
+        vectorised(
+            #[inline(always)]
+            move || {
+                for Slice { steps, rows } in &part.slices[slices] {
+                    let steps = steps[0] as usize..steps[1] as usize;
+                    let mut sums = [T::ZERO; LANES];
+                    for (columns, values) in columns[steps.clone()].iter().zip(&values[steps]) {
+                        prefetch::ahead_of(columns);
+                        prefetch::ahead_of(values);
+                        let x = gather(x, columns);
+                        sums = lanes(|lane| sums[lane] + values[lane] * x[lane]);
+                    }
+                    for lane in 0..LANES {
+                        if let Some(out) = out.get_mut(usize::from(rows[lane])) {
+                            *out = finish(*out, sums[lane], rows[lane].into());
+                        }
+                    }
                 }
-            }
-        }
-    }
-}
-
-/// A counting sort of one window's rows, the longest first.
-#[derive(Default)]
-struct Sorter {
-    counts: Vec<u32>,
-}
-
-impl Sorter {
-    /// Rows longer than this are rare, and need no order among themselves.
-    const LONG: usize = 127;
-
-    fn sort(
-        &mut self,
-        counts: impl Iterator<Item = u32>,
-        rows: &mut [[u16; LANES]],
-        steps: &mut [u32],
-    ) {
-        self.counts.clear();
-        self.counts.extend(counts);
-        let bucket = |count: u32| Self::LONG.saturating_sub(count as usize);
-        let mut places = [0; Self::LONG + 2];
-        self.counts.iter().for_each(|&count| places[bucket(count) + 1] += 1);
-        accumulate(&mut places);
-        // The lanes past the last row name none.
-        rows.last_mut().into_iter().for_each(|last| last.fill(u16::MAX));
-        for (row, &count) in self.counts.iter().enumerate() {
-            let place = places[bucket(count)] as usize;
-            places[bucket(count)] += 1;
-            rows[place / LANES][place % LANES] = row as u16;
-            steps[place / LANES] = steps[place / LANES].max(count);
-        }
+            },
+        );
     }
 }
 

@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use crate::kernel::Buffer;
-use crate::sparse::{Rows, Sliced, accumulate};
+use crate::sparse::{Rows, accumulate};
 
-const BLOCK: usize = Sliced::<f32>::WINDOW;
+/// The rows that are packed together while they are in cache.
+pub(super) const BLOCK: usize = 8192;
 
 /// The unknowns in order of colour. Those of one colour from one block of rows are a *window*.
 pub(super) struct Colouring {
+    /// Each row's colour, until the level is packed.
+    pub colour_of: Buffer<u32>,
     /// The row at each position, and the position of each row.
     pub rows: Buffer<u32>,
     pub positions: Buffer<u32>,
@@ -39,14 +42,16 @@ impl Colouring {
         let mut starts = vec![0; colours * blocks + 1];
         all.iter().enumerate().for_each(|(row, &colour)| starts[window(row, colour) + 1] += 1);
         accumulate(&mut starts);
-        let (mut next, mut rows) = (starts.clone(), Buffer::zeros(matrix.len()));
+        let (mut next, mut rows, mut positions) =
+            (starts.clone(), Buffer::zeros(matrix.len()), Buffer::zeros(matrix.len()));
         let by_position = &mut *rows;
-        for (row, slot) in all.iter_mut().enumerate() {
-            let position = &mut next[window(row, *slot)];
-            (by_position[*position as usize], *slot) = (row as u32, *position);
-            *position += 1;
+        for (row, (colour, position)) in all.iter_mut().zip(&mut *positions).enumerate() {
+            let next = &mut next[window(row, *colour)];
+            (by_position[*next as usize], *position) = (row as u32, *next);
+            *next += 1;
+            *colour -= 1;
         }
-        Self { rows, positions: colour_of, starts, colours, blocks }
+        Self { colour_of, rows, positions, starts, colours, blocks }
     }
 
     /// The windows block by block, which is the order that reads the matrix only once.
@@ -70,10 +75,5 @@ impl Colouring {
 
     pub fn positions_of(&self, colour: usize) -> Range<usize> {
         self.starts[colour * self.blocks] as usize..self.starts[(colour + 1) * self.blocks] as usize
-    }
-
-    /// The positions of the colour that a window has.
-    pub fn colour_around(&self, window: usize) -> Range<usize> {
-        self.positions_of(window % self.colours)
     }
 }

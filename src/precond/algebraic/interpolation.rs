@@ -1,86 +1,138 @@
-//! Interpolation by passes: in each, a fine unknown takes the mean of its strong neighbours' rows.
+//! Interpolation from the few coarse unknowns that each fine one depends on most.
 //!
-//! The first pass is direct interpolation. The second reaches the coarse unknowns two steps away,
-//! as extended interpolation does, and a third smooths what aggressive coarsening leaves rough.
+//! Each fine unknown first follows its strongest neighbours to one coarse unknown. Passes of
+//! Jacobi over the strong neighbours then blend those rows, which reaches coarse unknowns several
+//! steps away and keeps the energy low across jumps. The coarse unknowns keep their own values.
 
 use super::coarsening::{FINE, Splitting};
-use crate::sparse::{Accumulator, LooseCsr, RowWriter, Rows};
+use crate::kernel::Buffer;
+use crate::kernel::blocks::Blocks;
+use crate::kernel::simd::lanes;
+use crate::sparse::{Accumulator, Rows};
 
+/// The weights in a row. A fixed number keeps unpredictable branches out of every product.
+pub(super) const WIDTH: usize = 4;
+
+/// A weight in the upper half and its column in the lower, so that the greater entry is the
+/// greater number. Padding has no weight, and one of the [`Accumulator`]'s spare columns.
+pub(super) type Entry = u64;
+
+#[inline(always)]
+fn entry(column: usize, weight: f32) -> Entry {
+    u64::from(weight.to_bits()) << 32 | column as u64
+}
+
+#[inline(always)]
+pub(super) fn column(entry: Entry) -> usize {
+    entry as u32 as usize
+}
+
+#[inline(always)]
+pub(super) fn weight(entry: Entry) -> f32 {
+    f32::from_bits((entry >> 32) as u32)
+}
+
+/// The rows of the interpolation, each with its largest weight first.
 pub(super) fn interpolation(
     strong: Rows,
     splitting: &Splitting,
     passes: usize,
-) -> Option<LooseCsr> {
-    let mut weights = direct(strong, &splitting.numbers)?;
-    for _ in 1..passes {
-        weights = smoothed(strong, splitting, weights.rows())?;
-    }
-    Some(weights)
-}
-
-fn direct(strong: Rows, numbers: &[u32]) -> Option<LooseCsr> {
-    let write = |row: usize, out: &mut RowWriter| {
-        if numbers[row] != FINE {
-            return out.push(numbers[row] as usize, 1.0);
-        }
-        let (mut total, mut reached) = (0.0, 0.0);
-        for (column, share) in strong.entries(row) {
-            total += share;
-            reached += share * f64::from(u8::from(numbers[column] != FINE));
-        }
-        let scale = total / reached;
-        strong.entries(row).for_each(|(column, share)| {
-            out.push_if(numbers[column] != FINE, numbers[column] as usize, scale * share)
-        });
+) -> Buffer<[Entry; WIDTH]> {
+    let (numbers, ncols) = (&*splitting.numbers, splitting.coarse.len());
+    let parents = follow(strong, &follow(strong, numbers));
+    let parents = &*parents;
+    let own_parent = |row: usize| {
+        [if parents[row] == FINE {
+            padding(ncols, row, 0)
+        } else {
+            entry(parents[row] as usize, 1.0)
+        }]
     };
-    LooseCsr::build(strong.len(), strong.width().min(8) + 1, || write)
+    let mut weights = blend(strong, splitting, own_parent);
+    for _ in 1..passes {
+        let rows = &*weights;
+        weights = blend(strong, splitting, |row| rows[row]);
+    }
+    weights
 }
 
-fn smoothed(strong: Rows, splitting: &Splitting, weights: Rows) -> Option<LooseCsr> {
-    let (most, small, keep) =
-        (crate::tune("PMAX", 4.0) as usize, crate::tune("TRUNC", 0.1), crate::tune("KEEP", 0.0));
-    let numbers = &*splitting.numbers;
-    LooseCsr::build(strong.len(), most, || {
-        let (mut accumulator, mut entries) = (Accumulator::new(splitting.coarse.len()), Vec::new());
-        move |row: usize, out: &mut RowWriter| {
-            if numbers[row] != FINE {
-                return out.push(numbers[row] as usize, 1.0);
-            }
-            let (mut sum, mut total, mut reached) = (accumulator.row(), 0.0, 0.0);
-            for (neighbour, share) in strong.entries(row) {
-                total += share;
-                reached += share * f64::from(u8::from(!weights.span(neighbour).is_empty()));
-                sum.add_row(share, weights, neighbour);
-            }
-            let mut scale = total / reached;
-            if keep > 0.0 && !weights.span(row).is_empty() {
-                sum.add_row(keep / scale, weights, row);
-                scale /= 1.0 + keep;
-            }
-            entries.clear();
-            sum.drain(|column, weight| entries.push((column, weight)));
-            write_largest(&mut entries, scale, most, small, out);
+#[inline(always)]
+fn padding(ncols: usize, row: usize, slot: usize) -> Entry {
+    entry(ncols + (row * WIDTH + slot) % Accumulator::SPARE, 0.0)
+}
+
+/// Gives each unknown that has no parent that of its strongest neighbour that has one.
+fn follow(strong: Rows, parents: &[u32]) -> Buffer<u32> {
+    Buffer::from_fn(parents.len(), |row| {
+        if parents[row] != FINE {
+            return parents[row];
         }
+        let mut best = entry(FINE as usize, 0.0);
+        for (neighbour, share) in strong.entries(row) {
+            let has_parent = Entry::from(parents[neighbour] != FINE);
+            best = best.max(has_parent * entry(parents[neighbour] as usize, share as f32));
+        }
+        column(best) as u32
     })
 }
 
-/// Writes the largest few `entries`, scaled to add up to `scale` times what all of them did.
+/// One pass of damped Jacobi on the fine unknowns' rows.
+fn blend<const N: usize>(
+    strong: Rows,
+    splitting: &Splitting,
+    old: impl Fn(usize) -> [Entry; N] + Sync,
+) -> Buffer<[Entry; WIDTH]> {
+    let (damping, small) = (crate::tune("OMEGA", 2.0 / 3.0), crate::tune("TRUNC", 0.1) as f32);
+    let (numbers, ncols) = (&*splitting.numbers, splitting.coarse.len());
+    let mut weights = Buffer::zeros(strong.len());
+    Blocks::per_thread(strong.len(), 8 * strong.width()).each(&mut *weights, |rows, weights| {
+        let mut accumulator = Accumulator::new(ncols);
+        for (row, out) in rows.zip(weights) {
+            let (mut largest, mut total) = ([0; WIDTH], 0.0);
+            if numbers[row] != FINE {
+                (largest[0], total) = (entry(numbers[row] as usize, 1.0), 1.0);
+            } else if !strong.span(row).is_empty() {
+                let mut sum = accumulator.row();
+                let mut add = |share: f64, row: usize| {
+                    for entry in old(row) {
+                        sum.add(column(entry), share * f64::from(weight(entry)));
+                    }
+                };
+                add(1.0 - damping, row);
+                for (neighbour, share) in strong.entries(row) {
+                    add(damping * share, neighbour);
+                }
+                sum.drain(|column, value| {
+                    let mut passed_on = entry(column, value as f32);
+                    total += value;
+                    for kept in &mut largest {
+                        (*kept, passed_on) = (passed_on.max(*kept), passed_on.min(*kept));
+                    }
+                });
+            }
+            let weights = truncated(lanes(|slot| weight(largest[slot])), total, small);
+            *out = lanes(|slot| {
+                if weights[slot] > 0.0 {
+                    entry(column(largest[slot]), weights[slot])
+                } else {
+                    padding(ncols, row, slot)
+                }
+            });
+        }
+    });
+    weights
+}
+
+/// Drops the small ones of some falling weights, and scales the rest to add up to `total`.
+///
+/// They are rounded to a fixed point, so that a total of 1 is exact and constants stay null vectors.
 #[inline(always)]
-fn write_largest(
-    entries: &mut Vec<(usize, f64)>,
-    scale: f64,
-    most: usize,
-    small: f64,
-    out: &mut RowWriter,
-) {
-    let (total, largest) = entries
-        .iter()
-        .fold((0.0, 0.0), |(total, largest), entry| (total + entry.1, entry.1.max(largest)));
-    entries.retain(|entry| entry.1 > small * largest);
-    if entries.len() > most {
-        entries.sort_by(|a, b| b.1.total_cmp(&a.1));
-        entries.truncate(most);
-    }
-    let scale = scale * total / entries.iter().map(|entry| entry.1).sum::<f64>();
-    entries.iter().for_each(|&(column, weight)| out.push(column, scale * weight));
+fn truncated(weights: [f32; WIDTH], total: f64, small: f32) -> [f32; WIDTH] {
+    let fixed = |weight: f32| (weight + 1.0) - 1.0;
+    let kept: [f32; WIDTH] =
+        lanes(|slot| if weights[slot] > small * weights[0] { weights[slot] } else { 0.0 });
+    let scale = total as f32 / kept.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+    let mut weights: [f32; WIDTH] = lanes(|slot| fixed(scale * kept[slot]));
+    weights[0] = fixed(total as f32) - weights[1..].iter().sum::<f32>();
+    if weights[0] > 0.0 { weights } else { [0.0; WIDTH] }
 }

@@ -3,9 +3,14 @@
 //! Every row is divided by its diagonal entry. All the vectors are then in the solution's units
 //! and all the entries near 1, which suits `f32`.
 
-use super::colouring::Colouring;
+use std::ops::Range;
+
+use super::colouring::{BLOCK, Colouring};
+use super::galerkin::Transposed;
+use super::interpolation::{Entry, WIDTH, column, weight};
+use crate::kernel::blocks::Blocks;
 use crate::kernel::{Buffer, Real};
-use crate::sparse::{RowSource, Rows, Sliced, windows};
+use crate::sparse::{Packer, Rows, Sliced, windows};
 
 pub(super) struct Level<T> {
     pub colouring: Colouring,
@@ -30,43 +35,125 @@ impl<T: Real> Level<T> {
     pub fn new(
         matrix: Rows,
         diagonal: &[f64],
-        colouring: Colouring,
+        mut colouring: Colouring,
         transfer: Option<Transfer<T>>,
     ) -> Self {
-        let (rows, positions, windows) =
-            (&*colouring.rows, &*colouring.positions, colouring.windows());
-        let [earlier, later] = [false, true].map(|is_later| {
-            let source =
-                Part { matrix, diagonal, rows, positions, colouring: &colouring, is_later };
-            Sliced::new(&source, &windows, matrix.width())
-        });
-        Self { colouring, earlier, later, transfer, entries: matrix.nnz }
+        let pack = |blocks: Range<usize>, ()| {
+            let rows =
+                |blocks: Range<usize>| blocks.start * BLOCK..matrix.len().min(blocks.end * BLOCK);
+            let mut packers =
+                [(); 2].map(|()| Packer::new(rows(blocks.clone()).len() * matrix.width() / 2));
+            let mut halves = [Half::default(), Half::default()];
+            for block in blocks {
+                split_rows(matrix, diagonal, &colouring, rows(block..block + 1), &mut halves);
+                for colour in 0..colouring.colours {
+                    let starts = &colouring.starts_of(colour)[block..];
+                    let window = &colouring.rows[starts[0] as usize..starts[1] as usize];
+                    for (packer, half) in packers.iter_mut().zip(&halves) {
+                        let entries = |row: usize| half.row(window[row] as usize % BLOCK);
+                        packer.push((0..window.len()).map(|row| entries(row).len()), |row| {
+                            entries(row).iter().copied()
+                        });
+                    }
+                }
+            }
+            packers.into()
+        };
+        let packers =
+            Blocks::per_thread(colouring.blocks, 8 * BLOCK.min(matrix.len()) * matrix.width())
+                .map((), pack);
+        colouring.colour_of = Buffer::default();
+        let (earlier, later): (Vec<_>, Vec<_>) = packers.into_iter().unzip();
+        Self {
+            colouring,
+            earlier: earlier.into_iter().collect(),
+            later: later.into_iter().collect(),
+            transfer,
+            entries: matrix.nnz,
+        }
+    }
+}
+
+/// One block's entries on one side of their rows' colours.
+struct Half<T> {
+    offsets: Vec<u32>,
+    entries: Vec<(u32, T)>,
+}
+
+impl<T> Default for Half<T> {
+    fn default() -> Self {
+        Self { offsets: vec![0; BLOCK + 1], entries: Vec::new() }
+    }
+}
+
+impl<T> Half<T> {
+    #[inline(always)]
+    fn row(&self, row: usize) -> &[(u32, T)] {
+        &self.entries[self.offsets[row] as usize..self.offsets[row + 1] as usize]
+    }
+}
+
+fn split_rows<T: Real>(
+    matrix: Rows,
+    diagonal: &[f64],
+    colouring: &Colouring,
+    rows: Range<usize>,
+    [earlier, later]: &mut [Half<T>; 2],
+) {
+    let room = 1 + rows.clone().map(|row| matrix.span(row).len()).sum::<usize>();
+    let [to_earlier, to_later] = [&mut earlier.entries, &mut later.entries].map(|entries| {
+        entries.resize(entries.len().max(room), (0, T::ZERO));
+        &mut entries[..]
+    });
+    let (positions, mut ends) = (&*colouring.positions, [0; 2]);
+    for (at, (row, &colour)) in rows.clone().zip(&colouring.colour_of[rows]).enumerate() {
+        let (own, scale) = (colouring.positions_of(colour as usize), 1.0 / diagonal[row]);
+        // Each entry is written to both sides and kept on one, which costs less than a branch.
+        for (column, value) in matrix.entries(row) {
+            let (position, scaled) = (positions[column], T::narrow(scale * value));
+            to_earlier[ends[0]] = (position, scaled);
+            to_later[ends[1]] = (position.wrapping_sub(own.end as u32), scaled);
+            ends[0] += usize::from((position < own.start as u32) & (value != 0.0));
+            ends[1] += usize::from((position >= own.end as u32) & (value != 0.0));
+        }
+        (earlier.offsets[at + 1], later.offsets[at + 1]) = (ends[0] as u32, ends[1] as u32);
     }
 }
 
 impl<T: Real> Transfer<T> {
     pub fn new(
         colouring: &Colouring,
-        [weights, transposed]: [Rows; 2],
+        weights: &[[Entry; WIDTH]],
+        transposed: &Transposed,
         [fine, coarse]: [&[f64]; 2],
     ) -> Self {
-        let restriction = Restriction { transposed, positions: &colouring.positions, fine, coarse };
-        Self {
-            restriction: Sliced::new(
-                &restriction,
-                &windows(coarse.len(), COARSE_WINDOW),
-                transposed.width(),
-            ),
-            interpolation: Sliced::new(
-                &Reordered(weights, &colouring.rows),
-                &colouring.windows(),
-                weights.width(),
-            ),
-        }
+        let (rows, positions, sources) =
+            (&*colouring.rows, &*colouring.positions, transposed.rows());
+        let restriction = Sliced::new(
+            &windows(coarse.len(), COARSE_WINDOW),
+            transposed.nnz(),
+            |row| sources(row).len(),
+            |row| {
+                let scale = 1.0 / coarse[row];
+                let scaled = move |entry: Entry| {
+                    T::narrow(scale * f64::from(weight(entry)) * fine[column(entry)])
+                };
+                sources(row).iter().map(move |&entry| (positions[column(entry)], scaled(entry)))
+            },
+        );
+        let length = |position: usize| {
+            weights[rows[position] as usize].iter().filter(|&&entry| weight(entry) > 0.0).count()
+        };
+        let interpolation =
+            Sliced::new(&colouring.windows(), transposed.nnz(), length, |position| {
+                let entries = &weights[rows[position] as usize][..length(position)];
+                entries.iter().map(|&entry| (column(entry) as u32, T::narrow(weight(entry).into())))
+            });
+        Self { restriction, interpolation }
     }
 }
 
-/// `gain` over each diagonal entry that is positive.
+/// `gain` over each diagonal entry that is positive, in order of colour.
 pub(super) fn inverse_diagonal<T: Real>(
     diagonal: &[f64],
     colouring: &Colouring,
@@ -77,53 +164,4 @@ pub(super) fn inverse_diagonal<T: Real>(
         let entry = diagonal[rows[position] as usize];
         T::narrow(if entry > 0.0 { (gain / entry).min(T::LARGE) } else { 0.0 })
     })
-}
-
-struct Part<'a> {
-    matrix: Rows<'a>,
-    diagonal: &'a [f64],
-    rows: &'a [u32],
-    positions: &'a [u32],
-    colouring: &'a Colouring,
-    is_later: bool,
-}
-
-impl RowSource for Part<'_> {
-    #[inline(always)]
-    fn entries(&self, window: usize, position: usize, mut take: impl FnMut(bool, usize, f64)) {
-        let (row, own) = (self.rows[position] as usize, self.colouring.colour_around(window));
-        let (first, len) =
-            if self.is_later { (own.end, self.rows.len() - own.end) } else { (0, own.start) };
-        let scale = 1.0 / self.diagonal[row];
-        for (column, value) in self.matrix.entries(row) {
-            let column = (self.positions[column] as usize).wrapping_sub(first);
-            take((column < len) & (value != 0.0), column, scale * value);
-        }
-    }
-}
-
-struct Restriction<'a> {
-    transposed: Rows<'a>,
-    positions: &'a [u32],
-    fine: &'a [f64],
-    coarse: &'a [f64],
-}
-
-impl RowSource for Restriction<'_> {
-    #[inline(always)]
-    fn entries(&self, _: usize, row: usize, mut take: impl FnMut(bool, usize, f64)) {
-        let scale = 1.0 / self.coarse[row];
-        for (column, weight) in self.transposed.entries(row) {
-            take(true, self.positions[column] as usize, scale * weight * self.fine[column]);
-        }
-    }
-}
-
-struct Reordered<'a>(Rows<'a>, &'a [u32]);
-
-impl RowSource for Reordered<'_> {
-    #[inline(always)]
-    fn entries(&self, window: usize, position: usize, take: impl FnMut(bool, usize, f64)) {
-        RowSource::entries(&self.0, window, self.1[position] as usize, take);
-    }
 }

@@ -6,6 +6,7 @@
 mod coarsening;
 mod colouring;
 mod cycle;
+mod galerkin;
 mod interpolation;
 mod level;
 mod strength;
@@ -14,13 +15,14 @@ use std::sync::Arc;
 
 use self::colouring::Colouring;
 use self::cycle::Cycle;
+use self::interpolation::{Entry, WIDTH};
 use self::level::{Level, Transfer, inverse_diagonal};
 use super::{LevelSize, NullSpace, Prepared};
 use crate::cg::Preconditioner;
 use crate::kernel::blocks::{WORTH_SHARING, join};
 use crate::kernel::{Buffer, Real, normaliser};
 use crate::sparse::analysis::Survey;
-use crate::sparse::{Csr, LooseCsr, Rows, product};
+use crate::sparse::{Csr, LooseCsr, Rows};
 
 pub(super) struct Hierarchy<T> {
     levels: Vec<Level<T>>,
@@ -68,9 +70,9 @@ fn level<T: Real>(
         || choose_interpolation(matrix, diagonal, depth),
     );
     let coarsened = chosen.and_then(|(weights, points)| {
-        let spread = product(matrix, weights.rows(), points.len())?;
-        let transposed = weights.rows().transpose(points.len());
-        let coarse = product(transposed.rows(), spread.rows(), points.len())?;
+        let spread = galerkin::spread(matrix, &weights, points.len())?;
+        let transposed = galerkin::Transposed::new(&weights, points.len());
+        let coarse = galerkin::gather(&transposed, spread.rows())?;
         drop(spread);
         // A graph with no small cuts fills in as it shrinks, and the smoother does well on it anyway.
         if coarse.rows().nnz > 2 * matrix.nnz {
@@ -81,11 +83,8 @@ fn level<T: Real>(
             .iter_mut()
             .zip(points)
             .for_each(|(entry, row)| *entry = null.guard(*entry, diagonal[row as usize]));
-        let transfer = Transfer::new(
-            &colouring,
-            [weights.rows(), transposed.rows()],
-            [diagonal, &coarse_diagonal],
-        );
+        let transfer =
+            Transfer::new(&colouring, &weights, &transposed, [diagonal, &coarse_diagonal]);
         Some((transfer, Coarse { matrix: coarse, diagonal: coarse_diagonal }))
     });
     let (transfer, coarse) = coarsened.unzip();
@@ -97,8 +96,8 @@ fn choose_interpolation(
     matrix: Rows,
     diagonal: &[f64],
     depth: usize,
-) -> Option<(LooseCsr, Vec<u32>)> {
-    let aggressive = depth < crate::tune("AGG", 1.0) as usize;
+) -> Option<(Buffer<[Entry; WIDTH]>, Vec<u32>)> {
+    let aggressive = depth < crate::tune("AGG", 99.0) as usize;
     let strong = strength::strong_neighbours(
         matrix,
         diagonal,
@@ -108,8 +107,8 @@ fn choose_interpolation(
     if splitting.coarse.is_empty() || splitting.coarse.len() * 10 > matrix.len() * 8 {
         return None;
     }
-    let passes = if aggressive { crate::tune("PA", 3.0) } else { crate::tune("PN", 2.0) } as usize;
-    Some((interpolation::interpolation(strong.rows(), &splitting, passes)?, splitting.coarse))
+    let passes = if depth == 0 { crate::tune("P0", 1.0) } else { crate::tune("P1", 2.0) } as usize;
+    Some((interpolation::interpolation(strong.rows(), &splitting, passes), splitting.coarse))
 }
 
 impl<T: Real> Prepared for Hierarchy<T> {

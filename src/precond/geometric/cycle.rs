@@ -107,7 +107,12 @@ fn cycle<T: Real, V: Real>(
                     coarse_x.get(layer.z >> usize::from(halved[2])),
                 );
             }
-            (Step::Correct, Some(interpolation), _) => window.correct(level, interpolation, layer),
+            (Step::Correct, Some(interpolation), _) => {
+                let upcoming = (layer.z.wrapping_sub(first + level.up.trail()).checked_mul(len))
+                    .and_then(|start| x.0.get(start..)?.get(..len));
+                window.expect(&level.matrix.shape.layout, upcoming.unwrap_or_default());
+                window.correct(level, interpolation, layer);
+            }
             (Step::Store, ..) => {
                 let x = &mut x.0[(layer.z - first) * len..][..len];
                 window.store(&level.matrix.shape.layout, ALL_CELLS, layer, gain, x);
@@ -127,7 +132,22 @@ fn smooth<T: Real, V: Real>(
     b: &Layers<V>,
 ) {
     match step {
-        Step::Load => window.load(level, layer, b.get(layer.z)),
+        Step::Load => {
+            window.load(level, layer, b.get(layer.z));
+            let (shape, next) = (&level.matrix.shape, layer.z + 1);
+            window.forget();
+            if shape.slab.owned.contains(&next) {
+                window.expect(&shape.layout, b.get(next));
+                if !level.matrix.layers.repeats(next, 0, 2) {
+                    window.expect(&shape.layout, level.matrix.layers.get(next));
+                }
+                if let Some(interpolation) = level.interpolation.as_ref().filter(|interpolation| {
+                    shape.slab.owned.contains(&layer.z) && !interpolation.repeats(layer.z, 0, 2)
+                }) {
+                    window.expect(&shape.layout, interpolation.weights(layer.z));
+                }
+            }
+        }
         Step::Relax(sweep, phase) => window.relax(level, layer, sweep, phase),
         _ => {}
     }

@@ -8,7 +8,7 @@ use std::array::from_fn;
 
 use super::layout::{Image, Layout, Offset, Slot, offsets};
 use super::matrix::{Matrix, Shape};
-use super::stack::{Every, Stack};
+use super::stack::{Echoes, Every, Stack};
 use super::terms::{Around, CHUNK, Chunk, Terms, chunk, chunk_mut};
 use crate::grid::Lattice;
 use crate::kernel::Real;
@@ -95,6 +95,10 @@ impl<T: Real> Interpolation<T> {
         self.stacks[self.pattern.kind(z)].get(z)
     }
 
+    pub fn echoes(&self, z: usize) -> Echoes<'_> {
+        self.stacks[self.pattern.kind(z)].echoes(z)
+    }
+
     /// Whether the weights of layer `z + step` are known to equal those `back` layers below.
     pub fn repeats(&self, z: usize, step: isize, back: usize) -> bool {
         self.stacks[self.pattern.kind(z.wrapping_add_signed(step))].repeats(z, step, back)
@@ -135,10 +139,10 @@ impl Interpolation<f64> {
         Self { pattern, stacks }
     }
 
-    pub fn narrow<T: Real>(self) -> Interpolation<T> {
+    pub fn narrow<T: Real>(self, layout: &Layout) -> Interpolation<T> {
         Interpolation {
             pattern: self.pattern,
-            stacks: self.stacks.into_iter().map(Stack::narrow).collect(),
+            stacks: self.stacks.into_iter().map(|stack| stack.narrow(layout)).collect(),
         }
     }
 }
@@ -232,7 +236,7 @@ impl Plan {
                                 beside[2].get(at..).unwrap_or_default(),
                             ];
                             *chunk_mut(out, array + at) =
-                                terms.sum(0, [shares.as_flattened(); 3], weights);
+                                terms.sum([0; 2], [shares.as_flattened(); 3], weights);
                         }
                     }
                 },

@@ -17,7 +17,8 @@ pub(super) const ALL_CELLS: [bool; 3] = [false; 3];
 pub(super) struct Layout {
     pub lattice: Lattice,
     pub classes: usize,
-    /// From one row of a class to the next.
+    /// From one row of a class to the next. Only a periodic row needs a place beyond its end;
+    /// elsewhere what lies there is multiplied by zero.
     pitch: usize,
     /// The part of an array that loops run over: the cells, and padding with no coefficients.
     pub span: usize,
@@ -44,7 +45,8 @@ pub(super) struct Image {
 impl Layout {
     pub fn new(lattice: Lattice) -> Self {
         let [nx, ny, _] = lattice.size;
-        let pitch = nx.div_ceil(2) + 1;
+        let pitch = (nx.div_ceil(2) + usize::from(lattice.periodic[0]))
+            .next_multiple_of(if nx > 32 { 16 } else { 1 });
         let (classes, reach) = if ny > 1 { (4, pitch + 1) } else { (2, 1) };
         let span = (pitch * ny.div_ceil(2)).next_multiple_of(CHUNK);
         let mut layout = Self {
@@ -87,6 +89,12 @@ impl Layout {
     /// The class of the cell at `offset` from one of `class`, and how far along its array that is.
     pub fn neighbour(&self, class: usize, offset: Offset) -> Slot {
         self.slot([(class % 2) as isize + offset[0], (class / 2) as isize + offset[1]])
+    }
+
+    /// The fewest chunks after which the cells of a uniform layer repeat.
+    pub fn period(&self) -> usize {
+        let whole_rows = (1..).find(|chunks| (chunks * CHUNK).is_multiple_of(self.pitch));
+        whole_rows.filter(|_| self.classes == 4).unwrap_or(1)
     }
 
     /// The length of `arrays` arrays.

@@ -169,6 +169,6 @@ impl Matrix<f64> {
     }
 
     pub fn narrow<T: Real>(self) -> Matrix<T> {
-        Matrix { shape: self.shape, layers: self.layers.narrow() }
+        Matrix { layers: self.layers.narrow(&self.shape.layout), shape: self.shape }
     }
 }

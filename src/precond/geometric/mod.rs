@@ -52,9 +52,10 @@ impl<T: Real> Hierarchy<T> {
             {
                 coarse = coarse.gathered();
             }
+            let interpolation = interpolation.narrow(&matrix.shape.layout);
             levels.push(Level::new(
                 std::mem::replace(&mut matrix, coarse).narrow(),
-                Some(interpolation.narrow()),
+                Some(interpolation),
                 sweeps,
             ));
         }

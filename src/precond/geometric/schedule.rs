@@ -59,6 +59,11 @@ impl Schedule {
         self.stages[0].halo as usize
     }
 
+    /// How many layers the last stage runs behind the correction.
+    pub fn trail(&self) -> usize {
+        self.stages.iter().rev().take_while(|stage| stage.step != Step::Correct).count() - 1
+    }
+
     /// The number of layers in use at once.
     pub fn window(&self) -> usize {
         self.stages.iter().map(|stage| stage.lag as usize + 2).next_back().unwrap_or(0).max(3)

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use super::layout::Layout;
 use super::schedule::DEEPEST_HALO;
+use super::terms::{CHUNK, chunk};
 use crate::grid::{Ghosts, Slab};
 use crate::kernel::{Real, Records};
 
@@ -17,10 +19,38 @@ pub(super) enum Every {
 pub(super) struct Stack<T> {
     records: Records<T>,
     ghosts: Ghosts<T>,
+    /// For each record, once it is ready for cycles; see [`Echoes`].
+    echoes: Vec<Vec<u32>>,
     owned: Range<usize>,
     first: usize,
     /// 1 if every other layer is skipped.
     skips: usize,
+}
+
+/// For each chunk of a layer, where the first chunk with the same coefficients starts. Reading that
+/// one instead keeps a uniform layer's coefficients in L1. It is empty where none repeat.
+#[derive(Clone, Copy)]
+pub(super) struct Echoes<'a>(&'a [u32]);
+
+impl Echoes<'_> {
+    /// Where to read the coefficients and the values of the chunk that starts `at`.
+    #[inline(always)]
+    pub fn places(self, at: usize) -> [usize; 2] {
+        [self.0.get(at / CHUNK).map_or(at, |&like| like as usize), at]
+    }
+}
+
+fn find_echoes(layout: &Layout, period: usize, record: &[f64]) -> Vec<u32> {
+    let (arrays, mut echoes) = (record.len() / layout.len(1), Vec::new());
+    for index in period..layout.span / CHUNK {
+        let chunk =
+            |array, index: usize| chunk(record, layout.index(array, (index * CHUNK) as isize));
+        if (0..arrays).all(|array| chunk(array, index) == chunk(array, index - period)) {
+            echoes.extend((echoes.len()..index).map(|index| (index * CHUNK) as u32));
+            echoes.push(echoes[index - period]);
+        }
+    }
+    echoes
 }
 
 impl Stack<f64> {
@@ -50,12 +80,20 @@ impl Stack<f64> {
         );
         let own = |z| if holds(z) { records.get((z - first) >> skips) } else { &[] };
         let ghosts = slab.ghosts(DEEPEST_HALO, |z| if holds(z) { width } else { 0 }, own);
-        Self { records, ghosts, owned, first, skips }
+        Self { records, ghosts, echoes: Vec::new(), owned, first, skips }
     }
 
-    pub fn narrow<T: Real>(self) -> Stack<T> {
-        let Self { records, ghosts, owned, first, skips } = self;
-        Stack { records: records.narrow(), ghosts: ghosts.map(T::narrow), owned, first, skips }
+    pub fn narrow<T: Real>(self, layout: &Layout) -> Stack<T> {
+        let (Self { records, ghosts, owned, first, skips, .. }, period) = (self, layout.period());
+        let echoes = records.distinct().map(|record| find_echoes(layout, period, record)).collect();
+        Stack {
+            records: records.narrow(),
+            ghosts: ghosts.map(T::narrow),
+            echoes,
+            owned,
+            first,
+            skips,
+        }
     }
 }
 
@@ -67,6 +105,15 @@ impl<T: Real> Stack<T> {
         } else {
             self.ghosts.get(z)
         }
+    }
+
+    #[inline(always)]
+    pub fn echoes(&self, z: usize) -> Echoes<'_> {
+        Echoes(if self.owned.contains(&z) {
+            &self.echoes[self.records.slot((z - self.first) >> self.skips)]
+        } else {
+            &[]
+        })
     }
 
     /// Whether layer `z + step` is known to equal the one `back` below it.

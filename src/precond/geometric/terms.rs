@@ -4,7 +4,7 @@ use crate::kernel::Real;
 use crate::kernel::simd::lanes;
 
 /// Cells that are summed side by side.
-pub(super) const CHUNK: usize = 32;
+pub(super) const CHUNK: usize = 64;
 
 pub(super) type Chunk<T> = [T; CHUNK];
 
@@ -25,9 +25,15 @@ impl Terms {
         self.0.iter().all(Vec::is_empty)
     }
 
-    /// The sums for the chunk of cells that starts `at` places into the span.
+    /// The sums for the chunk of cells that starts `at` places into the span, with the coefficients
+    /// from `like`.
     #[inline(always)]
-    pub fn sum<T: Real>(&self, at: usize, coefficients: Around<T>, values: Around<T>) -> Chunk<T> {
+    pub fn sum<T: Real>(
+        &self,
+        [like, at]: [usize; 2],
+        coefficients: Around<T>,
+        values: Around<T>,
+    ) -> Chunk<T> {
         let mut sums = [T::ZERO; CHUNK];
         for layer in 0..3 {
             if coefficients[layer].is_empty() || values[layer].is_empty() {
@@ -35,7 +41,7 @@ impl Terms {
             }
             for &[coefficient, value] in &self.0[layer] {
                 let (coefficient, value) = (
-                    chunk(coefficients[layer], coefficient + at),
+                    chunk(coefficients[layer], coefficient + like),
                     chunk(values[layer], value + at),
                 );
                 sums = lanes(|lane| sums[lane] + coefficient[lane] * value[lane]);
@@ -66,7 +72,7 @@ pub(super) fn write_sums(
         #[inline(always)]
         move || {
             for (index, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
-                *out = terms.sum(index * CHUNK, coefficients, values);
+                *out = terms.sum([index * CHUNK; 2], coefficients, values);
             }
         },
     );

@@ -5,6 +5,7 @@ use super::layout::{ALL_CELLS, Layout, by_class};
 use super::level::{Level, SEAM_PHASE};
 use super::schedule::Sweep;
 use super::terms::{Around, CHUNK, chunk, chunk_mut};
+use crate::kernel::prefetch::Lookahead;
 use crate::kernel::simd::{lanes, vectorised};
 use crate::kernel::{Buffer, Real};
 
@@ -29,6 +30,7 @@ pub(super) struct Window<T> {
     x: Ring,
     b: Ring,
     coarse: Ring,
+    lookahead: Lookahead,
 }
 
 impl<T: Real> Window<T> {
@@ -39,7 +41,15 @@ impl<T: Real> Window<T> {
         let [x, b, coarse] = [(0, slots), (slots, slots), (2 * slots, 3)]
             .map(|(start, slots)| Ring { start, slots });
         let len = (2 * slots + 3) * layer_len;
-        Self { values: Buffer::zeros(len), len, layer_len, x, b, coarse }
+        Self {
+            values: Buffer::zeros(len),
+            len,
+            layer_len,
+            x,
+            b,
+            coarse,
+            lookahead: Lookahead::default(),
+        }
     }
 
     #[inline(always)]
@@ -59,6 +69,16 @@ impl<T: Real> Window<T> {
     #[inline(always)]
     fn layer_mut(&mut self, start: usize) -> &mut [T] {
         &mut self.values[start..][..self.layer_len]
+    }
+
+    /// Starts a new list of what the next layer will need; see [`Window::expect`].
+    pub fn forget(&mut self) {
+        self.lookahead.clear();
+    }
+
+    /// Has `values` fetched during about one sweep's work.
+    pub fn expect<V>(&mut self, layout: &Layout, values: &[V]) {
+        self.lookahead.push(values, layout.classes * layout.span / CHUNK);
     }
 
     pub fn load<I: Real>(&mut self, level: &Level<T>, layer: Layer, b: &[I]) {
@@ -99,7 +119,8 @@ impl<T: Real> Window<T> {
 
     pub fn relax(&mut self, level: &Level<T>, layer: Layer, sweep: Sweep, phase: usize) {
         let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
-        let (layout, record) = (&shape.layout, level.matrix.layers.get(layer.z));
+        let (layout, record, echoes) =
+            (&shape.layout, level.matrix.layers.get(layer.z), level.matrix.layers.echoes(layer.z));
         let is_seam = layout.lattice.has_odd_seam(2) && layer.z + 1 == layout.lattice.size[2];
         let (around, x, b) = (
             self.around(&self.x, layout, layer),
@@ -119,12 +140,13 @@ impl<T: Real> Window<T> {
             };
             let (own, diagonal) = (layout.index(class, 0), shape.coefficients(record, class, 0));
             for_chunks(
-                layout,
+                (layout, &mut self.lookahead),
                 values,
                 #[inline(always)]
                 move |values, at| {
-                    let sums = terms.sum(at, [record; 3], layers(values, around));
-                    let (b, diagonal) = (chunk(values, b + own + at), chunk(diagonal, at));
+                    let places = echoes.places(at);
+                    let sums = terms.sum(places, [record; 3], layers(values, around));
+                    let (b, diagonal) = (chunk(values, b + own + at), chunk(diagonal, places[0]));
                     *chunk_mut(values, x + own + at) =
                         lanes(|lane| (b[lane] - sums[lane]) / diagonal[lane]);
                 },
@@ -136,7 +158,8 @@ impl<T: Real> Window<T> {
     /// Overwrites `b`.
     pub fn residual(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
         let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
-        let (layout, record) = (&shape.layout, level.matrix.layers.get(layer.z));
+        let (layout, record, echoes) =
+            (&shape.layout, level.matrix.layers.get(layer.z), level.matrix.layers.echoes(layer.z));
         let (around, x, b) = (
             self.around(&self.x, layout, layer),
             self.start(&self.x, layer.time),
@@ -147,11 +170,12 @@ impl<T: Real> Window<T> {
             let (own, diagonal) = (layout.index(class, 0), shape.coefficients(record, class, 0));
             let terms = if is_short { &colour.later } else { &colour.neighbours };
             for_chunks(
-                layout,
+                (layout, &mut self.lookahead),
                 values,
                 #[inline(always)]
                 move |values, at| {
-                    let sums = terms.sum(at, [record; 3], layers(values, around));
+                    let places = echoes.places(at);
+                    let sums = terms.sum(places, [record; 3], layers(values, around));
                     // A sweep from zero has already balanced all but the later neighbours.
                     *chunk_mut(values, b + own + at) = if is_short {
                         lanes(|lane| -sums[lane])
@@ -159,7 +183,7 @@ impl<T: Real> Window<T> {
                         let (b, x, diagonal) = (
                             chunk(values, b + own + at),
                             chunk(values, x + own + at),
-                            chunk(diagonal, at),
+                            chunk(diagonal, places[0]),
                         );
                         lanes(|lane| b[lane] - diagonal[lane] * x[lane] - sums[lane])
                     };
@@ -183,18 +207,23 @@ impl<T: Real> Window<T> {
             let (own, terms) =
                 (x + layout.index(class, 0), &level.colours[layer.z % 2][class].restriction);
             for_chunks(
-                layout,
+                (layout, &mut self.lookahead),
                 &mut self.values,
                 #[inline(always)]
                 move |values, at| {
-                    *chunk_mut(values, own + at) = terms.sum(at, weights, layers(values, around))
+                    *chunk_mut(values, own + at) =
+                        terms.sum([at; 2], weights, layers(values, around))
                 },
             );
         }
     }
 
     pub fn correct(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
-        let (layout, weights) = (&level.matrix.shape.layout, interpolation.weights(layer.z));
+        let (layout, weights, echoes) = (
+            &level.matrix.shape.layout,
+            interpolation.weights(layer.z),
+            interpolation.echoes(layer.z),
+        );
         let (around, x) =
             (self.around(&self.coarse, layout, layer), self.start(&self.x, layer.time));
         for (class, colour) in
@@ -202,11 +231,15 @@ impl<T: Real> Window<T> {
         {
             let own = x + layout.index(class, 0);
             for_chunks(
-                layout,
+                (layout, &mut self.lookahead),
                 &mut self.values,
                 #[inline(always)]
                 move |values, at| {
-                    let sums = colour.correction.sum(at, [weights; 3], layers(values, around));
+                    let sums = colour.correction.sum(
+                        echoes.places(at),
+                        [weights; 3],
+                        layers(values, around),
+                    );
                     let x = chunk_mut(values, own + at);
                     *x = lanes(|lane| x[lane] + sums[lane]);
                 },
@@ -222,12 +255,17 @@ fn layers<T>(values: &[T], starts: [usize; 3]) -> Around<'_, T> {
 }
 
 #[inline(always)]
-fn for_chunks<T>(layout: &Layout, values: &mut [T], work: impl Fn(&mut [T], usize)) {
+fn for_chunks<T>(
+    (layout, lookahead): (&Layout, &mut Lookahead),
+    values: &mut [T],
+    work: impl Fn(&mut [T], usize),
+) {
     let span = layout.span;
     vectorised(
         #[inline(always)]
         move || {
             for index in 0..span / CHUNK {
+                lookahead.step();
                 work(values, index * CHUNK);
             }
         },

@@ -16,6 +16,8 @@ use crate::kernel::vector::update_tile;
 pub(crate) struct Stencil {
     pub slab: Slab,
     lines: Records<f64>,
+    /// For each stored line, whether its cells are all alike but for the two at its ends.
+    is_uniform: Vec<bool>,
     /// The upper faces of the ghost layers.
     ghost_faces: Ghosts<f64>,
     zeros: Vec<f64>,
@@ -40,6 +42,8 @@ pub(crate) struct Line<'a> {
     pub south: &'a [f64],
     /// The conductance to the layer below.
     pub down: &'a [f64],
+    /// Whether all the cells but the two at its ends are known to have the same coefficients.
+    pub is_uniform: bool,
 }
 
 impl Stencil {
@@ -71,7 +75,19 @@ impl Stencil {
         };
         let ghost_faces =
             slab.ghosts(1, |_| nx * ny, |z| &edges[usize::from(z != slab.owned.start)]);
-        Self { slab, lines, ghost_faces, zeros: vec![0.0; nx] }
+        let is_level = |values: &[f64]| values.iter().all(|value| *value == values[0]);
+        let is_uniform = |record: &[f64]| {
+            record.chunks(nx).enumerate().all(|(array, values)| {
+                is_level(&values[usize::from(array != 1).min(nx - 1)..nx - 1])
+            })
+        };
+        Self {
+            is_uniform: lines.distinct().map(is_uniform).collect(),
+            slab,
+            lines,
+            ghost_faces,
+            zeros: vec![0.0; nx],
+        }
     }
 
     pub fn lattice(&self) -> &Lattice {
@@ -86,23 +102,34 @@ impl Stencil {
     #[inline(always)]
     pub fn line(&self, place: Place) -> Line<'_> {
         let ([nx, ny, _], Place { y, z }) = (self.lattice().size, place);
-        let array =
-            |place, index: usize| &self.lines.get(self.slab.line(place))[index * nx..][..nx];
-        let (north, south) = match ny {
-            1 => (&self.zeros[..], &self.zeros[..]),
-            _ => (array(place, 3), array(Place { y: if y == 0 { ny - 1 } else { y - 1 }, z }, 3)),
-        };
-        let down = match self.lattice().wrap(2, z as isize - 1) {
-            Some(z) if self.slab.owned.contains(&z) => array(Place { y, z }, 2),
-            Some(z) => &self.ghost_faces.get(z)[y * nx..][..nx],
-            None => &self.zeros,
-        };
+        let (own, mut is_uniform) = self.record(place);
+        let (mut north, mut south, mut down) = (&self.zeros[..], &self.zeros[..], &self.zeros[..]);
+        if ny > 1 {
+            let before = self.record(Place { y: if y == 0 { ny - 1 } else { y - 1 }, z });
+            (north, south, is_uniform) =
+                (&own[3 * nx..], &before.0[3 * nx..], is_uniform & before.1);
+        }
+        match self.lattice().wrap(2, z as isize - 1) {
+            Some(z) if self.slab.owned.contains(&z) => {
+                let below = self.record(Place { y, z });
+                (down, is_uniform) = (&below.0[2 * nx..3 * nx], is_uniform & below.1);
+            }
+            Some(z) => (down, is_uniform) = (&self.ghost_faces.get(z)[y * nx..][..nx], false),
+            None => {}
+        }
         Line {
-            leak: array(place, 0),
-            upper: [array(place, 1), north, array(place, 2)],
+            leak: &own[..nx],
+            upper: [&own[nx..2 * nx], north, &own[2 * nx..3 * nx]],
             south,
             down,
+            is_uniform,
         }
+    }
+
+    #[inline(always)]
+    fn record(&self, place: Place) -> (&[f64], bool) {
+        let line = self.slab.line(place);
+        (self.lines.get(line), self.is_uniform[self.lines.slot(line)])
     }
 
     /// Whether two lines are known to have the same coefficients.

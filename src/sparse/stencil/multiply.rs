@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Line, Stencil};
 use crate::grid::Layers;
 use crate::grid::Place;
+use crate::kernel::prefetch;
 use crate::kernel::simd::{lanes, vectorised};
 
 const LANES: usize = 8;
@@ -26,19 +27,25 @@ impl Stencil {
                     #[inline(always)]
                     |place @ Place { y, z }, cells, at| {
                         let (line, out) = (self.line(place), &mut out[at..at + cells.len()]);
-                        let values = |y: usize, z| &x.get(z)[y * nx..][..nx];
+                        let (own, cells_of) = (x.get(z), |y: usize| y * nx..(y + 1) * nx);
                         // Past a wall the conductance is zero, so any finite values will do.
                         let step = |axis, from: usize, by| {
                             lattice.wrap(axis, from as isize + by).unwrap_or(from)
                         };
-                        let down = (line.down, values(y, step(2, z, -1)));
-                        let up = (line.upper[2], values(y, step(2, z, 1)));
+                        let down = (line.down, &x.get(step(2, z, -1))[cells_of(y)]);
+                        let up = (line.upper[2], &x.get(step(2, z, 1))[cells_of(y)]);
                         if ny == 1 {
-                            multiply_line(line, values(y, z), [down, up], cells, out);
+                            multiply_line(line, &own[cells_of(y)], [down, up], cells, out);
                         } else {
-                            let south = (line.south, values(step(1, y, -1), z));
-                            let north = (line.upper[1], values(step(1, y, 1), z));
-                            multiply_line(line, values(y, z), [down, south, north, up], cells, out);
+                            let south = (line.south, &own[cells_of(step(1, y, -1))]);
+                            let north = (line.upper[1], &own[cells_of(step(1, y, 1))]);
+                            multiply_line(
+                                line,
+                                &own[cells_of(y)],
+                                [down, south, north, up],
+                                cells,
+                                out,
+                            );
                         }
                     },
                 );
@@ -98,25 +105,35 @@ fn multiply_run<const W: usize, const N: usize>(
     for link in &mut across {
         *link = (&link.0[first..][..len], &link.1[first..][..len]);
     }
+    // A uniform line's coefficients are read from its first vector, which stays in L1.
+    let varies = if line.is_uniform { 0 } else { usize::MAX };
     for vector in 0..len.div_ceil(W) {
         // The last vector overlaps the one before it, which spares a scalar tail.
         let at = (vector * W).min(len - W);
-        let centre: [f64; W] = load(centre, at);
-        let leak: [f64; W] = load(leak, at);
+        // The layer above is the one that comes from memory.
+        prefetch::ahead_of(&across[N - 1].1[at]);
+        let (centre, places): ([f64; W], _) = (load(centre, at), [at & varies, at]);
+        let leak: [f64; W] = load(leak, places[0]);
         let mut sums = lanes(|lane| leak[lane] * centre[lane]);
         for link in along {
-            sums = add_flow(sums, centre, link, at);
+            sums = add_flow(sums, centre, link, places);
         }
         for link in across {
-            sums = add_flow(sums, centre, link, at);
+            sums = add_flow(sums, centre, link, places);
         }
         out[at..at + W].copy_from_slice(&sums);
     }
 }
 
 #[inline(always)]
-fn add_flow<const W: usize>(sums: [f64; W], centre: [f64; W], link: Link, at: usize) -> [f64; W] {
-    let (conductance, neighbour): ([f64; W], [f64; W]) = (load(link.0, at), load(link.1, at));
+fn add_flow<const W: usize>(
+    sums: [f64; W],
+    centre: [f64; W],
+    link: Link,
+    places: [usize; 2],
+) -> [f64; W] {
+    let (conductance, neighbour): ([f64; W], [f64; W]) =
+        (load(link.0, places[0]), load(link.1, places[1]));
     lanes(|lane| sums[lane] + conductance[lane] * (centre[lane] - neighbour[lane]))
 }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::{NewLine, Stencil};
 use crate::grid::{Lattice, Slab};
 use crate::kernel::blocks::Blocks;
+use crate::kernel::simd::lanes;
 use crate::sparse::Csr;
 use crate::sparse::analysis::{ASYMMETRY, row_sum_or_zero};
 
@@ -86,13 +87,46 @@ struct Reader<'a> {
     wraps: [AtomicBool; 3],
 }
 
-/// A row's entries by direction, and what it has elsewhere.
-#[derive(Default)]
+/// A row's entries by direction, as conductances, and whether it has any elsewhere.
 struct Row {
     diagonal: f64,
     lower: [f64; 3],
     upper: [f64; 3],
     is_stray: bool,
+}
+
+/// A cell's neighbours, in the order of their columns: the distance to each, and its direction.
+/// Directions count the lower neighbours by axis, then the upper ones, then the cell itself.
+struct Neighbours {
+    sorted: [(u32, usize); 7],
+    count: usize,
+}
+
+impl Neighbours {
+    /// `wraps` says whether to look round the back of the box too.
+    fn of(position: [usize; 3], size: [usize; 3], wraps: bool) -> Self {
+        // An axis of two cells has one face, not a second one round the back.
+        let lattice = Lattice { size, periodic: size.map(|size| wraps && size > 2) };
+        let (mut distances, mut count) = ([(0, 6); 7], 1);
+        for (direction, axis) in (0..6).map(|direction| (direction, direction % 3)) {
+            if let Some(next) =
+                lattice.wrap(axis, position[axis] as isize + if direction < 3 { -1 } else { 1 })
+            {
+                distances[count] = (
+                    (next as isize - position[axis] as isize) * lattice.strides()[axis] as isize,
+                    direction,
+                );
+                count += 1;
+            }
+        }
+        distances[..count].sort_unstable();
+        Self { sorted: distances.map(|(distance, direction)| (distance as u32, direction)), count }
+    }
+
+    #[inline(always)]
+    fn all(&self) -> &[(u32, usize)] {
+        &self.sorted[..self.count]
+    }
 }
 
 impl Reader<'_> {
@@ -125,40 +159,44 @@ impl Reader<'_> {
             && shifted(&columns[first], &columns[second], ((line - earlier) * nx) as u32)
     }
 
-    /// Calls `visit(x, row)` for each cell of `line`, with the entries negated into conductances.
+    /// Calls `visit(x, row)` for each cell of `line`.
     #[inline(always)]
     fn read(&self, line: usize, mut visit: impl FnMut(usize, Row)) {
-        let (rows, size) = (self.matrix.rows(), self.size);
-        let (strides, mut position) =
-            (Lattice { size, periodic: [false; 3] }.strides(), self.position(line));
-        for x in 0..size[0] {
-            position[0] = x;
-            let cell = line * size[0] + x;
-            let round = |axis: usize| (size[axis] - 1) * strides[axis];
-            // An axis of two cells has one face, not a second one round the back.
-            let lower = [0, 1, 2].map(|axis| match position[axis] {
-                0 if size[axis] > 2 => cell + round(axis),
-                0 => usize::MAX,
-                _ => cell - strides[axis],
-            });
-            let upper = [0, 1, 2].map(|axis| match size[axis] - position[axis] {
-                1 if size[axis] > 2 => cell - round(axis),
-                1 => usize::MAX,
-                _ => cell + strides[axis],
-            });
-            let mut row = Row::default();
-            for (column, value) in rows.entries(cell) {
-                if column == cell {
-                    row.diagonal = value;
-                } else if let Some(axis) = upper.iter().position(|&neighbour| neighbour == column) {
-                    row.upper[axis] = 0.0 - value;
-                } else if let Some(axis) = lower.iter().position(|&neighbour| neighbour == column) {
-                    row.lower[axis] = 0.0 - value;
+        let (rows, nx, [_, y, z]) = (self.matrix.rows(), self.size[0], self.position(line));
+        let usual = Neighbours::of([1, y, z], self.size, false);
+        let [first, inner, last] =
+            [0, 1, nx - 1].map(|x| Neighbours::of([x, y, z], self.size, true));
+        for x in 0..nx {
+            let (cell, mut found, mut is_stray) = (line * nx + x, [0.0; 7], false);
+            let (columns, values) = (&rows.columns[rows.span(cell)], &rows.values[rows.span(cell)]);
+            let distance = |column: u32| column.wrapping_sub(cell as u32);
+            let mut is_usual = columns.len() == usual.count && x > 0 && x + 1 < nx;
+            for ((&column, &value), &(expected, direction)) in
+                columns.iter().zip(values).zip(usual.all())
+            {
+                is_usual &= distance(column) == expected;
+                found[direction] = value;
+            }
+            if !is_usual {
+                let neighbours = if x == 0 {
+                    &first
+                } else if x + 1 == nx {
+                    &last
                 } else {
-                    row.is_stray |= value != 0.0;
+                    &inner
+                };
+                found = [0.0; 7];
+                for (&column, &value) in columns.iter().zip(values) {
+                    match neighbours.all().iter().find(|neighbour| neighbour.0 == distance(column))
+                    {
+                        Some(&(_, direction)) => found[direction] = value,
+                        None => is_stray |= value != 0.0,
+                    }
                 }
             }
-            visit(x, row);
+            let (lower, upper) =
+                (lanes(|axis| 0.0 - found[axis]), lanes(|axis| 0.0 - found[3 + axis]));
+            visit(x, Row { diagonal: found[6], lower, upper, is_stray });
         }
     }
 
