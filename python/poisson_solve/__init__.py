@@ -1,0 +1,41 @@
+"""Multigrid conjugate gradients for Poisson problems and sparse positive definite systems.
+
+>>> import poisson_solve as ps
+>>> round(ps.poisson(1, grid=64).max, 5)
+0.07366
+
+`solve` and `Solver` take any SciPy sparse matrix, `cg` replaces SciPy's, `poisson` solves
+-div(k grad u) + c u = f on a grid, and `effective` finds a medium's effective conductivity.
+"""
+
+from ._cg import cg
+from ._effective import Effective, effective
+from ._errors import NoSolutionError, NotSolvedError
+from ._native import VERSION
+from ._options import Options
+from ._poisson import poisson
+from ._report import Report, Result, Summary
+from ._solution import Deviation, Solution
+from ._solver import Solver, solve
+from ._walls import Neumann, Robin
+
+__version__ = VERSION
+
+__all__ = [
+    "Deviation",
+    "Effective",
+    "Neumann",
+    "NoSolutionError",
+    "NotSolvedError",
+    "Options",
+    "Report",
+    "Result",
+    "Robin",
+    "Solution",
+    "Solver",
+    "Summary",
+    "cg",
+    "effective",
+    "poisson",
+    "solve",
+]

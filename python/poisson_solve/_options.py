@@ -1,0 +1,30 @@
+"""The keywords that the solvers share."""
+
+from collections.abc import Callable
+from typing import Literal, TypedDict
+
+from ._arrays import Floats
+
+Callback = Callable[[Floats], object]
+
+
+class Tolerance(TypedDict, total=False):
+    """When to stop."""
+
+    rtol: float
+    """Relative to `|b|`; the estimated error must be small too. The default is 1e-8."""
+    atol: float
+    """A residual that is small enough whatever `b` is. The default is 0."""
+    maxiter: int | None
+    """The most steps to take. The default is ten for each unknown."""
+
+
+class Options(Tolerance, total=False):
+    """How to solve. The defaults suit every system."""
+
+    precond: Literal["auto", "none", "jacobi", "mg", "amg", "fft"]
+    storage: Literal["auto", "csr", "matrix-free"]
+    balance: bool
+    """Subtract each unanchored region's net source instead of refusing it."""
+    threads: int | None
+    """The default is one for each core. The result does not depend on it."""

@@ -1,0 +1,65 @@
+"""What a solve tells its caller."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ._arrays import Floats
+
+
+@dataclass(frozen=True)
+class Report:
+    """The outcome of one solve."""
+
+    status: Literal["converged", "rounding-floor", "max-iterations", "indefinite", "breakdown"]
+    iterations: int
+    relative_residual: float
+    """`|b - A x| / |b|`, computed afresh from the solution; 0 when `b` is 0."""
+    condition_estimate: float
+    """The preconditioned matrix's condition number, estimated from below."""
+    preconditioner: str
+    removed_source: float
+    """The total size of the net sources that were taken out of unanchored regions."""
+    history: list[float] = field(repr=False)
+    """The relative residual at the start and after each step."""
+    seconds: list[float] = field(repr=False)
+    """The time of each entry of `history`, from the start of the iteration."""
+    failure: str | None = field(repr=False)
+    """Why the system was not solved, if it was not."""
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A solution `x` with the shape of `b`, and a report for each right-hand side."""
+
+    x: Floats
+    reports: tuple[Report, ...]
+
+    @property
+    def report(self) -> Report:
+        """The report; of several, the one with the most iterations."""
+        return max(self.reports, key=lambda report: report.iterations)
+
+    @property
+    def history(self) -> list[float]:
+        """The relative residual at the start and after each step of `report`."""
+        return self.report.history
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a `Solver` found in its matrix, and what it chose."""
+
+    preconditioner: str
+    precision: str
+    """The type that the preconditioner computes in. CG itself is always in `f64`."""
+    levels: list[int]
+    """The unknowns on each level of a multigrid, the finest first."""
+    operator_complexity: float
+    """The entries of all the levels over those of the finest."""
+    storage: str
+    grid: str | None
+    """The grid that the rows lie on, such as `1000x1000`, if they do."""
+    is_negative: bool
+    fixed_rows: int
+    """The rows that are solved directly: fixed values and empty rows."""
+    unanchored_regions: int

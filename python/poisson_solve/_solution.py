@@ -1,0 +1,83 @@
+"""A solved field, and what can be read off it."""
+
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from . import _native
+from ._arrays import Floats
+from ._fields import Field, field
+from ._report import Report
+
+
+class Deviation(NamedTuple):
+    """The largest and the root mean square difference, over the free and fixed cells."""
+
+    max: float
+    rms: float
+
+
+class Solution:
+    """What `poisson` returns. NumPy takes it as the array `u`."""
+
+    u: Floats
+    """The read-only field, indexed `[y, x]` or `[z, y, x]`. Solid cells are NaN."""
+    report: Report
+    system: "tuple[sparse.csr_array[np.float64], Floats] | None"
+    """The matrix and the right-hand side as they were solved, under `export=True`."""
+
+    def __init__(self, native: _native.Solution, report: Report, system: Any) -> None:
+        self._native = native
+        self.u = native.values()
+        self.report = report
+        self.system = system
+
+    @property
+    def history(self) -> list[float]:
+        """The relative residual at the start and after each step."""
+        return self.report.history
+
+    @property
+    def min(self) -> float:
+        """The least value in a free or fixed cell."""
+        return self._statistics[0]
+
+    @property
+    def max(self) -> float:
+        """The greatest value in a free or fixed cell."""
+        return self._statistics[1]
+
+    @property
+    def integral(self) -> float:
+        """The integral of `u` over the free and fixed cells."""
+        return self._statistics[2]
+
+    @cached_property
+    def flows(self) -> dict[str, float]:
+        """What enters through each wall (`xmin`, ...) and region (`fix1`, `pin1`, ...)."""
+        return dict(self._native.flows())
+
+    def flux(self, axis: Literal["x", "y", "z"]) -> Floats:
+        """`-k grad u` on the faces across `axis`, along which it has one more entry than `u`."""
+        return self._native.flux(axis)
+
+    def probe(self, *point: float) -> float:
+        """`u` at `x, y` or `x, y, z`, interpolated linearly and with the walls' conditions."""
+        return self._native.probe(point)
+
+    def error(self, exact: Field) -> Deviation:
+        """The distance from `exact`, up to a constant on each unanchored region."""
+        return Deviation(*self._native.error(field(exact, "the exact solution")))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.u, dtype) if copy else np.asarray(self.u, dtype)
+
+    def __repr__(self) -> str:
+        return f"Solution(shape={self.u.shape}, report={self.report})"
+
+    @cached_property
+    def _statistics(self) -> tuple[float, float, float]:
+        return self._native.statistics()

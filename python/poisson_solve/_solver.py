@@ -1,0 +1,116 @@
+"""Solves with a given matrix."""
+
+import threading
+from typing import Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse.linalg import LinearOperator
+
+from . import _native
+from ._arrays import Floats, Matrix, columns, csr, vector
+from ._errors import ensure_solved
+from ._options import Callback, Options, Tolerance
+from ._report import Report, Result, Summary
+
+
+def solve(
+    A: Matrix,
+    b: ArrayLike,
+    x0: ArrayLike | None = None,
+    *,
+    callback: Callback | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Solves `A x = b` for a symmetric definite or semidefinite `A`, sparse or dense.
+
+    `b` is one vector, or one in each column, and the guess `x0` has its shape. `callback(x)`
+    follows each step. The options are `rtol`, `atol`, `maxiter`, `precond`, `storage`, `balance`
+    and `threads`. Raises `NotSolvedError` rather than return anything but a solution.
+    """
+    return Solver(A, **options).solve(b, x0, callback=callback)
+
+
+class Solver:
+    """A matrix that is analysed and set up once, for any number of solves.
+
+    It takes the options of `solve` and keeps its own copy of `A`. Threads that share a solver
+    take turns; give each a `copy()` to solve at the same time.
+    """
+
+    def __init__(self, A: Matrix, **options: Unpack[Options]) -> None:
+        matrix = csr(A)
+        self._native = _native.Solver(matrix, _native.Options(**options))
+        self._options = options
+        self._rows = matrix.shape[0]
+        self._turn = threading.RLock()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of the matrix."""
+        return (self._rows, self._rows)
+
+    @property
+    def summary(self) -> Summary:
+        """What was found in the matrix, and what was chosen for it."""
+        with self._turn:
+            return Summary(**self._native.summary())
+
+    def solve(
+        self,
+        b: ArrayLike,
+        x0: ArrayLike | None = None,
+        *,
+        callback: Callback | None = None,
+        **tolerance: Unpack[Tolerance],
+    ) -> Result:
+        """Solves as `solve` does. `rtol`, `atol` and `maxiter` hold for this call only."""
+        if fixed := tolerance.keys() - Tolerance.__optional_keys__:
+            raise TypeError(f"a solve takes rtol, atol and maxiter, but not {min(fixed)}")
+        chosen = self._options.copy()
+        chosen.update({**tolerance})
+        options = _native.Options(**chosen)
+        sides = columns(b, "the right-hand side", self._rows)
+        guesses = np.zeros(sides.shape) if x0 is None else self._guesses(x0, len(sides))
+        x, reports = guesses.T.reshape(np.shape(b)), []
+        for column, (side, guess) in enumerate(zip(sides, guesses, strict=True)):
+            try:
+                with self._turn:
+                    reports.append(Report(**self._native.solve(side, guess, options, callback)))
+                ensure_solved(x, reports[-1])
+            except Exception as error:
+                if len(sides) > 1:
+                    error.add_note(f"in column {column} (from 0) of the right-hand side")
+                raise
+        return Result(x, tuple(reports))
+
+    def update(self, A: Matrix) -> None:
+        """Takes a new matrix of the same size, and keeps the preconditioner while it stays good."""
+        with self._turn:
+            self._native.update(csr(A))
+
+    def aspreconditioner(self) -> "LinearOperator[np.float64]":
+        """One application of the preconditioner, to pass as `M` to SciPy's solvers."""
+        apply = self._precondition
+        return LinearOperator(self.shape, matvec=apply, rmatvec=apply, dtype=np.float64)
+
+    def copy(self) -> Self:
+        """A solver that shares this one's set-up, and can solve at the same time."""
+        twin = object.__new__(type(self))
+        with self._turn:
+            vars(twin).update(vars(self), _native=self._native.copy(), _turn=threading.RLock())
+        return twin
+
+    __copy__ = copy
+
+    def _guesses(self, x0: ArrayLike, count: int) -> Floats:
+        guesses = columns(x0, "the guess", self._rows)
+        if len(guesses) != count:
+            raise ValueError(f"there are {len(guesses)} guesses for {count} right-hand sides")
+        return guesses.copy()
+
+    def _precondition(self, r: ArrayLike) -> Floats:
+        z = np.empty(self._rows)
+        with self._turn:
+            self._native.precondition(vector(r, "the vector", self._rows), z)
+        return z

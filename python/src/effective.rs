@@ -1,0 +1,60 @@
+//! The effective conductivity of a field or a labelled image.
+
+use numpy::PyReadonlyArrayDyn;
+use numpy::ndarray::{ArrayD, ArrayViewD};
+use poisson_solve::Field;
+use pyo3::prelude::*;
+
+use crate::caller::run;
+use crate::error::{Result, refuse};
+use crate::options::Options;
+use crate::problem::{Geometry, axis_named, entry_count};
+use crate::report::failure;
+
+#[derive(IntoPyObject)]
+pub struct Effective {
+    conductivity: f64,
+    porosity: f64,
+    tortuosity: f64,
+    iterations: usize,
+    failure: Option<String>,
+}
+
+/// Along the axis called `axis`. With `phases`, `values` are labels, and otherwise conductivities.
+#[pyfunction]
+pub fn effective(
+    py: Python,
+    values: PyReadonlyArrayDyn<f64>,
+    phases: Option<Vec<(f64, f64)>>,
+    geometry: Geometry,
+    axis: &str,
+    options: &Options,
+) -> Result<Effective> {
+    let (grid, values) = (geometry.grid()?, values.as_array());
+    let axis = axis_named(axis, &grid)?;
+    let found = run(py, options.threads, entry_count(&grid), |caller| {
+        let k: Field = match phases {
+            Some(phases) => conductivities(values, &phases)?.into(),
+            None => values.into(),
+        };
+        Ok(poisson_solve::poisson::effective(&grid, k, axis, options.solver, caller.watcher(None))?)
+    })?;
+    Ok(Effective {
+        conductivity: found.conductivity,
+        porosity: found.porosity,
+        tortuosity: found.tortuosity,
+        iterations: found.report.map_or(0, |report| report.iterations),
+        failure: found.report.and_then(failure),
+    })
+}
+
+fn conductivities(labels: ArrayViewD<f64>, phases: &[(f64, f64)]) -> Result<ArrayD<f64>> {
+    let mut k = labels.to_owned();
+    for cell in &mut k {
+        let Some(phase) = phases.iter().find(|phase| phase.0 == *cell) else {
+            return refuse(format!("some cells have the label {cell}; add it to `phases`"));
+        };
+        *cell = phase.1;
+    }
+    Ok(k)
+}

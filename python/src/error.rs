@@ -1,0 +1,45 @@
+//! The solver's errors as Python's exceptions.
+
+use poisson_solve::Error;
+use pyo3::exceptions::{PyMemoryError, PyValueError};
+use pyo3::{PyErr, import_exception};
+
+import_exception!(poisson_solve._errors, NoSolutionError);
+
+/// An exception on its way to Python, which `?` can make from the solver's errors too.
+pub struct Raised(PyErr);
+
+pub type Result<T> = std::result::Result<T, Raised>;
+
+pub fn refuse<T>(message: String) -> Result<T> {
+    Err(Error::Invalid(message).into())
+}
+
+impl From<Error> for Raised {
+    fn from(error: Error) -> Self {
+        let message = error.to_string();
+        Self(match error {
+            Error::NoSolution(_) => NoSolutionError::new_err(message),
+            Error::TooLarge(_) => PyMemoryError::new_err(message),
+            _ => PyValueError::new_err(message),
+        })
+    }
+}
+
+impl From<PyErr> for Raised {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<numpy::AsSliceError> for Raised {
+    fn from(error: numpy::AsSliceError) -> Self {
+        Self(error.into())
+    }
+}
+
+impl From<Raised> for PyErr {
+    fn from(raised: Raised) -> Self {
+        raised.0
+    }
+}

@@ -1,0 +1,32 @@
+//! The compiled half of `poisson_solve`. The Python half hands it contiguous `f64` arrays of the
+//! right shapes, and dresses what comes back.
+
+mod caller;
+mod cg;
+mod effective;
+mod error;
+mod field;
+mod matrix;
+mod options;
+mod poisson;
+mod pool;
+mod problem;
+mod report;
+mod solver;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        cg::cg,
+        effective::effective,
+        options::Options,
+        poisson::{Solution, poisson},
+        solver::Solver,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,94 @@
+//! A matrix that is set up once and solved often.
+
+use std::sync::Mutex;
+
+use numpy::{PyReadonlyArray1, PyReadwriteArray1};
+use poisson_solve::cg::Preconditioner;
+use pyo3::prelude::*;
+
+use crate::caller::{Caller, Function, run};
+use crate::error::{Result, refuse};
+use crate::matrix::Matrix;
+use crate::options::Options;
+use crate::report::{Report, Summary};
+
+#[pyclass(module = "poisson_solve._native")]
+pub struct Solver {
+    /// Never locked: the mutex only makes it `Sync`, as every Python class must be.
+    inner: Mutex<poisson_solve::Solver>,
+    entries: usize,
+    threads: Option<usize>,
+}
+
+#[pymethods]
+impl Solver {
+    #[new]
+    fn new(py: Python, matrix: Matrix, options: &Options) -> Result<Self> {
+        let (matrix, threads) = (matrix.to_csr(py, options.threads)?, options.threads);
+        let inner = run(py, threads, matrix.nnz(), |_| {
+            Ok(poisson_solve::Solver::with_options(&matrix, options.solver)?)
+        })?;
+        Ok(Self { inner: inner.into(), entries: matrix.nnz(), threads })
+    }
+
+    /// Improves `x` in place. Of `options`, only the tolerance counts.
+    fn solve(
+        &mut self,
+        py: Python,
+        b: PyReadonlyArray1<f64>,
+        mut x: PyReadwriteArray1<f64>,
+        options: &Options,
+        callback: Option<Function>,
+    ) -> Result<Report> {
+        let (b, x) = (b.as_slice()?, x.as_slice_mut()?);
+        self.run(py, |solver, caller| {
+            *solver.tolerance_mut() = options.solver.tolerance;
+            let report = solver.solve_watched(b, x, caller.watcher(callback.as_ref()))?;
+            Ok(Report::new(report, &solver.summary(), solver.history()))
+        })
+    }
+
+    /// `z = M r`.
+    fn precondition(
+        &mut self,
+        py: Python,
+        r: PyReadonlyArray1<f64>,
+        mut z: PyReadwriteArray1<f64>,
+    ) -> Result<()> {
+        let (r, z) = (r.as_slice()?, z.as_slice_mut()?);
+        self.run(py, |solver, _| {
+            if [r.len(), z.len()] != [solver.size(); 2] {
+                return refuse(format!("the vectors must have {} values", solver.size()));
+            }
+            solver.apply(r, z);
+            Ok(())
+        })
+    }
+
+    fn update(&mut self, py: Python, matrix: Matrix) -> Result<()> {
+        let matrix = matrix.to_csr(py, self.threads)?;
+        self.run(py, |solver, _| Ok(solver.update(&matrix)?))?;
+        self.entries = matrix.nnz();
+        Ok(())
+    }
+
+    fn copy(&mut self, py: Python) -> Result<Self> {
+        let inner = self.run(py, |solver, _| Ok(solver.clone()))?;
+        Ok(Self { inner: inner.into(), ..*self })
+    }
+
+    fn summary(&mut self, py: Python) -> Result<Summary> {
+        self.run(py, |solver, _| Ok(solver.summary().into()))
+    }
+}
+
+impl Solver {
+    fn run<R: Send>(
+        &mut self,
+        py: Python,
+        work: impl FnOnce(&mut poisson_solve::Solver, &Caller) -> Result<R> + Send,
+    ) -> Result<R> {
+        let solver = self.inner.get_mut().expect("a mutex that is never locked is never poisoned");
+        run(py, self.threads, self.entries, |caller| work(solver, caller))
+    }
+}
