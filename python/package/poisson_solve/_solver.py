@@ -1,7 +1,7 @@
 """Solves with a given matrix."""
 
 import threading
-from typing import Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,8 +67,7 @@ class Solver:
         """Solves as `solve` does. `rtol`, `atol` and `maxiter` hold for this call only."""
         if fixed := tolerance.keys() - Tolerance.__optional_keys__:
             raise TypeError(f"a solve takes rtol, atol and maxiter, but not {min(fixed)}")
-        chosen = self._options.copy()
-        chosen.update({**tolerance})
+        chosen: dict[str, Any] = {**self._options, **tolerance}
         options = _native.Options(**chosen)
         sides = columns(b, "the right-hand side", self._rows)
         guesses = np.zeros(sides.shape) if x0 is None else self._guesses(x0, len(sides))
