@@ -1,6 +1,8 @@
 //! The `poisson-solve` program.
 
 mod args;
+mod bench;
+mod compare;
 mod effective;
 mod job;
 mod print;
@@ -46,6 +48,8 @@ fn run(Arguments { command, solve, common }: Arguments, ranks: &Ranks) -> Result
     }))?;
     match command {
         None => solve::run(&solve, &common, ranks),
+        Some(Command::Compare(arguments)) => compare::run(&arguments, &common, ranks),
+        Some(Command::Bench(benchmark)) => bench::run(&benchmark, &common),
         Some(Command::Effective(arguments)) => effective::run(&arguments, &common),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

@@ -10,7 +10,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use poisson_solve::{Options, Precond, Storage, Tolerance};
 
 pub use self::problem::{GridArguments, ProblemArguments};
-pub use self::values::{Domain, FieldText, Kind, List};
+pub use self::values::{Cells, Domain, FieldText, Kind, List, not_negative};
 
 const EXAMPLES: &str = "\
 Values:
@@ -44,6 +44,11 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Solve one problem under each preconditioner that applies
+    Compare(Box<crate::compare::Arguments>),
+    /// Time the kernels or the solver on this machine
+    #[command(subcommand)]
+    Bench(crate::bench::Benchmark),
     /// Effective conductivity of a field or a labelled image
     Effective(crate::effective::Arguments),
     /// Print a script that completes the flags in a shell
