@@ -24,6 +24,7 @@ fn main() -> Result<()> {
     let charge = solution.flows().get("fix1").expect("the first electrode has this name");
     println!("capacitance per depth, over the permittivity: {charge:.3}");
     println!("without the fringing field it would be {:.3}", WIDTH / GAP);
+    let plates_blank = solution.values().mapv(|u| if u.abs() < 0.5 - 1e-9 { u } else { f64::NAN });
     let (title, domain) = ("A parallel-plate capacitor at 1 V", solution.grid().domain());
-    common::save("capacitor", &FieldMap::new(title, "potential (V)", solution.values(), domain)?)
+    common::save("capacitor", &FieldMap::new(title, "potential (V)", plates_blank.view(), domain)?)
 }

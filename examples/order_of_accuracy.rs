@@ -19,9 +19,9 @@ fn errors(case: Case, grid: fn(usize) -> Grid, finest: usize) -> Result<Vec<(f64
 fn main() -> Result<()> {
     let studies = [
         ("2D, fixed walls", errors(Case::Dirichlet, Grid::square, 512)?),
-        ("3D, fixed walls", errors(Case::Dirichlet, Grid::cube, 64)?),
+        ("3D, fixed walls", errors(Case::Dirichlet, Grid::cube, 128)?),
         ("2D, sealed walls", errors(Case::Neumann, Grid::square, 512)?),
-        ("3D, sealed walls", errors(Case::Neumann, Grid::cube, 64)?),
+        ("3D, sealed walls", errors(Case::Neumann, Grid::cube, 128)?),
     ];
     let mut chart = Lines::new("The discretisation is of second order")
         .x_axis("cells along a side", Scale::Log)

@@ -2,7 +2,7 @@
 
 mod common;
 
-use ndarray::{Axis as ArrayAxis, Slice, Zip};
+use ndarray::{ArrayD, Axis as ArrayAxis, Slice, Zip};
 use poisson_solve::plot::FieldMap;
 use poisson_solve::{Axis, Boundary, Grid, Point, Problem, Result, Solution, Wall};
 
@@ -10,7 +10,7 @@ const GRAINS: usize = 170;
 const RADIUS: f64 = 0.03;
 
 /// The flux along `axis` at the cells' centres: the mean of the two faces'.
-fn centred_flux(solution: &Solution, axis: Axis) -> Result<ndarray::ArrayD<f64>> {
+fn centred_flux(solution: &Solution, axis: Axis) -> Result<ArrayD<f64>> {
     let (flux, along) = (solution.flux(axis)?, ArrayAxis(1 - axis as usize));
     let [before, after] =
         [Slice::from(..-1), Slice::from(1..)].map(|faces| flux.slice_axis(along, faces));

@@ -47,7 +47,7 @@ fn spmv_times_each_method_and_leaves_out_what_cannot_fit() {
         .map(|row| (row["method"].as_str().unwrap(), row["threads"].as_u64().unwrap()))
         .collect();
     let theirs = [("serial loop", 1), ("rayon par_iter", 2), ("nalgebra-sparse", 1)];
-    let ours = [("csr", 1), ("csr", 2), ("packed", 1), ("packed", 2)];
+    let ours = [("our CSR", 1), ("our CSR", 2), ("our packed", 1), ("our packed", 2)];
     assert_eq!(found, [&theirs[..], &ours[..]].concat());
     for row in rows(&report) {
         assert_eq!((number(&row["size"]), number(&row["nonzeros"])), (100.0, 460.0));
@@ -67,7 +67,7 @@ fn spmv_takes_any_square_matrix() {
         .unwrap();
     std::fs::write(folder.join("wide.mtx"), format!("{HEADER}1 2 1\n1 2 1\n")).unwrap();
     let report = report_in(folder, &format!("bench spmv --matrix a.mtx {BRIEFLY}"), 0);
-    assert_eq!(row(&report, "packed")["nonzeros"], 3);
+    assert_eq!(row(&report, "our packed")["nonzeros"], 3);
     assert_eq!(run(folder, "bench spmv --matrix wide.mtx").status.code(), Some(2));
 }
 

@@ -198,9 +198,9 @@ impl Run {
         })
     }
 
-    /// The residuals against `x(iteration, sample)`.
-    fn series(&self, x: impl Fn(usize, &Sample) -> f64) -> Series {
-        let samples = self.history.iter().enumerate();
+    /// The residuals from iteration `first` on, against `x(iteration, sample)`.
+    fn series(&self, first: usize, x: impl Fn(usize, &Sample) -> f64) -> Series {
+        let samples = self.history.iter().enumerate().skip(first);
         let points = samples.map(|(step, sample)| (x(step, sample), sample.relative_residual));
         Series::new(self.method.name, points)
     }
@@ -249,9 +249,9 @@ fn figure(runs: &[Run], rtol: f64) -> Panels {
     for run in runs {
         // The form of the matrix changes only the time.
         if run.method.options.storage != Storage::Csr {
-            by_step = by_step.series(run.series(|step, _| step as f64));
+            by_step = by_step.series(run.series(1, |step, _| step as f64));
         }
-        by_time = by_time.series(run.series(|_, sample| run.setup + sample.seconds));
+        by_time = by_time.series(run.series(0, |_, sample| run.setup + sample.seconds));
     }
     Panels::new(
         "Conjugate gradients under each preconditioner",

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::stopwatch::Time;
 use crate::print::count;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Row<Details> {
     pub method: &'static str,
     pub threads: usize,

@@ -44,7 +44,7 @@ pub struct Arguments {
 /// Its `seconds` cover assembly, set-up and a solve.
 type Row = row::Row<Details>;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Details {
     grid: String,
     /// Another solve from a zero guess, with the set-up kept.
@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<()> {
             match measure(&harness, precond, grid, all, arguments.limit) {
                 Ok(row) => {
                     if row.seconds.median * all as f64 <= arguments.limit {
-                        affordable = Some(grid);
+                        affordable = Some((grid, row.clone()));
                     }
                     by_size.push(row);
                 }
@@ -81,11 +81,11 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<()> {
                 }
             }
         }
-        if let Some(grid) = affordable.filter(|_| all > 1) {
-            let fewer = (0..).map(|power| 1 << power).take_while(|&threads| threads < all);
-            for threads in fewer.chain([all]) {
+        if let Some((grid, on_all)) = affordable.filter(|_| all > 1) {
+            for threads in (0..).map(|power| 1 << power).take_while(|&threads| threads < all) {
                 by_threads.push(measure(&harness, precond, grid, threads, f64::INFINITY)?);
             }
+            by_threads.push(on_all);
         }
     }
     let scaling = scaling(&by_size, grids[0].cells().len()).subtitle(harness.machine());
@@ -178,9 +178,8 @@ fn speedup_table(rows: &[Row]) -> String {
 }
 
 fn scaling(rows: &[Row], dimensions: usize) -> Panels {
-    let chart = |title, y_name| {
-        Lines::new(title).x_axis("unknowns, n", Scale::Log).y_axis(y_name, Scale::Log)
-    };
+    let chart =
+        |title, y_name| Lines::new(title).x_axis("unknowns", Scale::Log).y_axis(y_name, Scale::Log);
     let mut time = chart("Assembly, set-up and solve", "seconds");
     let mut steps = chart("Steps to the tolerance", "iterations");
     // Plain CG takes about as many steps as the grid has cells along a side.
@@ -208,5 +207,6 @@ fn speedup(rows: &[Row], all: usize) -> Lines {
     let chart = speedups(rows).fold(chart, |chart, (label, rows)| {
         chart.series(Series::new(label, rows.iter().map(|(row, gain)| (row.threads as f64, *gain))))
     });
-    chart.series(Series::new("ideal", [1.0, all as f64].map(|n| (n, n))).dashed_like("no method"))
+    // No series has that name, so the dashes get a colour of their own.
+    chart.series(Series::new("ideal", [1.0, all as f64].map(|n| (n, n))).dashed_like(""))
 }

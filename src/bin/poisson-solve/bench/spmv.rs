@@ -106,8 +106,8 @@ fn measure(harness: &Harness, name: &str, matrix: &Csr) -> Result<Vec<Row>> {
         ("serial loop", vec![1], csr_bytes, &serial),
         ("rayon par_iter", vec![all], csr_bytes, &par_iter),
         ("nalgebra-sparse", vec![1], 16 * nonzeros + 8 * size, &nalgebra),
-        ("csr", harness.one_and_all(), csr_bytes, &|x, y| matrix.multiply(x, y)),
-        ("packed", harness.one_and_all(), packed.bytes(), &|x, y| packed.multiply(x, y)),
+        ("our CSR", harness.one_and_all(), csr_bytes, &|x, y| matrix.multiply(x, y)),
+        ("our packed", harness.one_and_all(), packed.bytes(), &|x, y| packed.multiply(x, y)),
     ];
 
     let mut rows: Vec<Row> = Vec::new();
