@@ -23,6 +23,8 @@
 #![cfg_attr(algebraic_gate, feature(float_algebraic))]
 
 pub mod cg;
+#[cfg(feature = "mpi")]
+pub mod distributed;
 mod error;
 mod grid;
 #[cfg(feature = "io")]
@@ -42,7 +44,3 @@ pub use poisson::{Boundary, Field, GridSolver, Problem, Solution};
 pub use precond::LevelSize;
 pub use solver::{Matrix, Options, Precond, Solver, Storage, Summary, Vector, VectorMut};
 pub use sparse::Csr;
-
-pub(crate) fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}

@@ -8,4 +8,6 @@ mod team;
 pub use geometry::{Axis, Grid, Point, Wall};
 pub(crate) use lattice::Lattice;
 pub(crate) use slab::{Ghosts, Layers, Place, Slab};
-pub(crate) use team::{Link, Team};
+#[cfg(feature = "mpi")]
+pub(crate) use team::Link;
+pub(crate) use team::Team;

@@ -133,13 +133,13 @@ impl<T> Ghosts<T> {
         &self.0[self.0.partition_point(|ghost| ghost.0 < layer)].1
     }
 
-    pub fn map<U>(self, convert: impl Fn(T) -> U) -> Ghosts<U> {
-        Ghosts(
-            self.0
-                .into_iter()
-                .map(|(layer, values)| (layer, values.into_iter().map(&convert).collect()))
-                .collect(),
-        )
+    pub fn map<U: Pod>(self, convert: impl Fn(&[T], &mut [U])) -> Ghosts<U> {
+        let converted = |(layer, values): (usize, Vec<T>)| {
+            let mut out = vec![U::zeroed(); values.len()];
+            convert(&values, &mut out);
+            (layer, out)
+        };
+        Ghosts(self.0.into_iter().map(converted).collect())
     }
 }
 

@@ -65,13 +65,15 @@ pub(crate) struct Blocks {
 impl Blocks {
     /// `len` items in blocks of `block`. One item costs as much as `cost` steps of a vector loop.
     pub fn new(len: usize, block: usize, cost: usize) -> Self {
-        Self { len, block: block.max(1), serial: WORTH_SHARING / cost.max(1) }
+        // A thread that has gone to sleep takes several branches' time to wake.
+        let serial = if len * cost > 3 * WORTH_SHARING { WORTH_SHARING / cost.max(1) } else { len };
+        Self { len, block: block.max(1), serial }
     }
 
     /// One block for each thread, for work whose result does not depend on where it is cut.
     pub fn per_thread(len: usize, cost: usize) -> Self {
         let worthwhile = (len * cost).div_ceil(WORTH_SHARING);
-        let count = if worthwhile > 1 { worthwhile.min(rayon::current_num_threads()) } else { 1 };
+        let count = if worthwhile > 3 { worthwhile.min(rayon::current_num_threads()) } else { 1 };
         Self::new(len, len.div_ceil(count), cost)
     }
 

@@ -4,8 +4,6 @@ use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 
 use bytemuck::Pod;
 
-use super::Buffer;
-
 pub(crate) trait Real:
     Pod
     + Send
@@ -24,7 +22,6 @@ pub(crate) trait Real:
 
     fn narrow(value: f64) -> Self;
     fn widen(self) -> f64;
-    fn narrow_all(values: Buffer<f64>) -> Buffer<Self>;
 }
 
 impl Real for f32 {
@@ -41,11 +38,6 @@ impl Real for f32 {
     fn widen(self) -> f64 {
         self.into()
     }
-
-    fn narrow_all(values: Buffer<f64>) -> Buffer<Self> {
-        let values = &*values;
-        Buffer::from_fn(values.len(), |at| values[at] as f32)
-    }
 }
 
 impl Real for f64 {
@@ -61,10 +53,6 @@ impl Real for f64 {
     #[inline(always)]
     fn widen(self) -> f64 {
         self
-    }
-
-    fn narrow_all(values: Buffer<f64>) -> Buffer<Self> {
-        values
     }
 }
 

@@ -2,8 +2,8 @@
 
 use bytemuck::Pod;
 
+use super::Buffer;
 use super::blocks::{Blocks, Wide};
-use super::{Buffer, Real};
 
 /// The lines or layers of a grid's coefficients. Where the coefficients are constant, a handful
 /// of records stay in cache and stand for the whole grid, under the same kernels as ever.
@@ -74,7 +74,17 @@ impl<T: Pod + Send> Records<T> {
 }
 
 impl Records<f64> {
-    pub fn narrow<T: Real>(self) -> Records<T> {
-        Records { slots: self.slots, width: self.width, values: T::narrow_all(self.values) }
+    /// Each stored record in another type, as `convert` writes it.
+    pub fn map<T: Pod + Send>(self, convert: impl Fn(&[f64], &mut [T]) + Sync) -> Records<T> {
+        let (width, mut values) = (self.width, Buffer::zeros(self.values.len()));
+        Blocks::new(values.len() / width, 1, width).each(
+            Wide(&mut values, width),
+            |slots, Wide(out, _)| {
+                slots
+                    .zip(out.chunks_mut(width))
+                    .for_each(|(slot, out)| convert(&self.values[slot * width..][..width], out));
+            },
+        );
+        Records { slots: self.slots, width, values }
     }
 }

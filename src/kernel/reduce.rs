@@ -39,7 +39,13 @@ pub fn sum(x: &[f64]) -> f64 {
 /// # Panics
 /// If their lengths differ.
 pub fn dot(x: &[f64], y: &[f64]) -> f64 {
-    tree(x, y, |a, b| MULTIPLY(a, b))
+    tree(x, y, product)
+}
+
+/// A function of its own, because a pointer to one would be called and not inlined.
+#[inline(always)]
+fn product(a: f64, b: f64) -> f64 {
+    MULTIPLY(a, b)
 }
 
 /// The sum of `(x[i] - y[i])^2`.

@@ -18,6 +18,17 @@ pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
     }
 }
 
+/// [`vectorised`] for loops with scattered reads. With AVX-512 the compiler turns those into gather
+/// instructions, which take nearly twice as long as separate loads.
+#[inline(always)]
+pub(crate) fn vectorised_without_gathers<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    if let Some(simd) = level().as_avx2() {
+        return simd.vectorize(body);
+    }
+    baseline(body)
+}
+
 #[inline(never)]
 fn baseline<R>(body: impl FnOnce() -> R) -> R {
     body()

@@ -61,7 +61,7 @@ pub(crate) fn jacobi(profile: &Profile) -> Arc<dyn Prepared> {
 }
 
 pub(crate) fn geometric(stencil: &Stencil, survey: &Survey, null: NullSpace) -> Arc<dyn Prepared> {
-    match survey.contrast() <= crate::tune("C32", F32_CONTRAST) {
+    match survey.contrast() <= F32_CONTRAST {
         true => Arc::new(geometric::Hierarchy::<f32>::new(stencil, survey, null)),
         false => Arc::new(geometric::Hierarchy::<f64>::new(stencil, survey, null)),
     }
@@ -72,7 +72,7 @@ pub(crate) fn fft(stencil: &Stencil) -> crate::Result<Arc<dyn Prepared>> {
 }
 
 pub(crate) fn algebraic(matrix: &Csr, survey: &Survey, null: NullSpace) -> Arc<dyn Prepared> {
-    match survey.contrast() <= crate::tune("C32", F32_CONTRAST) {
+    match survey.contrast() <= F32_CONTRAST {
         true => Arc::new(algebraic::Hierarchy::<f32>::new(matrix, survey, null)),
         false => Arc::new(algebraic::Hierarchy::<f64>::new(matrix, survey, null)),
     }

@@ -17,6 +17,11 @@ const SMALL: usize = 1000;
 /// Narrower layers leave the geometric multigrid's vector loops nearly empty.
 const NARROW_LAYER: usize = 16;
 
+/// With more edges of solids than this for each free cell, a mask is a maze.
+const MAZE: f64 = 0.1;
+/// With more sharp jumps in `k` than this for each cell, a field is a scatter of islands.
+const PATCHY: f64 = 0.02;
+
 pub(super) fn first_choice(equations: &Equations) -> Precond {
     let (survey, rows) = (&equations.survey, equations.unknowns());
     let is_small =
@@ -27,14 +32,21 @@ pub(super) fn first_choice(equations: &Equations) -> Precond {
     let Some(stencil) = equations.stencil() else { return Precond::Amg };
     let is_narrow = stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL;
     // Pores wind in ways that no lattice of coarse cells can follow.
-    let is_maze = survey.edges as f64 > crate::tune("MAZE", 0.1) * (rows - survey.lone_rows) as f64;
-    if equations.team().is_alone() && (is_narrow || is_maze) { Precond::Amg } else { Precond::Mg }
+    let is_maze = survey.edges as f64 > MAZE * (rows - survey.lone_rows) as f64;
+    // In 2D, coarse cells soon join islands that a thin gap keeps apart. In 3D they mostly touch anyway.
+    let is_patchy = stencil.lattice().size[1] == 1 && survey.jumps as f64 > PATCHY * rows as f64;
+    if equations.team().is_alone() && (is_narrow || is_maze || is_patchy) {
+        Precond::Amg
+    } else {
+        Precond::Mg
+    }
 }
 
 /// Whether algebraic multigrid, set-up included, would end sooner than going on with `current`.
 pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bool {
+    // Steps to wait, steps to judge the rate by, and the steps that a change is worth.
     let (patience, span, worth) = match current {
-        Precond::Mg => (6, 3, crate::tune("WORTH", 50.0)),
+        Precond::Mg => (12, 6, 40.0),
         Precond::Jacobi => (200, 100, 300.0),
         _ => return false,
     };
@@ -92,7 +104,7 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
 pub(super) fn error_check(equations: &Equations, kind: Precond) -> ErrorCheck {
     let survey = &equations.survey;
     // Stiff rows swell `b`, whose norm then hides the residual of all the others.
-    if !(survey.is_diffusive() || survey.has_rows_dominant_by(1e6)) {
+    if !(survey.is_diffusive() || survey.has_stiff_rows()) {
         return ErrorCheck::Plain;
     }
     let amplification = match kind {

@@ -123,7 +123,7 @@ impl Equations {
 
     /// Whether multiplying twice moves fewer bytes than writing `A p` and reading it back.
     fn recomputes(&self) -> bool {
-        self.packed.bytes() < 4 * self.len() || !self.team.is_alone()
+        self.packed.form() == "stencil" && self.stencil().is_some_and(Stencil::is_compact)
     }
 }
 

@@ -230,7 +230,7 @@ fn pack(equations: &mut Equations, storage: Storage, kind: Precond) {
         (Some(matrix), Storage::Csr) => equations.packed = Packed::unpacked(matrix),
         (Some(matrix), _)
             if equations.stencil().is_none()
-                && (kind != Precond::Amg || crate::tune("SELL", 0.0) > 0.0) =>
+                && (kind != Precond::Amg || std::env::var("NOSELL").is_err()) =>
         {
             equations.packed = Packed::sliced(matrix);
         }

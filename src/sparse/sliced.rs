@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::accumulate;
 use crate::kernel::blocks::Blocks;
-use crate::kernel::simd::{lanes, vectorised};
+use crate::kernel::simd::{lanes, vectorised_without_gathers};
 use crate::kernel::{Buffer, Real, gather, prefetch};
 
 const LANES: usize = 8;
@@ -152,7 +152,7 @@ impl<T: Real> Sliced<T> {
     ) {
         let (part, slices) = (&self.parts[self.windows[window].0], self.windows[window].1.clone());
         let (columns, values) = (&*part.columns, &*part.values);
-        vectorised(
+        vectorised_without_gathers(
             #[inline(always)]
             move || {
                 for Slice { steps, rows } in &part.slices[slices] {

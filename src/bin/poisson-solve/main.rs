@@ -31,9 +31,11 @@ fn main() -> ExitCode {
         }
     };
     let Err(error) = run(arguments, &ranks) else { return ExitCode::SUCCESS };
-    if ranks.is_first() {
-        print::error(&error);
+    // mpirun ends all the ranks when one fails, which must not happen before the first has spoken.
+    if !ranks.is_first() {
+        return ExitCode::SUCCESS;
     }
+    print::error(&error);
     ExitCode::from(if matches!(error, Error::NotSolved(_)) { 1 } else { 2 })
 }
 

@@ -99,7 +99,11 @@ impl Axis {
     pub fn horizontal(self, width: f64) -> Self {
         let has_room = |axis: &Self| {
             let room = axis.label_width() + 24.0;
-            axis.ticks.windows(2).all(|pair| (pair[1].0 - pair[0].0) * width >= room)
+            // The row for zero has a fixed place, which no choice of ticks can change.
+            axis.ticks
+                .windows(2)
+                .skip(axis.has_zero_row.into())
+                .all(|pair| (pair[1].0 - pair[0].0) * width >= room)
         };
         let mut choices = (2..=MOST_TICKS).rev().map(|most| self.clone().with_ticks(most));
         choices.find(has_room).unwrap_or_else(|| {

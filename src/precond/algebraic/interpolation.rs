@@ -13,6 +13,11 @@ use crate::sparse::{Accumulator, Rows};
 /// The weights in a row. A fixed number keeps unpredictable branches out of every product.
 pub(super) const WIDTH: usize = 4;
 
+/// How far a pass of Jacobi moves a row towards the mean of its neighbours'.
+const DAMPING: f64 = 0.75;
+/// A weight below this part of its row's largest is dropped.
+const SMALL: f32 = 0.08;
+
 /// A weight in the upper half and its column in the lower, so that the greater entry is the
 /// greater number. Padding has no weight, and one of the [`Accumulator`]'s spare columns.
 pub(super) type Entry = u64;
@@ -82,7 +87,6 @@ fn blend<const N: usize>(
     splitting: &Splitting,
     old: impl Fn(usize) -> [Entry; N] + Sync,
 ) -> Buffer<[Entry; WIDTH]> {
-    let (damping, small) = (crate::tune("OMEGA", 2.0 / 3.0), crate::tune("TRUNC", 0.1) as f32);
     let (numbers, ncols) = (&*splitting.numbers, splitting.coarse.len());
     let mut weights = Buffer::zeros(strong.len());
     Blocks::per_thread(strong.len(), 8 * strong.width()).each(&mut *weights, |rows, weights| {
@@ -98,9 +102,9 @@ fn blend<const N: usize>(
                         sum.add(column(entry), share * f64::from(weight(entry)));
                     }
                 };
-                add(1.0 - damping, row);
+                add(1.0 - DAMPING, row);
                 for (neighbour, share) in strong.entries(row) {
-                    add(damping * share, neighbour);
+                    add(DAMPING * share, neighbour);
                 }
                 sum.drain(|column, value| {
                     let mut passed_on = entry(column, value as f32);
@@ -110,7 +114,7 @@ fn blend<const N: usize>(
                     }
                 });
             }
-            let weights = truncated(lanes(|slot| weight(largest[slot])), total, small);
+            let weights = truncated(lanes(|slot| weight(largest[slot])), total);
             *out = lanes(|slot| {
                 if weights[slot] > 0.0 {
                     entry(column(largest[slot]), weights[slot])
@@ -127,10 +131,10 @@ fn blend<const N: usize>(
 ///
 /// They are rounded to a fixed point, so that a total of 1 is exact and constants stay null vectors.
 #[inline(always)]
-fn truncated(weights: [f32; WIDTH], total: f64, small: f32) -> [f32; WIDTH] {
+fn truncated(weights: [f32; WIDTH], total: f64) -> [f32; WIDTH] {
     let fixed = |weight: f32| (weight + 1.0) - 1.0;
     let kept: [f32; WIDTH] =
-        lanes(|slot| if weights[slot] > small * weights[0] { weights[slot] } else { 0.0 });
+        lanes(|slot| if weights[slot] > SMALL * weights[0] { weights[slot] } else { 0.0 });
     let scale = total as f32 / kept.iter().sum::<f32>().max(f32::MIN_POSITIVE);
     let mut weights: [f32; WIDTH] = lanes(|slot| fixed(scale * kept[slot]));
     weights[0] = fixed(total as f32) - weights[1..].iter().sum::<f32>();

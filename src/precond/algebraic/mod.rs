@@ -65,7 +65,7 @@ fn level<T: Real>(
 ) -> (Level<T>, Option<Coarse>) {
     // Each holds one serial sweep, which the other's work hides.
     let (colouring, chosen) = join(
-        matrix.nnz > WORTH_SHARING,
+        matrix.nnz > 4 * WORTH_SHARING,
         || Colouring::new(matrix),
         || choose_interpolation(matrix, diagonal, depth),
     );
@@ -97,17 +97,14 @@ fn choose_interpolation(
     diagonal: &[f64],
     depth: usize,
 ) -> Option<(Buffer<[Entry; WIDTH]>, Vec<u32>)> {
-    let aggressive = depth < crate::tune("AGG", 99.0) as usize;
-    let strong = strength::strong_neighbours(
-        matrix,
-        diagonal,
-        crate::tune(if depth == 0 { "TH0" } else { "TH" }, 0.25),
-    )?;
+    // The two finest levels hold nearly all the cost, so they are coarsened hard and the rest with care.
+    let aggressive = depth < 2;
+    let strong = strength::strong_neighbours(matrix, diagonal)?;
     let splitting = coarsening::split(strong.rows(), aggressive);
     if splitting.coarse.is_empty() || splitting.coarse.len() * 10 > matrix.len() * 8 {
         return None;
     }
-    let passes = if depth == 0 { crate::tune("P0", 1.0) } else { crate::tune("P1", 2.0) } as usize;
+    let passes = if depth == 0 { 1 } else { 2 };
     Some((interpolation::interpolation(strong.rows(), &splitting, passes), splitting.coarse))
 }
 

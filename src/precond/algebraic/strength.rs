@@ -3,15 +3,13 @@
 use crate::kernel::Buffer;
 use crate::sparse::{LooseCsr, RowWriter, Rows};
 
+/// A neighbour is strong if it pulls at least this hard, against the hardest.
+const STRONG: f64 = 0.14;
+
 /// Each row's strong neighbours, with the share that each has in its value.
 ///
-/// A neighbour is strong if it pulls at least `threshold` times as hard as the hardest. The shares
-/// add up to 1 where the row does to zero, and to less where it leaks.
-pub(super) fn strong_neighbours(
-    matrix: Rows,
-    diagonal: &[f64],
-    threshold: f64,
-) -> Option<LooseCsr> {
+/// The shares add up to 1 where the row does to zero, and to less where it leaks.
+pub(super) fn strong_neighbours(matrix: Rows, diagonal: &[f64]) -> Option<LooseCsr> {
     let write = |row: usize, out: &mut RowWriter| {
         let pull = |(column, value): (usize, f64)| if column == row { 0.0 } else { -value };
         let (mut hardest, mut pulls, mut pushes) = (0.0, 0.0, 0.0);
@@ -23,7 +21,7 @@ pub(super) fn strong_neighbours(
         let total = pulls / (diagonal[row] - pushes);
         // The smoother alone settles a row that its diagonal rules.
         if total > 0.1 {
-            let least = threshold * hardest;
+            let least = STRONG * hardest;
             let strong: f64 = matrix
                 .entries(row)
                 .map(pull)

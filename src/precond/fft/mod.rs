@@ -74,7 +74,7 @@ impl Instance {
             (&*self.inverse, self.scratch.len());
         let batch = nx * if *ny > 1 { *ny } else { 2 };
         let output = (&mut self.scratch[..], Ragged(values, &self.starts));
-        Blocks::new(shares, 1, WORTH_SHARING).each(
+        Blocks::new(shares, 1, 2 * WORTH_SHARING).each(
             output,
             |_, (scratch, Ragged(values, starts))| {
                 for (first, values) in

@@ -82,9 +82,10 @@ impl Transform {
                 (period, (0..len).map(cell).collect(), (0..len).map(mode).collect())
             }
         };
-        // Two taps on one place add up in phase, except on a ring, where they are at right angles.
-        let normalised = |taps: [Tap; 2]| {
-            let doubled = if taps[0].0 == taps[1].0 && chain.ends.is_some() { 2.0 } else { 1.0 };
+        // A mode that is constant or alternates has twice the usual square norm, except on a ring.
+        let normalised = |(mode, taps): (usize, [Tap; 2])| {
+            let is_flat = (2 * mode + chain.half_turns()).is_multiple_of(chain.period());
+            let doubled = if is_flat && chain.ends.is_some() { 2.0 } else { 1.0 };
             let length =
                 if chain.ends.is_some() { chain.period() as f64 / 2.0 } else { len as f64 };
             taps.map(|(place, factor)| (place, factor / (2.0 * doubled * length).sqrt()))
@@ -92,7 +93,7 @@ impl Transform {
         Self {
             fft: FftPlanner::new().plan_fft_forward(size),
             cells,
-            modes: modes.into_iter().map(normalised).collect(),
+            modes: modes.into_iter().enumerate().map(normalised).collect(),
         }
     }
 

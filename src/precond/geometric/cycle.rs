@@ -163,7 +163,7 @@ fn share<T: Real, D: Split>(
     work: impl Fn(&mut Window<T>, Step, Layer, usize, &mut D) + Sync,
 ) {
     let slab = &level.matrix.shape.slab;
-    Blocks::new(windows.len(), 1, WORTH_SHARING).each(
+    Blocks::new(windows.len(), 1, 2 * WORTH_SHARING).each(
         (windows, output),
         |own, (windows, mut output)| {
             let [first, end] =

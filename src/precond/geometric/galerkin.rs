@@ -18,7 +18,7 @@ pub(super) fn coarse_matrix(
     null: NullSpace,
 ) -> Matrix<f64> {
     let halved = interpolation.pattern.halved;
-    let shape = Shape::new(fine.shape.slab.coarsened(halved), false);
+    let shape = Shape::new(fine.shape.slab.coarsened(halved), false, fine.shape.layout.is_aligned);
     let plan = Plan::new(&fine.shape, &shape, &interpolation.pattern);
     let reach = isize::from(halved[2]);
     let repeats = |coarse_z: usize| {

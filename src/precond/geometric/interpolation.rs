@@ -142,7 +142,7 @@ impl Interpolation<f64> {
     pub fn narrow<T: Real>(self, layout: &Layout) -> Interpolation<T> {
         Interpolation {
             pattern: self.pattern,
-            stacks: self.stacks.into_iter().map(|stack| stack.narrow(layout)).collect(),
+            stacks: self.stacks.into_iter().map(|stack| stack.narrow(layout, |_| false)).collect(),
         }
     }
 }

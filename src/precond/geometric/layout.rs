@@ -17,6 +17,9 @@ pub(super) const ALL_CELLS: [bool; 3] = [false; 3];
 pub(super) struct Layout {
     pub lattice: Lattice,
     pub classes: usize,
+    /// Whether rows are padded to whole vectors. That makes a uniform layer repeat within a few
+    /// chunks, but only adds traffic where the coefficients vary.
+    pub is_aligned: bool,
     /// From one row of a class to the next. Only a periodic row needs a place beyond its end;
     /// elsewhere what lies there is multiplied by zero.
     pitch: usize,
@@ -43,15 +46,16 @@ pub(super) struct Image {
 }
 
 impl Layout {
-    pub fn new(lattice: Lattice) -> Self {
+    pub fn new(lattice: Lattice, is_aligned: bool) -> Self {
         let [nx, ny, _] = lattice.size;
         let pitch = (nx.div_ceil(2) + usize::from(lattice.periodic[0]))
-            .next_multiple_of(if nx > 32 { 16 } else { 1 });
+            .next_multiple_of(if is_aligned && nx > 32 { 16 } else { 1 });
         let (classes, reach) = if ny > 1 { (4, pitch + 1) } else { (2, 1) };
         let span = (pitch * ny.div_ceil(2)).next_multiple_of(CHUNK);
         let mut layout = Self {
             lattice,
             classes,
+            is_aligned,
             pitch,
             span,
             margin: reach.next_multiple_of(16),

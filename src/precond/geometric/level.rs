@@ -48,6 +48,8 @@ impl<T: Real> Level<T> {
     pub fn new(matrix: Matrix<T>, interpolation: Option<Interpolation<T>>, sweeps: usize) -> Self {
         let shape = &matrix.shape;
         let is_proper = !(0..3).any(|axis| shape.lattice().has_odd_seam(axis));
+        // The halo of several sweeps over a seam would be deeper than what ranks exchange.
+        let sweeps = if is_proper { sweeps } else { 1 };
         let mut colours = [0, 1].map(|parity| {
             (0..shape.layout.classes)
                 .map(|class| relaxation(shape, is_proper, parity, class))

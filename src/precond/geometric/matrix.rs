@@ -25,11 +25,11 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub fn new(slab: Slab, is_star: bool) -> Self {
+    pub fn new(slab: Slab, is_star: bool, is_aligned: bool) -> Self {
         let mut offsets =
             offsets(|axis| if slab.lattice.size[axis] > 1 { &[0, -1, 1] } else { &[0] });
         offsets.retain(|offset| !is_star || offset.iter().filter(|&&step| step != 0).count() <= 1);
-        Self { layout: Layout::new(slab.lattice), slab, offsets, is_star }
+        Self { layout: Layout::new(slab.lattice, is_aligned), slab, offsets, is_star }
     }
 
     #[inline(always)]
@@ -69,7 +69,8 @@ pub(super) struct Matrix<T> {
 impl Matrix<f64> {
     /// The stencil times `gain`. Cells with no neighbours are never solved for, and get a 1.
     pub fn finest(stencil: &Stencil, gain: f64) -> Self {
-        let (shape, [nx, ny, _]) = (Shape::new(stencil.slab.clone(), true), stencil.lattice().size);
+        let (shape, [nx, ny, _]) =
+            (Shape::new(stencil.slab.clone(), true, stencil.is_compact()), stencil.lattice().size);
         let repeats = |z: usize| {
             let first = (z - stencil.slab.owned.start) * ny;
             (first..first + ny).all(|line| stencil.are_twins(line - 2 * ny, line))
@@ -163,12 +164,19 @@ impl Matrix<f64> {
         let (slab, width) = (&self.shape.slab, self.shape.record_len());
         let others = slab.ghosts(slab.lattice.size[2], |_| width, |z| self.layers.get(z));
         let layer = |z| if slab.owned.contains(&z) { self.layers.get(z) } else { others.get(z) };
-        let shape = Shape::new(Slab::whole(slab.lattice), self.shape.is_star);
+        let shape =
+            Shape::new(Slab::whole(slab.lattice), self.shape.is_star, self.shape.layout.is_aligned);
         let copy = |z, record: &mut [f64]| record.copy_from_slice(layer(z));
         Self { layers: Stack::build(&shape.slab, Every::Layer, width, |_| false, || copy), shape }
     }
 
+    /// The form that cycles use, which holds the reciprocal of each diagonal entry.
     pub fn narrow<T: Real>(self) -> Matrix<T> {
-        Matrix { layers: self.layers.narrow(&self.shape.layout), shape: self.shape }
+        Matrix {
+            layers: self
+                .layers
+                .narrow(&self.shape.layout, |array| array.is_multiple_of(self.shape.offsets.len())),
+            shape: self.shape,
+        }
     }
 }

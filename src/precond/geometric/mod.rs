@@ -41,7 +41,11 @@ impl<T: Real> Hierarchy<T> {
         let (mut levels, mut matrix) = (Vec::new(), Matrix::finest(stencil, gain));
         loop {
             let halved = matrix.strong_axes();
-            let sweeps = crate::tune(if levels.is_empty() { "S0" } else { "S1" }, 1.0) as usize;
+            // A second sweep saves a third of the steps in 3D, and costs little while the coefficients
+            // stay in cache. In 2D it only breaks even.
+            let sweeps = 1 + usize::from(
+                levels.is_empty() && stencil.is_compact() && stencil.lattice().size[1] > 1,
+            );
             if halved == [false; 3] {
                 levels.push(Level::new(matrix.narrow(), None, sweeps));
                 return Self { levels, gain };

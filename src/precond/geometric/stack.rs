@@ -6,6 +6,7 @@ use super::layout::Layout;
 use super::schedule::DEEPEST_HALO;
 use super::terms::{CHUNK, chunk};
 use crate::grid::{Ghosts, Slab};
+use crate::kernel::vector::update_tile;
 use crate::kernel::{Real, Records};
 
 /// Which layers a stack holds.
@@ -83,12 +84,27 @@ impl Stack<f64> {
         Self { records, ghosts, echoes: Vec::new(), owned, first, skips }
     }
 
-    pub fn narrow<T: Real>(self, layout: &Layout) -> Stack<T> {
+    /// Makes it ready for cycles, with reciprocals in the arrays that are `inverted`.
+    pub fn narrow<T: Real>(
+        self,
+        layout: &Layout,
+        inverted: impl Fn(usize) -> bool + Sync,
+    ) -> Stack<T> {
         let (Self { records, ghosts, owned, first, skips, .. }, period) = (self, layout.period());
         let echoes = records.distinct().map(|record| find_echoes(layout, period, record)).collect();
+        let convert = |record: &[f64], out: &mut [T]| {
+            for (array, (values, out)) in
+                record.chunks(layout.len(1)).zip(out.chunks_mut(layout.len(1))).enumerate()
+            {
+                match inverted(array) {
+                    true => update_tile(out, values, |_, value| T::narrow(1.0 / value)),
+                    false => update_tile(out, values, |_, value| T::narrow(value)),
+                }
+            }
+        };
         Stack {
-            records: records.narrow(),
-            ghosts: ghosts.map(T::narrow),
+            records: records.map(convert),
+            ghosts: ghosts.map(convert),
             echoes,
             owned,
             first,

@@ -138,7 +138,7 @@ impl<T: Real> Window<T> {
             } else {
                 &colours[class].neighbours
             };
-            let (own, diagonal) = (layout.index(class, 0), shape.coefficients(record, class, 0));
+            let (own, inverse) = (layout.index(class, 0), shape.coefficients(record, class, 0));
             for_chunks(
                 (layout, &mut self.lookahead),
                 values,
@@ -146,9 +146,9 @@ impl<T: Real> Window<T> {
                 move |values, at| {
                     let places = echoes.places(at);
                     let sums = terms.sum(places, [record; 3], layers(values, around));
-                    let (b, diagonal) = (chunk(values, b + own + at), chunk(diagonal, places[0]));
+                    let (b, inverse) = (chunk(values, b + own + at), chunk(inverse, places[0]));
                     *chunk_mut(values, x + own + at) =
-                        lanes(|lane| (b[lane] - sums[lane]) / diagonal[lane]);
+                        lanes(|lane| (b[lane] - sums[lane]) * inverse[lane]);
                 },
             );
             layout.fill_images(&mut values[x..]);
@@ -167,7 +167,7 @@ impl<T: Real> Window<T> {
         );
         let (values, is_short) = (&mut *self.values, level.has_short_residual);
         for (class, colour) in colours.iter().enumerate().filter(|(_, colour)| !colour.is_last()) {
-            let (own, diagonal) = (layout.index(class, 0), shape.coefficients(record, class, 0));
+            let (own, inverse) = (layout.index(class, 0), shape.coefficients(record, class, 0));
             let terms = if is_short { &colour.later } else { &colour.neighbours };
             for_chunks(
                 (layout, &mut self.lookahead),
@@ -180,12 +180,12 @@ impl<T: Real> Window<T> {
                     *chunk_mut(values, b + own + at) = if is_short {
                         lanes(|lane| -sums[lane])
                     } else {
-                        let (b, x, diagonal) = (
+                        let (b, x, inverse) = (
                             chunk(values, b + own + at),
                             chunk(values, x + own + at),
-                            chunk(diagonal, places[0]),
+                            chunk(inverse, places[0]),
                         );
-                        lanes(|lane| b[lane] - diagonal[lane] * x[lane] - sums[lane])
+                        lanes(|lane| b[lane] - x[lane] / inverse[lane] - sums[lane])
                     };
                 },
             );

@@ -29,13 +29,14 @@ pub(crate) fn roots(profile: &Profile) -> Buffer<u32> {
 /// Joins two trees of a forest whose rows start at `first`, under the earlier root.
 #[inline(always)]
 fn unite(parents: &mut [u32], first: usize, a: usize, b: usize) {
-    let [a, b] = [a, b].map(|mut row| {
+    let mut root = |mut row: usize| {
         while parents[row - first] as usize != row {
             parents[row - first] = parents[parents[row - first] as usize - first];
             row = parents[row - first] as usize;
         }
         row
-    });
+    };
+    let (a, b) = (root(a), root(b));
     parents[a.max(b) - first] = a.min(b) as u32;
 }
 

@@ -21,6 +21,7 @@ pub(crate) struct Stencil {
     /// The upper faces of the ghost layers.
     ghost_faces: Ghosts<f64>,
     zeros: Vec<f64>,
+    is_compact: bool,
 }
 
 /// A line to be written. It starts as zeros.
@@ -81,7 +82,9 @@ impl Stencil {
                 is_level(&values[usize::from(array != 1).min(nx - 1)..nx - 1])
             })
         };
+        let is_compact = !slab.team.any(2 * lines.stored() > slab.len());
         Self {
+            is_compact,
             is_uniform: lines.distinct().map(is_uniform).collect(),
             slab,
             lines,
@@ -92,6 +95,11 @@ impl Stencil {
 
     pub fn lattice(&self) -> &Lattice {
         &self.slab.lattice
+    }
+
+    /// Whether so many lines repeat, in every process, that the coefficients stay in cache.
+    pub fn is_compact(&self) -> bool {
+        self.is_compact
     }
 
     /// The number of coefficients stored.

@@ -1,0 +1,63 @@
+//! Grid problems shared among MPI processes, each with a slab of layers.
+//!
+//! The assembler, CG and the multigrid are the usual ones; this module only carries their
+//! messages. Every process makes the same calls in the same order, from one thread at a time.
+
+mod link;
+mod output;
+
+use std::sync::Arc;
+
+use mpi::Threading;
+use mpi::environment::Universe;
+use mpi::traits::Communicator;
+
+use self::link::Mpi;
+use crate::grid::Team;
+use crate::{Problem, Result};
+
+/// The processes that `mpirun` started. MPI ends when this is dropped.
+pub struct World {
+    team: Team,
+    neighbours: usize,
+    _universe: Universe,
+}
+
+impl World {
+    /// Starts MPI, unless this process has done so before.
+    pub fn join() -> Option<Self> {
+        let (universe, _) = mpi::initialize_with_threading(Threading::Serialized)?;
+        let world = universe.world();
+        let (rank, ranks) = (world.rank() as usize, world.size() as usize);
+        let team = if ranks > 1 { Team(Some(Arc::new(Mpi { rank, ranks }))) } else { Team::ALONE };
+        let neighbours = world.split_shared(0).size() as usize;
+        Some(Self { team, neighbours, _universe: universe })
+    }
+
+    /// This process's number, from 0.
+    pub fn rank(&self) -> usize {
+        self.team.rank()
+    }
+
+    /// The number of processes.
+    pub fn ranks(&self) -> usize {
+        self.team.ranks()
+    }
+
+    /// The number of processes on this machine.
+    pub fn ranks_here(&self) -> usize {
+        self.neighbours
+    }
+
+    /// Makes all the processes fail if one did, so that none is left waiting.
+    pub fn agree<T>(&self, own: Result<T>) -> Result<T> {
+        self.team.agree(own)
+    }
+
+    /// The same problem, of which each process assembles, stores and solves one slab. Drop its
+    /// solver and solution before the world.
+    pub fn share<'a>(&self, mut problem: Problem<'a>) -> Problem<'a> {
+        problem.team = self.team.clone();
+        problem
+    }
+}
