@@ -1,0 +1,67 @@
+"""Solves published matrices with default settings, and checks each residual with SciPy.
+
+Usage: data.py PROGRAM DATA_DIR
+
+Every matrix in DATA_DIR/matrices must be solved. Every one in DATA_DIR/not-spd must be refused,
+reported as not solved, or truly solved.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import scipy.io  # type: ignore[import-untyped]
+
+# The default tolerance, with room for the rounding of a product summed in another order.
+TOLERANCE = 1.01e-8
+PATIENCE_SECONDS = 300
+NOT_SOLVED, REFUSED = 1, 2
+
+
+def check(program: Path, path: Path, must_solve: bool) -> tuple[bool, str]:
+    """Returns whether the program did right by one matrix, and what it did."""
+    matrix = scipy.io.mmread(path).tocsr()
+    b = matrix @ (1 + np.arange(matrix.shape[1]) % 7 / 7)
+    with tempfile.TemporaryDirectory() as folder:
+        rhs, solution = Path(folder, "b.npy"), Path(folder, "x.npy")
+        np.save(rhs, b)
+        try:
+            run = subprocess.run(
+                [program, "--matrix", path, "--rhs", rhs, "-o", solution],
+                capture_output=True,
+                text=True,
+                timeout=PATIENCE_SECONDS,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            return False, f"no answer in {PATIENCE_SECONDS} s"
+        if run.returncode != 0:
+            is_clean = run.returncode in (NOT_SOLVED, REFUSED) and not solution.exists()
+            return is_clean and not must_solve, f"exit {run.returncode}, {run.stderr.strip()}"
+        residual = float(np.linalg.norm(b - matrix @ np.load(solution)) / np.linalg.norm(b))
+    return residual <= TOLERANCE, f"residual {residual:.1e}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Solves published matrices and checks them.")
+    parser.add_argument("program", type=Path)
+    parser.add_argument("data", type=Path)
+    arguments = parser.parse_args()
+    verdicts: list[bool] = []
+    for folder, must_solve in [("matrices", True), ("not-spd", False)]:
+        paths = sorted((arguments.data / folder).glob("*.mtx*"))
+        if not paths:
+            parser.error(f"there are no matrices in {arguments.data / folder}")
+        for path in paths:
+            passed, outcome = check(arguments.program.resolve(), path, must_solve)
+            print(f"{'ok  ' if passed else 'FAIL'} {folder}/{path.name}: {outcome}", flush=True)
+            verdicts.append(passed)
+    print(f"{verdicts.count(True)} passed, {verdicts.count(False)} failed")
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

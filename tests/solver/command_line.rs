@@ -1,0 +1,258 @@
+//! The program, as a user runs it.
+
+use std::fs;
+use std::process::{Command, Output, Stdio};
+
+use poisson_solve::io::{read_array, read_matrix};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::*;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_poisson-solve");
+const GENERAL: &str = "%%MatrixMarket matrix coordinate real general\n";
+
+/// An empty folder to run in. Flags are written as one string, split at its spaces.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn with(self, name: &str, text: &str) -> Self {
+        fs::write(self.0.path().join(name), text).unwrap();
+        self
+    }
+
+    fn text(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn array(&self, name: &str) -> Vec<f64> {
+        read_array(&self.0.path().join(name)).unwrap().into_iter().collect()
+    }
+
+    fn run(&self, flags: &str) -> Output {
+        Command::new(PROGRAM).args(flags.split(' ')).current_dir(&self.0).output().unwrap()
+    }
+
+    #[track_caller]
+    fn report(&self, flags: &str, code: i32) -> Value {
+        let output = self.run(&format!("{flags} --json"));
+        assert_eq!(output.status.code(), Some(code), "{flags}: {output:?}");
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_refuses(&self, flags: &str, words: &[&str]) {
+        let output = self.run(flags);
+        assert!(output.status.code() == Some(2) && output.stdout.is_empty(), "{flags}: {output:?}");
+        assert_mentions(&String::from_utf8_lossy(&output.stderr), words);
+    }
+}
+
+#[track_caller]
+fn number(report: &Value, pointer: &str) -> f64 {
+    report
+        .pointer(pointer)
+        .and_then(Value::as_f64)
+        .unwrap_or_else(|| panic!("no {pointer} in {report}"))
+}
+
+#[test]
+fn the_report_has_every_key_and_its_phases_add_up() {
+    let report = Folder::new().report("--grid 30x20 --threads 3", 0);
+    assert_eq!([&report["status"], &report["preconditioner"]], ["converged", "mg"]);
+    assert_eq!(
+        ["/unknowns", "/nonzeros", "/threads"].map(|key| number(&report, key)),
+        [600.0, 2900.0, 3.0]
+    );
+    for (key, most) in [
+        ("/iterations", 12.0),
+        ("/relative_residual", 1e-8),
+        ("/condition_estimate", 3.0),
+        ("/error/max", 0.01),
+        ("/error/rms", 0.01),
+        ("/solution/min", 0.01),
+        ("/flows/xmin", 0.0),
+    ] {
+        assert!(number(&report, key) <= most, "{key} in {report}");
+    }
+    let phases = ["read", "assemble", "setup", "solve", "write"]
+        .map(|phase| number(&report["seconds"], &format!("/{phase}")));
+    assert_close(phases.iter().sum(), number(&report, "/seconds/total"), 1e-9);
+}
+
+#[test]
+fn the_known_answers_come_out_of_their_flags() {
+    let folder = Folder::new()
+        .with("layers.csv", &"1,1,1e6,1e6\n".repeat(4))
+        .with("labels.csv", "7,7,7\n0,7,0\n0,0,0\n");
+    let nafems = "--grid 60x100 --domain 0:0.6,0:1 --k 52 --bc bottom=100 --bc left=neumann --bc right,top=robin:750:0 --probe 0.6,0.2";
+    for (flags, pointer, expected) in [
+        ("--grid 64 --source 1", "/solution/max", 0.07365718549),
+        (
+            "--grid 64 --domain -1:1,-1:1 --source 1 --fix min(x,y)>0 0",
+            "/solution/integral",
+            0.21492469,
+        ),
+        (
+            "--grid 64 --domain -1:1,-1:1 --fix max(abs(x),abs(y))<0.5 1",
+            "/flows/fix1",
+            10.201542392,
+        ),
+        (nafems, "/probes/0/value", 18.2615870),
+        (nafems, "/flows/ymin", 10244.98446),
+        (
+            "--grid 4 --pin 1 -1 --fix x>0.5 5 --pin x>0.75 -3",
+            "/solution/integral",
+            0.0 - 0.5 + 1.25 - 0.75,
+        ),
+        ("effective layers.csv", "/conductivity/x", 2.0 / (1.0 + 1e-6)),
+        ("effective layers.csv --axis y", "/conductivity/y", 500000.5),
+        ("effective labels.csv --phase 7=2 --phase 0=0", "/porosity", 4.0 / 9.0),
+        ("effective labels.csv --phase 7=2 --phase 0=0", "/conductivity/y", 0.0),
+    ] {
+        assert_close(number(&folder.report(flags, 0), pointer), expected, 1e-6);
+    }
+    let inpainted =
+        folder.report("--grid 40 --pin (x-0.5)^2+(y-0.5)^2>0.1 x^2-y^2 --exact x^2-y^2", 0);
+    assert!(number(&inpainted, "/error/max") < 1e-6);
+}
+
+#[test]
+fn an_exported_system_is_the_one_that_was_solved() {
+    for (matrix, rhs) in [("A.mtx", "b.mtx"), ("A.npz", "b.npy")] {
+        let folder = Folder::new();
+        let problem = "--grid 21x17 --k 1+x --source y --bc all=neumann --balance";
+        let first = folder.report(
+            &format!(
+                "{problem} -o u.npy --history h.csv --export-matrix {matrix} --export-rhs {rhs}"
+            ),
+            0,
+        );
+        let exported = read_matrix(&folder.0.path().join(matrix)).unwrap();
+        assert!(relative_residual(&exported, &folder.array(rhs), &folder.array("u.npy")) < 1e-8);
+        assert_eq!(
+            folder.text("h.csv").lines().count() as f64,
+            number(&first, "/iterations") + 2.0
+        );
+        folder.report(&format!("--matrix {matrix} --rhs {rhs} --rtol 1e-12 -o x.mtx"), 0);
+        assert_near(&folder.array("x.mtx"), &folder.array("u.npy"), 1e-6);
+        assert_eq!(folder.report(&format!("{problem} --guess x.mtx"), 0)["iterations"], 0);
+    }
+}
+
+#[test]
+fn each_column_is_a_right_hand_side_and_none_means_a_known_solution() {
+    let folder = Folder::new()
+        .with("A.mtx", &format!("{GENERAL}2 2 4\n1 1 2\n1 2 -1\n2 1 -1\n2 2 2\n"))
+        .with("b.csv", "0,3,0\n3,0,0\n");
+    folder.report("--matrix A.mtx --rhs b.csv -o x.npy", 0);
+    assert_near(&folder.array("x.npy"), &[1.0, 2.0, 0.0, 2.0, 1.0, 0.0], 1e-8);
+    assert_mentions(
+        &String::from_utf8_lossy(&folder.run("--matrix A.mtx -o x.csv").stdout),
+        &["mod 7"],
+    );
+    assert_near(&folder.array("x.csv"), &[1.0, 8.0 / 7.0], 1e-8);
+}
+
+#[test]
+fn a_run_that_is_not_solved_exits_1_and_leaves_the_output_as_it_was() {
+    let indefinite = format!("{GENERAL}2 2 4\n1 1 1\n1 2 2\n2 1 2\n2 2 1\n");
+    let folder =
+        Folder::new().with("u.csv", "earlier").with("A.mtx", &indefinite).with("b.csv", "1\n-1\n");
+    assert_eq!(
+        folder.report("--grid 50 --max-iter 2 -o u.csv -o new.npy", 1)["status"],
+        "max-iterations"
+    );
+    assert_eq!(folder.report("--matrix A.mtx --rhs b.csv -o u.csv", 1)["status"], "indefinite");
+    folder.assert_refuses(
+        "--grid 8 --source 1 --bc all=neumann -o u.csv",
+        &["no solution", "--balance"],
+    );
+    assert_eq!(
+        (folder.text("u.csv").as_str(), fs::read_dir(&folder.0).unwrap().count()),
+        ("earlier", 3)
+    );
+}
+
+#[test]
+fn a_tolerance_out_of_reach_exits_0_at_the_rounding_floor() {
+    assert_eq!(Folder::new().report("--grid 50 --rtol 1e-25", 0)["status"], "rounding-floor");
+}
+
+#[test]
+fn bad_flags_and_files_exit_2_and_name_the_cause() {
+    let folder = Folder::new()
+        .with("short.mtx", &format!("{GENERAL}3 3 3\n1 1 1\n"))
+        .with("vast.mtx", &format!("{GENERAL}9 9 1000000000000000000\n1 1 1\n"))
+        .with("nan.mtx", &format!("{GENERAL}1 1 1\n1 1 nan\n"))
+        .with("lower.mtx", &format!("{GENERAL}2 2 3\n1 1 2\n2 1 -1\n2 2 2\n"))
+        .with("k.csv", "1,2\n3,-4\n");
+    for (flags, word) in [
+        ("--grid 0", "--grid"),
+        ("--grid 4x4x4x4", "--grid"),
+        ("--grid 8 --rtol -1", "--rtol"),
+        ("--grid 8 --threads 0", "--threads"),
+        ("--grid 8 --precond ilu", "jacobi"),
+        ("--grid 8 --case neumann --source 1", "--case"),
+        ("--grid 8 --bc front=1", "front"),
+        ("--grid 8 --bc left=robin:1", "robin:H:AMBIENT"),
+        ("--grid 8 --source z", "2D"),
+        ("--grid 8 --source 1/(x-x)", "cell [0, 0]"),
+        ("--grid 8 --probe 2,0", "outside"),
+        ("--grid 8 -o missing/u.npy", "missing"),
+        ("--grid 8 -o u.xyz", "u.xyz"),
+        ("--grid 8 --plots k.csv/plots", "k.csv"),
+        ("--grid 100000x100000x1000", "memory"),
+        ("--source 1", "--grid"),
+        ("--k k.csv", "cell [1, 1]"),
+        ("--grid 3 --source k.csv", "[2, 2]"),
+        ("--matrix absent.mtx", "absent.mtx"),
+        ("--matrix short.mtx", "short.mtx"),
+        ("--matrix vast.mtx", "vast.mtx"),
+        ("--matrix nan.mtx", "line 3"),
+        ("--matrix lower.mtx", "one triangle"),
+        ("effective k.csv --phase 1=1", "--phase 2=K"),
+        ("effective k.csv --axis z", "2D"),
+    ] {
+        folder.assert_refuses(flags, &[word]);
+    }
+}
+
+#[test]
+fn plots_are_drawn_for_a_history_of_one_point() {
+    let folder = Folder::new();
+    assert_eq!(folder.report("--grid 4 --source 0 --plots plots", 0)["iterations"], 0);
+    assert_eq!(fs::read_dir(folder.0.path().join("plots")).unwrap().count(), 6);
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    for flags in [&["--grid", "8"][..], &["--grid", "8", "--json"], &["--help"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = Command::new(PROGRAM)
+            .args(flags)
+            .stdout(writer)
+            .stderr(Stdio::piped())
+            .output()
+            .unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_grid_past_the_limit_on_address_space_is_refused_and_a_small_one_solved() {
+    let limited = |grid| {
+        let script = r#"ulimit -v 400000 && exec "$0" --threads 2 --grid "$1""#;
+        Command::new("sh").args(["-c", script, PROGRAM, grid]).output().unwrap()
+    };
+    let output = limited("3000");
+    assert_eq!(output.status.code(), Some(2), "{output:?}");
+    assert_mentions(&String::from_utf8_lossy(&output.stderr), &["memory", "3000x3000"]);
+    assert!(limited("200").status.success());
+}

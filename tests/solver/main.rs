@@ -1,0 +1,19 @@
+//! The solver, checked against closed forms and against solves that share no code with it.
+
+mod network;
+mod support;
+
+mod allocation;
+#[cfg(feature = "cli")]
+mod command_line;
+mod contrast;
+mod convergence;
+mod fft;
+mod grid_inputs;
+mod known_answers;
+mod matrix_inputs;
+mod multigrid;
+mod random;
+mod reuse;
+mod sparse;
+mod threads;

@@ -1,0 +1,312 @@
+//! Matrices of the kinds that break other solvers.
+
+use poisson_solve::{Csr, Options, Precond, Solver, Status};
+
+use crate::support::*;
+
+const SIDE: usize = 36;
+const SIZE: usize = SIDE * SIDE;
+
+/// The matrix in the order of its grid and in no order, which take different paths.
+fn both_orders(matrix: Csr) -> [Csr; 2] {
+    [shuffled(&matrix), matrix]
+}
+
+fn is_on_edge(cell: usize) -> bool {
+    [cell % SIDE, cell / SIDE].iter().any(|at| at % (SIDE - 1) == 0)
+}
+
+/// A harmonic function that the 5-point matrix holds exactly.
+fn saddle() -> Vec<f64> {
+    (0..SIZE)
+        .map(|cell| 7.0 + ((cell % SIDE) as f64).powi(2) - ((cell / SIDE) as f64).powi(2))
+        .collect()
+}
+
+#[track_caller]
+fn assert_recovers(matrix: &Csr, expected: &[f64]) {
+    for precond in FOR_MATRICES {
+        assert_near(&solve(matrix, &product(matrix, expected), precond), expected, 1e-5);
+    }
+}
+
+#[test]
+fn a_zero_right_hand_side_or_an_exact_guess_takes_no_steps() {
+    for matrix in both_orders(laplacian(SIDE, SIDE)) {
+        for precond in FOR_MATRICES {
+            let (mut solver, mut x) =
+                (Solver::with_options(&matrix, using(precond)).unwrap(), noise(SIZE, 1));
+            let report = solver.solve(&product(&matrix, &x), &mut x).unwrap();
+            assert_eq!(
+                (report.status, report.iterations, &x),
+                (Status::Converged, 0, &noise(SIZE, 1))
+            );
+            let report = solver.solve(&[0.0; SIZE], &mut x).unwrap();
+            assert_eq!(
+                (report.status, report.iterations, x),
+                (Status::Converged, 0, vec![0.0; SIZE])
+            );
+        }
+    }
+}
+
+#[test]
+fn a_wild_guess_does_no_harm() {
+    for matrix in both_orders(laplacian(SIDE, SIDE)) {
+        for size in [1e6, 1e11, 1e100, 1e300] {
+            let mut x = scaled(&noise(SIZE, 2), size);
+            Solver::new(&matrix)
+                .unwrap()
+                .solve(&product(&matrix, &noise(SIZE, 1)), &mut x)
+                .unwrap()
+                .solved()
+                .unwrap();
+            assert_near(&x, &noise(SIZE, 1), 1e-5);
+        }
+    }
+}
+
+#[test]
+fn any_scale_of_the_matrix_or_the_right_hand_side_gives_the_same_answer() {
+    for matrix in both_orders(laplacian(SIDE, SIDE)) {
+        let b = product(&matrix, &noise(SIZE, 1));
+        for of_matrix in [1e-150, 1.0, 1e150] {
+            let matrix = mapped(&matrix, |_, _, value| of_matrix * value);
+            for (of_b, precond) in [1e-150, 1e-20, 1e150]
+                .into_iter()
+                .flat_map(|of_b| FOR_MATRICES.map(|kind| (of_b, kind)))
+            {
+                let x = solve(&matrix, &scaled(&b, of_b), precond);
+                assert_near(&scaled(&x, of_matrix / of_b), &noise(SIZE, 1), 1e-5);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_negative_laplacian_is_solved_as_given() {
+    for matrix in
+        [laplacian(SIDE, SIDE), sealed_laplacian(SIDE, SIDE)].into_iter().flat_map(both_orders)
+    {
+        assert_recovers(&mapped(&matrix, |_, _, value| -value), &centred(&noise(SIZE, 1)));
+    }
+}
+
+#[test]
+fn identity_rows_with_their_columns_kept_are_fixed_values() {
+    for scale in [1.0, -1.0, 1e-12, 1e6, -1e12] {
+        let fix = |row, column, value: f64| {
+            if is_on_edge(row) { f64::from(row == column) } else { scale * value }
+        };
+        assert_recovers(&mapped(&laplacian(SIDE, SIDE), fix), &saddle());
+    }
+}
+
+#[test]
+fn an_unknown_whose_neighbours_are_all_fixed_feels_them() {
+    let matrix = csr(3, [(0, 0, 1.0), (1, 0, -1.0), (1, 1, 2.0), (1, 2, -1.0), (2, 2, 1.0)]);
+    assert_eq!(solve(&matrix, &[1.0, 0.0, 3.0], Precond::Auto), [1.0, 2.0, 3.0]);
+}
+
+#[test]
+fn a_huge_diagonal_fixes_a_value_and_leaves_the_interior_right() {
+    for penalty in [1e8, 1e12, 1e15, 1e20, 1e30] {
+        let fix =
+            |row, column, value| if row == column && is_on_edge(row) { penalty } else { value };
+        for matrix in both_orders(mapped(&laplacian(SIDE, SIDE), fix)) {
+            assert_recovers(&matrix, &saddle());
+        }
+    }
+}
+
+#[test]
+fn each_unanchored_block_has_zero_mean_and_an_empty_row_is_zero() {
+    let (floating, anchored) = (sealed_laplacian(20, 20), laplacian(20, 20));
+    let blocks = [(0, &floating), (401, &anchored), (801, &floating)];
+    let matrix = csr(
+        1201,
+        blocks.iter().flat_map(|&(at, block)| {
+            block.entries().map(move |(i, j, value)| (at + i, at + j, value))
+        }),
+    );
+    let expected =
+        [centred(&noise(400, 1)), vec![0.0], noise(400, 2), centred(&noise(400, 3))].concat();
+    assert_recovers(&matrix, &expected);
+    assert_eq!(Solver::new(&matrix).unwrap().summary().unanchored_regions, 2);
+
+    for (row, place) in [(900, "row 801"), (400, "row 400")] {
+        let mut b = product(&matrix, &expected);
+        b[row] += 0.25;
+        assert_refused(
+            try_solve(&matrix, &b, Options::default()),
+            &[place, "2.500000e-1", "--balance"],
+        );
+        let (x, report) =
+            try_solve(&matrix, &b, Options { balance: true, ..Options::default() }).unwrap();
+        b[801..].iter_mut().for_each(|b| *b -= if row == 900 { 0.25 / 400.0 } else { 0.0 });
+        b[400] = 0.0;
+        assert!(report.status.is_solved() && relative_residual(&matrix, &b, &x) < 1e-8);
+    }
+}
+
+#[test]
+fn asymmetry_from_rounding_is_solved() {
+    for matrix in both_orders(laplacian(SIDE, SIDE)) {
+        let mut errors = noise(matrix.nnz(), 2).into_iter();
+        assert_recovers(
+            &mapped(&matrix, |_, _, value| value * (1.0 + 1e-13 * errors.next().unwrap())),
+            &noise(SIZE, 1),
+        );
+    }
+}
+
+#[test]
+fn stored_zeros_count_for_nothing_and_duplicates_add_up() {
+    let clean = laplacian(SIDE, SIDE);
+    let mut entries: Entries =
+        clean.entries().flat_map(|(i, j, value)| [(i, j, value / 2.0); 2]).collect();
+    entries.extend((0..SIZE).map(|row| (row, row * 7 % SIZE, 0.0)));
+    fastrand::Rng::with_seed(1).shuffle(&mut entries);
+    assert_near(
+        &solve(&csr(SIZE, entries), &product(&clean, &saddle()), Precond::Auto),
+        &saddle(),
+        1e-5,
+    );
+}
+
+#[test]
+fn one_triangle_is_refused_with_the_likely_cause() {
+    for matrix in both_orders(laplacian(SIDE, SIDE)).into_iter().chain([laplacian(2, 1)]) {
+        for is_lower in [false, true] {
+            let kept = matrix
+                .entries()
+                .filter(|&(row, column, _)| row == column || (column < row) == is_lower);
+            assert_refused(
+                Solver::new(&csr(matrix.nrows(), kept)),
+                &["not symmetric", "one triangle"],
+            );
+        }
+    }
+}
+
+#[test]
+fn an_unsymmetric_or_rectangular_matrix_is_refused() {
+    let skewed =
+        mapped(
+            &laplacian(SIDE, SIDE),
+            |row, column, value| if (row, column) == (40, 41) { -1.5 } else { value },
+        );
+    assert_refused(Solver::new(&skewed), &["(40, 41) is -1.5", "(41, 40) is -1", "GMRES"]);
+    let wide = Csr::new(3, vec![0, 1, 2], vec![0, 2], vec![1.0, 1.0]).unwrap();
+    assert_refused(Solver::new(&wide), &["2 rows", "3 columns"]);
+}
+
+#[test]
+fn an_indefinite_matrix_is_never_a_false_success() {
+    for shift in [0.02, 0.5, 2.0, 3.9] {
+        let shifted = mapped(&laplacian(SIDE, SIDE), |row, column, value| {
+            value - shift * f64::from(row == column)
+        });
+        for (matrix, precond) in
+            both_orders(shifted).iter().flat_map(|matrix| FOR_MATRICES.map(|kind| (matrix, kind)))
+        {
+            let b = noise(SIZE, 1);
+            let (x, report) = try_solve(matrix, &b, using(precond)).unwrap();
+            match report.status {
+                Status::Indefinite => assert_refused(report.solved(), &["MINRES"]),
+                Status::Breakdown if precond == Precond::Amg => {}
+                _ => assert!(
+                    report.status.is_solved() && relative_residual(matrix, &b, &x) < 1e-8,
+                    "{report:?}"
+                ),
+            }
+        }
+    }
+    assert_refused(
+        Solver::new(&csr(2, [(0, 0, 1.0), (0, 1, 2.0), (1, 0, 2.0), (1, 1, -1.0)])),
+        &["indefinite", "row 1"],
+    );
+}
+
+#[test]
+fn a_null_vector_that_is_not_constant_is_never_a_false_success() {
+    let weight = |row: usize| 1.0 + (row % 3) as f64;
+    let matrix = mapped(&sealed_laplacian(12, 12), |row, column, value| {
+        weight(row) * value * weight(column)
+    });
+    for precond in FOR_MATRICES {
+        let (_, report) = try_solve(&matrix, &[1.0; 144], using(precond)).unwrap();
+        assert!(!report.status.is_solved(), "{precond}: {report:?}");
+    }
+    let b = product(&matrix, &noise(144, 1));
+    assert!(relative_residual(&matrix, &b, &solve(&matrix, &b, Precond::Auto)) < 1e-8);
+}
+
+#[test]
+fn matrices_with_nothing_to_coarsen_are_solved_without_filling_in() {
+    let size = 20_000;
+    let diagonal = || (0..size).map(|row| (row, row, 1.0 + (row % 100) as f64));
+    let positive = (1..size).flat_map(|row| [(row, row - 1, 0.45), (row - 1, row, 0.45)]);
+    let hub = (1..size).flat_map(|row| link(0, row, 1.0));
+    for matrix in [
+        csr(size, diagonal()),
+        csr(size, diagonal().chain(positive)),
+        csr(size, diagonal().chain(hub)),
+    ] {
+        let b = noise(size, 1);
+        for precond in [Precond::Auto, Precond::Amg] {
+            assert!(relative_residual(&matrix, &b, &solve(&matrix, &b, precond)) < 1e-8);
+        }
+        assert!(
+            Solver::with_options(&matrix, using(Precond::Amg))
+                .unwrap()
+                .summary()
+                .operator_complexity()
+                < 3.0
+        );
+    }
+}
+
+#[test]
+fn matrices_of_no_rows_and_of_one_are_solved() {
+    for precond in FOR_MATRICES {
+        assert_eq!(solve(&csr(0, []), &[], precond), [0.0; 0]);
+        assert_eq!(solve(&csr(1, [(0, 0, -4.0)]), &[2.0], precond), [-0.5]);
+    }
+}
+
+#[test]
+fn vectors_that_are_not_finite_or_do_not_fit_are_refused() {
+    let mut solver = Solver::new(&laplacian(2, 2)).unwrap();
+    assert_refused(
+        solver.solve(&[1.0, 1.0, f64::NAN, 1.0], &mut [0.0; 4]),
+        &["right-hand side", "row 2"],
+    );
+    assert_refused(
+        solver.solve(&[1.0; 4], &mut [0.0, f64::INFINITY, 0.0, 0.0]),
+        &["guess", "row 1"],
+    );
+    assert_refused(solver.solve(&[1.0; 3], &mut [0.0; 4]), &["3 values", "4 rows"]);
+    solver.tolerance_mut().rtol = f64::NAN;
+    assert_refused(solver.solve(&[1.0; 4], &mut [0.0; 4]), &["rtol"]);
+}
+
+#[test]
+fn the_reported_residual_is_the_true_one_however_the_run_ends() {
+    let (matrix, b) = (laplacian(SIDE, SIDE), noise(SIZE, 1));
+    for (atol, max_iterations, status) in [
+        (0.0, None, Status::Converged),
+        (0.1, None, Status::Converged),
+        (0.0, Some(3), Status::MaxIterations),
+    ] {
+        let mut options = using(Precond::Jacobi);
+        (options.tolerance.atol, options.tolerance.max_iterations) = (atol, max_iterations);
+        let (x, report) = try_solve(&matrix, &b, options).unwrap();
+        assert_eq!(report.status, status);
+        assert_close(report.relative_residual, relative_residual(&matrix, &b, &x), 1e-4);
+        assert!(
+            atol == 0.0
+                || (atol / 2.0..=atol).contains(&(report.relative_residual * dot(&b, &b).sqrt()))
+        );
+    }
+}

@@ -1,0 +1,139 @@
+//! Iteration counts that do not grow with the size, whatever the shape.
+
+use fastrand::Rng;
+use ndarray::Array2;
+use poisson_solve::poisson::Case;
+use poisson_solve::{Axis, Boundary, Grid, Options, Point, Precond, Problem, Solver};
+
+use crate::support::*;
+
+fn check_steps(name: &str, problem: Problem, precond: Precond, most: usize) -> Result<(), String> {
+    let grid = problem.grid().to_string();
+    match problem
+        .options(Options { balance: true, ..using(precond) })
+        .solve()
+        .map(|solution| solution.report().iterations)
+    {
+        Ok(steps) if steps <= most => Ok(()),
+        steps => Err(format!("{name} on {grid} under {precond}: {steps:?}")),
+    }
+}
+
+fn rough(p: Point) -> f64 {
+    (40.0 * p.x * p.x + 23.0 * p.y + 7.0 * p.z).sin() + p.x
+}
+
+fn awkward_grids() -> impl Iterator<Item = Grid> {
+    let flat = [
+        [16, 16],
+        [17, 17],
+        [31, 64],
+        [100, 100],
+        [127, 129],
+        [130, 66],
+        [257, 255],
+        [300, 7],
+        [7, 300],
+    ];
+    let solid = [[16, 16, 16], [17, 19, 23], [33, 30, 5], [3, 40, 41]];
+    flat.map(Grid::new).into_iter().chain(solid.map(Grid::new))
+}
+
+#[test]
+fn the_built_in_case_takes_at_most_12_steps_on_any_shape() {
+    let grids = awkward_grids().chain([997, 1000, 1025].map(Grid::square));
+    assert_all(
+        grids.map(|grid| check_steps("dirichlet", Case::Dirichlet.problem(grid), Precond::Mg, 12)),
+    );
+}
+
+#[test]
+fn sealed_walls_take_at_most_12_steps_on_any_shape() {
+    assert_all(
+        awkward_grids()
+            .map(|grid| check_steps("neumann", Case::Neumann.problem(grid), Precond::Mg, 12)),
+    );
+}
+
+#[test]
+fn periodic_walls_take_at_most_14_steps_at_odd_and_even_sizes() {
+    assert_all(awkward_grids().flat_map(|grid| {
+        let problem = Problem::new(grid).source(rough);
+        let along = |axis: Axis| problem.clone().walls(axis.walls(), Boundary::Periodic);
+        [
+            ("x", along(Axis::X)),
+            ("y", along(Axis::Y)),
+            ("all", problem.clone().all_walls(Boundary::Periodic)),
+        ]
+        .map(|(name, problem)| check_steps(name, problem, Precond::Mg, 14))
+    }));
+}
+
+#[test]
+fn long_cells_and_thin_grids_take_about_the_usual_steps() {
+    let stretched =
+        [[100.0, 1.0], [1.0, 100.0]].map(|[x, y]| Grid::square(101).over([0.0..x, 0.0..y]));
+    let slabs = [[100.0, 1.0, 1.0], [1.0, 1.0, 0.01]]
+        .map(|sides| Grid::cube(23).over(sides.map(|side| 0.0..side)));
+    let thin = [[1, 1], [1, 997], [997, 1], [2, 5000], [5000, 2]].map(Grid::new);
+    assert_all(stretched.into_iter().chain(slabs).chain(thin).flat_map(|grid| {
+        [Precond::Auto, Precond::Mg].map(|precond| {
+            check_steps("rough", Problem::new(grid.clone()).source(rough), precond, 20)
+        })
+    }));
+}
+
+#[test]
+fn steps_at_most_double_when_a_hard_medium_grows_sixteenfold() {
+    let media: [(&str, fn(f64) -> f64); 3] = [
+        ("jumps", |draw| if draw < 0.3 { 1e6 } else { 1.0 }),
+        ("spread", |draw| 1e3f64.powf(draw)),
+        ("pores", |draw| f64::from(draw < 0.75)),
+    ];
+    for (name, medium) in media {
+        let [small, large] = [64, 256].map(|side| {
+            let mut rng = Rng::with_seed(4);
+            let blocks = Array2::from_shape_simple_fn((side / 4, side / 4), || medium(rng.f64()));
+            let k = Array2::from_shape_fn((side, side), |(y, x)| blocks[(y / 4, x / 4)]);
+            let problem = Problem::new(Grid::square(side))
+                .conductivity(k)
+                .all_walls(Boundary::value(|p: Point| p.x));
+            problem.solve().unwrap().report().iterations
+        });
+        assert!(large <= 2 * small, "{name} went from {small} steps to {large}");
+    }
+}
+
+#[test]
+fn a_grid_is_recognised_in_a_bare_matrix_and_any_other_gets_algebraic_multigrid() {
+    let flat = laplacian(70, 45);
+    let solid = Problem::new(Grid::new([13, 11, 12])).assemble().unwrap().matrix().unwrap();
+    for (matrix, precond, grid) in [
+        (&flat, Precond::Mg, Some("70x45")),
+        (&solid, Precond::Mg, Some("13x11x12")),
+        (&shuffled(&flat), Precond::Amg, None),
+    ] {
+        let (mut solver, b) = (Solver::new(matrix).unwrap(), noise(matrix.nrows(), 1));
+        let mut x = vec![0.0; b.len()];
+        assert!(solver.solve(&b, &mut x).unwrap().iterations <= 25);
+        assert!(relative_residual(matrix, &b, &x) < 1e-8);
+        let summary = solver.summary();
+        assert_eq!((summary.precond, summary.grid.as_deref()), (precond, grid));
+        assert!(summary.levels.len() > 2 && summary.operator_complexity() < 3.0);
+    }
+    assert_refused(
+        Solver::with_options(&shuffled(&flat), using(Precond::Mg)),
+        &["natural order", "amg"],
+    );
+}
+
+#[test]
+fn plain_cg_has_real_work_on_the_built_in_cases_and_sees_the_condition_number() {
+    for case in [Case::Dirichlet, Case::Neumann] {
+        let report =
+            case.problem(Grid::square(64)).options(using(Precond::None)).solve().unwrap().report();
+        assert!(report.iterations > 64, "{report:?}");
+    }
+    let (_, report) = try_solve(&laplacian(30, 30), &noise(900, 1), using(Precond::None)).unwrap();
+    assert_close(report.condition_estimate, (std::f64::consts::PI / 62.0).tan().powi(-2), 0.01);
+}
