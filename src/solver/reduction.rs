@@ -35,6 +35,8 @@ impl Reduction {
         let whole = finite_norm(equations, b, "right-hand side")?;
         self.removed = 0.0;
         if equations.lone.is_none() && regions.count() == 0 && equations.sign > 0.0 {
+            // One left by an earlier matrix would be taken for this one's.
+            self.rhs.truncate(0);
             return Ok((b, whole));
         }
         if self.rhs.len() != b.len() {
