@@ -180,16 +180,22 @@ pub(super) fn solve_lone_rows(
     x: &mut [f64],
     scratch: &mut [f64],
 ) {
-    let Some(lone) = equations.lone.as_deref() else { return };
-    let mut rhs = b;
-    if let Some(original) = &equations.original {
+    let Some(original) = &equations.original else { return relax_lone_rows(equations, b, x) };
+    // A row whose neighbours are all fixed is lone too, and needs their values first.
+    for _ in 0..2 {
         original.multiply(x, scratch);
-        update(scratch, b, |others, b| b - others);
-        rhs = scratch;
+        update(scratch, b, |product, b| b - product);
+        relax_lone_rows(equations, scratch, x);
     }
+}
+
+/// Adds to each lone row of `x` what clears its `residual`.
+pub(super) fn relax_lone_rows(equations: &Equations, residual: &[f64], x: &mut [f64]) {
+    let Some(lone) = equations.lone.as_deref() else { return };
     tiles(x.len()).each(x, |rows, x| {
-        for ((x, rhs), diagonal) in x.iter_mut().zip(&rhs[rows.clone()]).zip(&lone[rows]) {
-            *x = if diagonal.abs() > 0.0 { rhs / diagonal } else { *x };
+        for ((x, residual), diagonal) in x.iter_mut().zip(&residual[rows.clone()]).zip(&lone[rows])
+        {
+            *x += if diagonal.abs() > 0.0 { residual / diagonal } else { 0.0 };
         }
     });
 }

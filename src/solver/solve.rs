@@ -151,14 +151,17 @@ impl Preconditioner for Solver {
             "the vectors do not fit the matrix"
         );
         let (equations, scaled) = (&*self.equations, &mut *self.work.r);
-        let Some(instance) = &mut self.method.instance else { return z.copy_from_slice(r) };
         in_pool(equations.packed.cost(), || {
             update(scaled, r, |_, r| r);
             clear_lone_rows(equations, scaled);
             let (scale, sign) = (normaliser(norm(scaled)), equations.sign);
             update(scaled, r, move |r, _| scale * r);
-            instance.apply(scaled, z);
+            match &mut self.method.instance {
+                Some(instance) => instance.apply(scaled, z),
+                None => z.copy_from_slice(scaled),
+            }
             update(z, r, move |z, _| sign * z / scale);
+            clear_lone_rows(equations, z);
             solve_lone_rows(equations, r, z, scaled);
         });
     }
