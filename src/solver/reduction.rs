@@ -57,8 +57,8 @@ impl Reduction {
             _ => update(rhs, b, move |_, b| sign * b),
         }
         clear_lone_rows(equations, rhs);
-        let left = || team.norm(norm(&self.rhs)).min(whole);
-        let negligible = options.tolerance.rtol.max(1e-13) * left() + options.tolerance.atol;
+        let drive = team.norm(norm(away_from_anchors(equations, rhs, scratch))).min(whole);
+        let negligible = options.tolerance.rtol.max(1e-13) * drive + options.tolerance.atol;
         self.check_empty_rows(equations, options, b, negligible)?;
         if regions.count() > 0 {
             self.remove_net_sources(equations, options, negligible)?;
@@ -137,6 +137,22 @@ impl Reduction {
     pub fn rhs<'a>(&'a self, b: &'a [f64]) -> &'a [f64] {
         if self.rhs.is_empty() { b } else { &self.rhs }
     }
+}
+
+/// What a net source is compared with. High values on a grid's walls would dwarf any source.
+fn away_from_anchors<'a>(
+    equations: &Equations,
+    rhs: &'a [f64],
+    scratch: &'a mut [f64],
+) -> &'a [f64] {
+    if !equations.is_field || equations.survey.leak == 0.0 {
+        return rhs;
+    }
+    tiles(rhs.len()).each(&mut *scratch, |rows, out| {
+        equations.write_leak(rows.clone(), out);
+        update_tile(out, &rhs[rows], |leak, b| if leak == 0.0 { b } else { 0.0 });
+    });
+    scratch
 }
 
 fn unbalanced(equations: &Equations, first: usize, rows: f64, net: f64) -> Error {
