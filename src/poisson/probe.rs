@@ -99,20 +99,31 @@ impl Solution {
                 .unwrap_or(cell)
         };
         let cell = steps.iter().filter(|reach| reach.is_open).fold(start, advance);
-        let faces: Vec<[f64; 2]> = steps
-            .iter()
-            .filter(|reach| !reach.is_open)
-            .map(|reach| self.face(cell, reach))
-            .collect();
-        // Where faces meet, a given value outranks an extrapolated one.
-        let given: Vec<f64> =
-            faces.iter().filter(|face| face[1] > 0.0).map(|face| face[0]).collect();
-        let rise = if given.is_empty() {
-            faces.iter().map(|face| face[0]).sum()
-        } else {
-            given.iter().sum::<f64>() / given.len() as f64
+        let closed = || steps.iter().filter(|reach| !reach.is_open);
+        // Where faces meet, a given value outranks an extrapolated one, and is continued to the edge.
+        let at_edge = |reach: &Reach| {
+            let here = self.given_on_face(cell, reach)?;
+            let rise = |along: &Reach| {
+                let before = self.model.mesh.step(cell, along.axis, -along.side)?;
+                Some((here - self.given_on_face(before, reach)?) / 2.0)
+            };
+            Some(
+                here + closed()
+                    .filter(|along| along.axis != reach.axis)
+                    .filter_map(rise)
+                    .sum::<f64>(),
+            )
         };
-        self.value(cell) + rise
+        let given: Vec<f64> = closed().filter_map(at_edge).collect();
+        if given.is_empty() {
+            return self.value(cell) + closed().map(|reach| self.face(cell, reach)[0]).sum::<f64>();
+        }
+        given.iter().sum::<f64>() / given.len() as f64
+    }
+
+    fn given_on_face(&self, cell: Cell, reach: &Reach) -> Option<f64> {
+        let [rise, is_given] = self.face(cell, reach);
+        (is_given > 0.0).then(|| self.value(cell) + rise)
     }
 
     /// How much higher `u` is on a cell's face than at its centre, and 1 if it is given there.
