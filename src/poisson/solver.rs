@@ -2,13 +2,14 @@
 
 use std::ops::ControlFlow;
 
-use super::medium::{SOLID, each_line};
+use super::assembly::Model;
+use super::medium::{FREE, SOLID, each_line};
 use super::{Assembly, Field, Problem, Solution};
 use crate::cg::Sample;
 use crate::error::refuse;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::in_pool;
-use crate::kernel::vector::{tiles, update_tile};
+use crate::kernel::vector::{fill, tiles, update_tile};
 use crate::solver::Start;
 use crate::{Csr, Progress, Report, Result, Solver, Summary, Tolerance};
 
@@ -48,14 +49,22 @@ impl GridSolver {
     }
 
     /// Sets where the next solve starts. Its values in solid and fixed cells do not count.
+    ///
+    /// # Errors
+    /// If it has the wrong shape or is not finite. In the second case the next solve starts from zero.
     pub fn set_guess<'a>(&mut self, guess: impl Into<Field<'a>>) -> Result<()> {
-        let (guess, mesh) = (guess.into(), &self.assembly.model.mesh);
+        let (guess, Model { mesh, cells, .. }) = (guess.into(), &*self.assembly.model);
         let reader = mesh.team().agree(mesh.reader("the guess", &guess, None))?;
         self.start = if reader.constant() == Some(0.0) { Start::Zero } else { Start::Guess };
-        each_line(mesh, &mut self.solution.values, |place, line| {
-            reader.line(place, line);
-            Ok(())
-        })
+        let written =
+            mesh.team().agree(each_line(mesh, &mut self.solution.values, |place, line| {
+                reader.line(place, line);
+                update_tile(line, cells.labels.line(mesh, place), |u, label| {
+                    if label == FREE { u } else { 0.0 }
+                });
+                reader.check([0, place.y, place.z], line, f64::MIN)
+            }));
+        written.inspect_err(|_| fill(&mut self.solution.values, 0.0))
     }
 
     /// Takes new coefficients, walls, regions and source on a grid of the same shape. It keeps its
@@ -83,8 +92,8 @@ impl GridSolver {
     /// Solves, and leaves the result in [`GridSolver::solution`].
     ///
     /// # Errors
-    /// If an unanchored region has a net source, or the guess is not finite. A run that ends
-    /// unsolved is no error here: see the report's status, or [`Report::solved`].
+    /// If an unanchored region has a net source. A run that ends unsolved is
+    /// no error here: see the report's status, or [`Report::solved`].
     pub fn solve(&mut self) -> Result<Report> {
         self.solve_watched(|_| ControlFlow::Continue(()))
     }
