@@ -49,7 +49,7 @@ pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bo
             .fold(f64::MAX, |best, sample| sample.relative_residual.min(best))
     };
     let (now, before) = (best(steps), best(steps - span));
-    (now / rtol.max(1e-14)).ln() * span as f64 > worth * (before / now).ln().max(0.0)
+    (now / rtol).ln() * span as f64 > worth * (before / now).ln().max(0.0)
 }
 
 pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc<dyn Prepared>>> {

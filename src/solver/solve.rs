@@ -97,8 +97,8 @@ impl Solver {
                 (self.method.kind, self.method.is_on_trial, false);
             let mut watch = |progress: &Progress| {
                 watch(progress)?;
-                is_slow =
-                    is_on_trial && choice::is_too_slow(kind, progress.history, tolerance.rtol);
+                is_slow = is_on_trial
+                    && choice::is_too_slow(kind, progress.history, tolerance.rtol.max(1e-14));
                 if is_slow { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
             let check = choice::error_check(&self.equations, kind);
