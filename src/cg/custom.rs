@@ -86,7 +86,15 @@ impl Cg {
                 return self.work.nothing_to_solve();
             }
             let (goal, from_zero) = (
-                Goal { rtol, atol, max_iterations, reference, check: ErrorCheck::None },
+                Goal {
+                    rtol,
+                    atol,
+                    max_iterations,
+                    reference,
+                    check: ErrorCheck::None,
+                    deflates: false,
+                    is_refined: false,
+                },
                 norm(x) == 0.0,
             );
             let preconditioner = preconditioner.map(|inverse| inverse as _);

@@ -17,6 +17,8 @@ pub(crate) struct Workspace {
     z: Buffer<f64>,
     p: Buffer<f64>,
     q: Buffer<f64>,
+    /// One for each null vector.
+    pub sums: Vec<f64>,
     lanczos: Lanczos,
     pub history: Vec<Sample>,
     began: Instant,
@@ -26,7 +28,7 @@ impl Workspace {
     pub fn new(size: usize) -> Self {
         let [r, z, p, q] = std::array::from_fn(|_| Buffer::zeros(size));
         let (lanczos, history) = (Lanczos::with_capacity(4096), Vec::with_capacity(4096));
-        Self { r, z, p, q, lanczos, history, began: Instant::now() }
+        Self { r, z, p, q, sums: Vec::new(), lanczos, history, began: Instant::now() }
     }
 
     /// Starts a new history, which the runs until the next call add to.
@@ -93,15 +95,22 @@ impl<S: System> Run<'_, S> {
             }
             if residual > best[0] / 2.0 && rho > best[1] / 4.0 {
                 stalls += 1;
-                match self.is_at_floor(residual) {
+                match self.goal.is_refined || self.is_at_floor(residual) {
                     true => break Status::RoundingFloor,
                     false if stalls == 4 => break Status::Breakdown,
                     false => self.precondition(residual),
                 };
             }
-            let is_first = best[0].is_infinite();
+            // A restart only has rounding to clear away, and needs a margin to be seen to have
+            // done so. After a stall it goes deeper, to reach rows that stiffer ones hide.
+            let depth = 1e-4f64.powi(stalls);
+            let (spent, target) = match best[0].is_infinite() {
+                true => (rho * 1e-30, self.goal.rtol),
+                false => (rho * 1e-8 * depth * depth, self.goal.rtol.min(residual) / 2.0 * depth),
+            };
             best = [best[0].min(residual), best[1].min(rho)];
-            let pause = self.iterate(rho, residual, is_first);
+            let pause = self.iterate(rho, spent, target);
+            self.goal.deflates = true;
             residual = self.fresh_residual();
             self.restate(residual);
             match pause {
@@ -121,14 +130,10 @@ impl<S: System> Run<'_, S> {
         Report { status, iterations, relative_residual: residual, condition_estimate }
     }
 
-    /// Conjugate gradients from a fresh `r` and `z`, where `rho` is `r . z`.
-    fn iterate(&mut self, mut rho: f64, residual: f64, is_first: bool) -> Pause {
+    /// Conjugate gradients from a fresh `r` and `z`, until `rho`, which is `r . z`, falls to `spent`
+    /// or the residual to `target`.
+    fn iterate(&mut self, mut rho: f64, spent: f64, mut target: f64) -> Pause {
         let (system, scale) = (self.system, self.scale());
-        // A restart only has rounding to clear away, and needs a margin to be seen to have done so.
-        let (spent, mut target) = match is_first {
-            true => (rho * 1e-30, self.goal.rtol),
-            false => (rho * 1e-8, self.goal.rtol.min(residual) / 2.0),
-        };
         let mut beta = 0.0;
         loop {
             if self.work.iterations() >= self.goal.max_iterations {
@@ -223,12 +228,20 @@ impl<S: System> Run<'_, S> {
 
     /// `z = M r`, returning `r . z`.
     fn precondition(&mut self, residual: f64) -> f64 {
-        match &mut self.preconditioner {
-            Some(inverse) => {
-                self.system.team().sum(inverse.apply_and_dot(&self.work.r, &mut self.work.z))
-            }
-            None => (residual * self.scale() * self.goal.reference).powi(2),
+        let (system, size) = (self.system, residual * self.scale() * self.goal.reference);
+        let deflates = system.is_singular() && (self.goal.deflates || residual < 1e-10);
+        let Workspace { r, z, sums, .. } = &mut *self.work;
+        if deflates {
+            system.deflate(r, sums);
         }
+        let Some(inverse) = &mut self.preconditioner else {
+            return if deflates { system.team().sum(dot(r, r)) } else { size * size };
+        };
+        let rho = system.team().sum(inverse.apply_and_dot(r, z));
+        if deflates {
+            system.deflate(z, sums);
+        }
+        rho
     }
 
     fn error_ratio(&self, rtol: f64) -> f64 {

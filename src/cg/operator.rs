@@ -86,6 +86,13 @@ pub(crate) trait System: Operator {
         out.fill(0.0);
     }
 
+    fn is_singular(&self) -> bool {
+        false
+    }
+
+    /// Takes the known null vectors out of `x`, with `sums` as scratch.
+    fn deflate(&self, _x: &mut [f64], _sums: &mut Vec<f64>) {}
+
     /// NaN for each row that is solved for, if there are others.
     fn lone_diagonal(&self) -> Option<&[f64]> {
         None

@@ -57,6 +57,12 @@ pub(crate) struct Goal {
     /// The norm of `b` that residuals are measured against.
     pub reference: f64,
     pub check: ErrorCheck,
+    /// Whether null vectors are taken out at every step. Rounding puts them into `r`, and once
+    /// they are most of it CG diverges. A run turns this on by itself as it nears that depth.
+    pub deflates: bool,
+    /// Whether the caller checks and refines a result at the floor, so that a stall need not be
+    /// shown to be one.
+    pub is_refined: bool,
 }
 
 /// The vectors that a test looks at. `z` and `r` are `scale` times their true size.

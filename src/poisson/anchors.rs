@@ -11,6 +11,7 @@ use super::{Boundary, Problem};
 use crate::Result;
 use crate::grid::Place;
 use crate::grid::Wall;
+use crate::sparse::accumulate;
 
 /// One face of a free cell, through which `conductance (value - u) + inflow` comes in.
 #[derive(Clone, Copy)]
@@ -38,6 +39,8 @@ pub(super) struct Anchors {
     /// In blocks of lines, as the threads found them.
     blocks: Vec<Vec<Anchor>>,
     by_line: Vec<(u32, Range<u32>)>,
+    /// How many come before each line, and then how many there are.
+    pub starts: Vec<u32>,
 }
 
 impl Anchors {
@@ -79,7 +82,14 @@ impl Anchors {
             .iter_mut()
             .enumerate()
             .for_each(|(line, entry)| entry.0 = (line / lines_in_block) as u32);
-        Ok(Self { blocks: blocks.into_iter().collect::<Result<_>>()?, by_line })
+        let counts = by_line.iter().map(|entry| entry.1.len() as u32);
+        let mut starts: Vec<u32> = [0].into_iter().chain(counts).collect();
+        accumulate(&mut starts);
+        Ok(Self { blocks: blocks.into_iter().collect::<Result<_>>()?, by_line, starts })
+    }
+
+    pub fn count(&self) -> usize {
+        self.starts[self.by_line.len()] as usize
     }
 
     pub fn of_line(&self, line: usize) -> &[Anchor] {

@@ -9,7 +9,7 @@ use super::{Boundary, Field, GridSolver, Problem};
 use crate::error::refuse;
 use crate::grid::Place;
 use crate::grid::{Axis, Wall};
-use crate::kernel::blocks::{Wide, in_pool};
+use crate::kernel::blocks::{Ragged, Wide, in_pool};
 use crate::kernel::simd::vectorised;
 use crate::kernel::vector::update_tile;
 use crate::kernel::{Buffer, ensure_room, sum};
@@ -23,6 +23,9 @@ pub struct Assembly {
     pub(super) model: Arc<Model>,
     pub(super) matrix: Option<Csr>,
     pub(super) rhs: Buffer<f64>,
+    /// For each anchor, its cell's right-hand side before the anchor was added. A stiff one rounds
+    /// the source away.
+    pub(super) loads: Buffer<f64>,
     /// The source's integral over the free cells.
     pub(super) source: f64,
     pub(super) options: Options,
@@ -51,9 +54,17 @@ impl Assembly {
         in_pool(4 * mesh.slab.len(), || {
             let mut rhs = Buffer::zeros(mesh.slab.len());
             let model = Model::new(mesh, problem)?;
-            let source = model.write_rhs(&problem.source, &mut rhs)?;
+            let mut loads = Buffer::zeros(model.anchors.count());
+            let source = model.write_rhs(&problem.source, &mut rhs, &mut loads)?;
             let matrix = stores_csr.then(|| model.stencil.to_csr()).transpose()?;
-            Ok(Self { model: Arc::new(model), matrix, rhs, source, options: problem.options })
+            Ok(Self {
+                model: Arc::new(model),
+                matrix,
+                rhs,
+                loads,
+                source,
+                options: problem.options,
+            })
         })
     }
 
@@ -125,7 +136,7 @@ fn check_size(problem: &Problem, stores_csr: bool) -> Result<()> {
     let csr = if stores_csr { 12.0 * width + 4.0 } else { 0.0 };
     // The multigrid's window holds some 20 layers, and each line has its own few words.
     let by_layer = 400.0 / (shape[0] as f64).max(4.0) + 150.0 / grid.cells()[0] as f64;
-    let bytes = 52.0 + csr + by_layer + if varying > 0.0 { 8.0 * (varying + 4.0) } else { 0.0 };
+    let bytes = 52.0 + csr + by_layer + if varying > 0.0 { 8.0 * (varying + 7.0) } else { 0.0 };
     let advice = if stores_csr { " (--storage matrix-free needs about half)" } else { "" };
     ensure_room(cells * bytes, format_args!("the {grid} grid{advice}"))?;
     if cells * if stores_csr { width } else { 1.0 } > Csr::LIMIT as f64 {
@@ -164,11 +175,11 @@ impl Model {
         Ok(Self { mesh, cells, anchors, stencil: Arc::new(stencil), regions })
     }
 
-    /// Writes the right-hand side, and returns the source's integral over the free cells.
-    pub fn write_rhs(&self, source: &Field, rhs: &mut [f64]) -> Result<f64> {
+    /// Writes the right-hand side and the loads, and returns the source's integral over the free cells.
+    pub fn write_rhs(&self, source: &Field, rhs: &mut [f64], loads: &mut [f64]) -> Result<f64> {
         let (mesh, volume) = (&self.mesh, self.mesh.grid.cell_volume());
         let source = mesh.team().agree(mesh.reader("the source", source, None))?;
-        let write_line = |line: usize, rhs: &mut [f64]| {
+        let write_line = |line: usize, rhs: &mut [f64], loads: &mut [f64]| {
             let place = mesh.slab.place(line);
             let labels = self.cells.labels.values().map(|labels| &labels[mesh.rows(line)]);
             source.line(place, rhs);
@@ -180,15 +191,21 @@ impl Model {
                 source.check([0, place.y, place.z], rhs, f64::MIN)?;
             }
             update_tile(rhs, self.cells.held.line(mesh, place), move |f, held| volume * f + held);
-            for anchor in self.anchors.of_line(line) {
+            for (anchor, load) in self.anchors.of_line(line).iter().zip(loads) {
+                *load = rhs[anchor.x as usize];
                 rhs[anchor.x as usize] += anchor.flow(0.0);
             }
             Ok(volume * total)
         };
         let total = mesh.lines().reduce(
-            Wide(rhs, mesh.nx()),
-            |lines, Wide(rhs, nx)| {
-                lines.zip(rhs.chunks_mut(nx)).map(|(line, rhs)| write_line(line, rhs)).sum()
+            (Wide(rhs, mesh.nx()), Ragged(loads, &self.anchors.starts)),
+            |lines, (Wide(rhs, nx), Ragged(loads, starts))| {
+                let parts = lines.zip(rhs.chunks_mut(nx)).zip(starts);
+                parts
+                    .map(|((line, rhs), start)| {
+                        write_line(line, rhs, &mut loads[(start - starts[0]) as usize..])
+                    })
+                    .sum()
             },
             |a: Result<f64>, b| Ok(a? + b?),
         );

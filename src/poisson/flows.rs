@@ -1,9 +1,12 @@
 //! What flows in through each wall and region.
 
 use super::Solution;
+use super::anchors::Anchor;
 use super::medium::FREE;
-use crate::grid::Place;
-use crate::grid::Wall;
+use crate::grid::{Layers, Place, Wall};
+
+/// The values and any remainders, each with the layers next to this process's.
+pub(super) type Parts<'a> = [Option<Layers<'a, f64>>; 2];
 
 /// The flows into the free cells, each `k du/dn` over a surface, and their balance.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,12 +36,11 @@ impl Solution {
     /// The flows through the walls and the regions.
     pub fn flows(&self) -> Flows {
         let (model, mesh) = (&*self.model, &self.model.mesh);
-        let (owners, u) =
-            (Wall::ALL.len() + model.regions.len(), mesh.slab.layers(&self.values, 1));
+        let (owners, u) = (Wall::ALL.len() + model.regions.len(), self.parts());
         let add_line = |totals: &mut [f64], line: usize| {
             let (place, values) = (mesh.slab.place(line), &self.values[mesh.rows(line)]);
             for anchor in model.anchors.of_line(line) {
-                totals[anchor.owner as usize] += anchor.flow(values[anchor.x as usize]);
+                totals[anchor.owner as usize] += self.flow_through(line, anchor);
             }
             for &axis in mesh.axes().iter().filter(|&&axis| mesh.lattice().periodic[axis]) {
                 let cells = if axis == 0 {
@@ -84,14 +86,22 @@ impl Solution {
         }
     }
 
+    pub(super) fn parts(&self) -> Parts<'_> {
+        [Some(&self.values), self.remainders.as_ref()]
+            .map(|part| Some(self.model.mesh.slab.layers(part?, 1)))
+    }
+
+    /// What flows in through one of the anchors of `line`.
+    #[inline]
+    pub(super) fn flow_through(&self, line: usize, anchor: &Anchor) -> f64 {
+        let row = self.model.mesh.rows(line).start + anchor.x as usize;
+        let remainder = self.remainders.as_ref().map_or(0.0, |remainders| remainders[row]);
+        anchor.flow(self.values[row]) - anchor.conductance * remainder
+    }
+
     /// What flows into a cell from the free cell before it along `axis`.
     #[inline]
-    pub(super) fn flow_from_below(
-        &self,
-        u: &crate::grid::Layers<f64>,
-        cell: [usize; 3],
-        axis: usize,
-    ) -> f64 {
+    pub(super) fn flow_from_below(&self, u: &Parts, cell: [usize; 3], axis: usize) -> f64 {
         let (mesh, stencil, [x, y, z]) = (&self.model.mesh, &self.model.stencil, cell);
         let Some(below) = mesh.step(cell, axis, -1) else { return 0.0 };
         let line = stencil.line(Place { y, z });
@@ -100,7 +110,14 @@ impl Solution {
             true => (line.lower(x)[axis] + line.upper[axis][x]) / 2.0,
             false => line.lower(x)[axis],
         };
-        let value = |[x, y, z]: [usize; 3]| u.get(z)[y * mesh.nx() + x];
-        if conductance == 0.0 { 0.0 } else { conductance * (value(below) - value(cell)) }
+        let drop = |part: &Layers<f64>| {
+            let value = |[x, y, z]: [usize; 3]| part.get(z)[y * mesh.nx() + x];
+            value(below) - value(cell)
+        };
+        if conductance == 0.0 {
+            0.0
+        } else {
+            conductance * u.iter().flatten().map(drop).sum::<f64>()
+        }
     }
 }

@@ -47,7 +47,7 @@ impl Solution {
 
     /// Writes one line of faces, each of which lies just before the cell of the same number.
     fn write_faces(&self, first: [usize; 3], axis: usize, flux: &mut [f64]) {
-        let (mesh, u) = (&self.model.mesh, self.model.mesh.slab.layers(&self.values, 0));
+        let (mesh, u) = (&self.model.mesh, self.parts());
         if first[axis] < mesh.lattice().size[axis] {
             (0..mesh.nx())
                 .for_each(|x| flux[x] = self.flow_from_below(&u, [x, first[1], first[2]], axis));
@@ -63,7 +63,7 @@ impl Solution {
             for anchor in anchors
                 .filter(|anchor| (usize::from(anchor.axis), anchor.is_upper) == (axis, is_upper))
             {
-                let inflow = anchor.flow(self.values[mesh.rows(line)][anchor.x as usize]);
+                let inflow = self.flow_through(line, anchor);
                 flux[anchor.x as usize + usize::from(is_upper && axis == 0)] +=
                     if is_upper { -inflow } else { inflow };
             }

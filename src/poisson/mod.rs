@@ -7,10 +7,12 @@ mod effective;
 mod field;
 mod flows;
 mod fluxes;
+mod imbalance;
 mod medium;
 mod mesh;
 mod probe;
 mod problem;
+mod refinement;
 mod solution;
 mod solver;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::ArrayViewD;
 
 use super::assembly::Model;
-use super::medium::each_line;
+use super::medium::{FREE, each_line};
 use super::{Assembly, Field};
 use crate::grid::Grid;
 use crate::kernel::vector::{Extremes, TILE, tiles, update, update_tile};
@@ -17,6 +17,9 @@ use crate::{Report, Result, Status};
 /// The solution of a [`Problem`](super::Problem).
 pub struct Solution {
     pub(super) values: Buffer<f64>,
+    /// What rounding leaves out of the values, if they were refined. Flows in a good conductor are
+    /// driven by differences that only show here.
+    pub(super) remainders: Option<Buffer<f64>>,
     pub(super) model: Arc<Model>,
     pub(super) unanchored: Arc<Regions>,
     pub(super) source: f64,
@@ -53,6 +56,7 @@ impl Solution {
         };
         Self {
             values: Buffer::zeros(assembly.rhs.len()),
+            remainders: None,
             model: assembly.model.clone(),
             unanchored,
             source: 0.0,
@@ -102,6 +106,27 @@ impl Solution {
         let Extremes { min, max } = team.extremes(range);
         let [min, max] = if min <= max { [min, max] } else { [f64::NAN; 2] };
         Statistics { min, max, integral: team.sum(total) * self.grid().cell_volume() }
+    }
+
+    /// The extremes over the free cells.
+    pub(super) fn free_range(&self) -> Extremes {
+        let of_tile = |rows: Range<usize>, ()| {
+            let free = &mut [0.0; TILE][..rows.len()];
+            free.copy_from_slice(&self.values[rows.clone()]);
+            if let Some(labels) = self.model.cells.labels.values() {
+                update_tile(
+                    free,
+                    &labels[rows],
+                    |u, label| if label == FREE { u } else { f64::NAN },
+                );
+            }
+            Extremes::of_tile(free)
+        };
+        self.model.mesh.team().extremes(tiles(self.values.len()).reduce(
+            (),
+            of_tile,
+            Extremes::merge,
+        ))
     }
 
     /// The distance from `exact`, up to a constant on each unanchored region.

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use super::assembly::Model;
 use super::medium::{FREE, SOLID, each_line};
+use super::refinement::Refinement;
 use super::{Assembly, Field, Problem, Solution};
 use crate::cg::Sample;
 use crate::error::refuse;
@@ -11,10 +12,10 @@ use crate::kernel::Buffer;
 use crate::kernel::blocks::in_pool;
 use crate::kernel::vector::{fill, tiles, update_tile};
 use crate::solver::Start;
-use crate::{Csr, Progress, Report, Result, Solver, Summary, Tolerance};
+use crate::{Csr, Progress, Report, Result, Solver, Status, Summary, Tolerance};
 
 /// Solves one problem for source after source, each time from the last solution. After the first,
-/// a new source and a solve allocate nothing.
+/// taking a new source's [`Field`] and solving allocate nothing.
 ///
 /// ```
 /// use poisson_solve::{Grid, Point, Problem};
@@ -31,6 +32,7 @@ pub struct GridSolver {
     assembly: Assembly,
     solver: Solver,
     solution: Solution,
+    refinement: Refinement,
     start: Start,
 }
 
@@ -38,13 +40,14 @@ impl GridSolver {
     pub(super) fn new(assembly: Assembly) -> Result<Self> {
         let solver = Solver::for_equations(assembly.equations(), assembly.options)?;
         let solution = Solution::zeros(&assembly, solver.regions());
-        Ok(Self { assembly, solver, solution, start: Start::Zero })
+        let refinement = Refinement::default();
+        Ok(Self { assembly, solver, solution, refinement, start: Start::Zero })
     }
 
     /// Replaces `f`.
     pub fn set_source<'a>(&mut self, source: impl Into<Field<'a>>) -> Result<()> {
-        let (source, Assembly { model, rhs, .. }) = (source.into(), &mut self.assembly);
-        self.assembly.source = in_pool(rhs.len(), || model.write_rhs(&source, rhs))?;
+        let (source, Assembly { model, rhs, loads, .. }) = (source.into(), &mut self.assembly);
+        self.assembly.source = in_pool(rhs.len(), || model.write_rhs(&source, rhs, loads))?;
         Ok(())
     }
 
@@ -81,6 +84,7 @@ impl GridSolver {
         let assembly = problem.clone().options(self.assembly.options).assemble()?;
         in_pool(4 * assembly.rhs.len(), || self.solver.update_equations(assembly.equations()))?;
         self.fill_solids(0.0);
+        self.refinement.reclaim(&mut self.solution);
         self.solution = Solution {
             values: std::mem::take(&mut self.solution.values),
             ..Solution::zeros(&assembly, self.solver.regions())
@@ -105,6 +109,7 @@ impl GridSolver {
     ) -> Result<Report> {
         in_pool(2 * self.assembly.rhs.len(), || {
             self.fill_solids(0.0);
+            self.refinement.reclaim(&mut self.solution);
             let start = std::mem::replace(&mut self.start, Start::Guess);
             let report = self.solver.run(
                 &self.assembly.rhs,
@@ -112,9 +117,14 @@ impl GridSolver {
                 start,
                 &mut watch,
             )?;
-            self.fill_solids(f64::NAN);
             (self.solution.report, self.solution.source) = (report, self.assembly.source);
-            Ok(report)
+            self.refinement.run(&mut self.solver, &self.assembly, &mut self.solution, &mut watch);
+            // What a run that broke down left behind would spoil the next as its guess.
+            if self.solution.report.status == Status::Breakdown {
+                fill(&mut self.solution.values, 0.0);
+            }
+            self.fill_solids(f64::NAN);
+            Ok(self.solution.report)
         })
     }
 

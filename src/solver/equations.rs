@@ -181,6 +181,15 @@ impl System for Equations {
         self.profile.write_leak(rows, out);
     }
 
+    fn is_singular(&self) -> bool {
+        self.regions.count() > 0
+    }
+
+    fn deflate(&self, x: &mut [f64], sums: &mut Vec<f64>) {
+        sums.resize(self.regions.count(), 0.0);
+        self.regions.remove_means(x, sums);
+    }
+
     fn lone_diagonal(&self) -> Option<&[f64]> {
         self.lone.as_deref()
     }

@@ -1,6 +1,7 @@
 //! The front door: analyse a matrix, choose a preconditioner, set it up once, and solve often.
 
 mod choice;
+mod correction;
 mod drift;
 mod equations;
 mod inputs;
@@ -22,7 +23,6 @@ use crate::Result;
 use crate::cg::{Preconditioner, Progress, Report, Sample, System, Tolerance, Workspace};
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
-use crate::kernel::vector::update;
 use crate::kernel::{Buffer, ensure_room};
 use crate::precond::Prepared;
 use crate::sparse::Packed;
@@ -188,11 +188,8 @@ impl Solver {
 
     /// `b`, less the net sources that a solve would remove from the unanchored regions.
     pub fn balanced(&self, b: &[f64]) -> Buffer<f64> {
-        let (mut balanced, regions) = (Buffer::from(b), &self.equations.regions);
-        regions.remove_means(&mut balanced, &mut vec![0.0; regions.count()]);
-        if let Some(lone) = &self.equations.lone {
-            update(&mut balanced, lone, |b, diagonal| if diagonal == 0.0 { 0.0 } else { b });
-        }
+        let mut balanced = Buffer::from(b);
+        reduction::balance(&self.equations, &mut balanced, &mut Vec::new());
         balanced
     }
 

@@ -20,6 +20,8 @@ pub(super) struct Reduction {
     sizes: Vec<f64>,
     /// The sizes of the regions' net sources that were removed, beyond the tolerance.
     pub removed: f64,
+    /// The norm that residuals are measured against.
+    pub reference: f64,
 }
 
 impl Reduction {
@@ -33,7 +35,7 @@ impl Reduction {
     ) -> Result<(&'a [f64], f64)> {
         let (team, regions) = (equations.team(), &equations.regions);
         let whole = finite_norm(equations, b, "right-hand side")?;
-        self.removed = 0.0;
+        (self.removed, self.reference) = (0.0, whole);
         if equations.lone.is_none() && regions.count() == 0 && equations.sign > 0.0 {
             // One left by an earlier matrix would be taken for this one's.
             self.rhs.truncate(0);
@@ -63,7 +65,8 @@ impl Reduction {
         if regions.count() > 0 {
             self.remove_net_sources(equations, options, negligible)?;
         }
-        Ok((&self.rhs, team.norm(norm(&self.rhs)).min(whole)))
+        self.reference = team.norm(norm(&self.rhs)).min(whole);
+        Ok((&self.rhs, self.reference))
     }
 
     fn check_empty_rows(
@@ -127,12 +130,6 @@ impl Reduction {
         Ok(())
     }
 
-    /// Gives each unanchored region of `x` a mean of zero.
-    pub fn centre(&mut self, equations: &Equations, x: &mut [f64]) {
-        self.sums.resize(equations.regions.count(), 0.0);
-        equations.regions.remove_means(x, &mut self.sums);
-    }
-
     /// The right-hand side that [`Reduction::reduce`] last returned for `b`.
     pub fn rhs<'a>(&'a self, b: &'a [f64]) -> &'a [f64] {
         if self.rhs.is_empty() { b } else { &self.rhs }
@@ -181,6 +178,14 @@ pub(super) fn finite_norm(equations: &Equations, values: &[f64], name: &str) -> 
     };
     equations.team().agree(culprit())?;
     refuse!("the norm of the {name} overflows; scale the problem down")
+}
+
+/// Takes the net source out of each unanchored region and empty row, with `sums` as scratch.
+pub(super) fn balance(equations: &Equations, b: &mut [f64], sums: &mut Vec<f64>) {
+    equations.deflate(b, sums);
+    if let Some(lone) = &equations.lone {
+        update(b, lone, |b, diagonal| if diagonal == 0.0 { 0.0 } else { b });
+    }
 }
 
 pub(super) fn clear_lone_rows(equations: &Equations, values: &mut [f64]) {

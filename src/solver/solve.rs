@@ -6,11 +6,11 @@ use std::time::Instant;
 use super::reduction::{clear_lone_rows, finite_norm, solve_lone_rows, start_from_constant};
 use super::{Method, Precond, Solver, choice};
 use crate::Result;
-use crate::cg::{Goal, Preconditioner, Progress, Report, Run, Status, System, Watcher};
+use crate::cg::{ErrorCheck, Goal, Preconditioner, Progress, Report, Run, Status, System, Watcher};
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
 use crate::kernel::vector::{fill, update};
-use crate::kernel::{norm, normaliser};
+use crate::kernel::{dot, norm, normaliser};
 
 /// What `x` holds when a solve begins.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,6 +18,17 @@ pub(crate) enum Start {
     /// Zeros, which need not be read.
     Zero,
     Guess,
+}
+
+/// What a run of CG is for.
+#[derive(Clone, Copy)]
+pub(super) enum Task<'a> {
+    Solve(&'a [f64]),
+    /// Goes on from the last solve, to bring the norm of its `residual` down to `target`.
+    Correct {
+        residual: &'a [f64],
+        target: f64,
+    },
 }
 
 impl Solver {
@@ -63,15 +74,12 @@ impl Solver {
                 };
             } else {
                 clear_lone_rows(equations, x);
-                self.reduction.centre(equations, x);
+                equations.deflate(x, &mut self.work.sums);
             }
-            report = self.iterate(b, x, start, reference, watch);
-            if equations.regions.count() > 0 {
-                self.reduction.centre(equations, x);
-                let scale = normaliser(reference);
-                let squares = equations.residual(self.reduction.rhs(b), x, scale, &mut self.work.r);
-                report.relative_residual =
-                    equations.team().sum(squares).sqrt() / (scale * reference);
+            report = self.iterate(Task::Solve(b), x, start, watch);
+            if equations.is_singular() {
+                equations.deflate(x, &mut self.work.sums);
+                report.relative_residual = self.relative_residual(b, x);
             }
         }
         solve_lone_rows(equations, b, x, &mut self.work.r);
@@ -81,39 +89,46 @@ impl Solver {
         Ok(report)
     }
 
+    /// The residual of `x` for the `b` of the last run.
+    pub(crate) fn relative_residual(&mut self, b: &[f64], x: &[f64]) -> f64 {
+        let (equations, r, reference) =
+            (&*self.equations, &mut *self.work.r, self.reduction.reference);
+        let scale = normaliser(reference);
+        let mut squares = equations.residual(self.reduction.rhs(b), x, scale, r);
+        if equations.lone.is_some() {
+            clear_lone_rows(equations, r);
+            squares = dot(r, r);
+        }
+        equations.team().sum(squares).sqrt() / (scale * reference).max(f64::MIN_POSITIVE)
+    }
+
     /// Runs CG, and under `auto` goes on with another preconditioner if the first does badly.
-    fn iterate(
+    pub(super) fn iterate(
         &mut self,
-        b: &[f64],
+        task: Task,
         x: &mut [f64],
         mut start: Start,
-        reference: f64,
         watch: &mut Watcher,
     ) -> Report {
-        let tolerance = self.options.tolerance;
-        let max_iterations = tolerance.max_iterations.unwrap_or(10 * self.equations.unknowns());
         loop {
             let (kind, is_on_trial, mut is_slow) =
                 (self.method.kind, self.method.is_on_trial, false);
+            let goal = self.goal(task);
+            let (b, attainable) = match task {
+                Task::Solve(b) => (self.reduction.rhs(b), goal.rtol.max(1e-14)),
+                Task::Correct { residual, .. } => (residual, goal.rtol),
+            };
             let mut watch = |progress: &Progress| {
                 watch(progress)?;
-                is_slow = is_on_trial
-                    && choice::is_too_slow(kind, progress.history, tolerance.rtol.max(1e-14));
+                is_slow = is_on_trial && choice::is_too_slow(kind, progress.history, attainable);
                 if is_slow { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
-            let check = choice::error_check(&self.equations, kind);
             let run = Run {
                 system: &*self.equations,
                 preconditioner: self.method.instance.as_mut().map(|instance| &mut **instance as _),
-                b: self.reduction.rhs(b),
+                b,
                 x,
-                goal: Goal {
-                    rtol: tolerance.rtol,
-                    atol: tolerance.atol,
-                    max_iterations,
-                    reference,
-                    check,
-                },
+                goal,
                 work: &mut self.work,
                 watch: &mut watch,
             };
@@ -136,6 +151,26 @@ impl Solver {
             start = if has_failed { Start::Zero } else { Start::Guess };
             if has_failed {
                 fill(x, 0.0);
+            }
+        }
+    }
+
+    fn goal(&self, task: Task) -> Goal {
+        let (equations, tolerance, reference) =
+            (&*self.equations, self.options.tolerance, self.reduction.reference);
+        let whole = Goal {
+            rtol: tolerance.rtol,
+            atol: tolerance.atol,
+            max_iterations: tolerance.max_iterations.unwrap_or(10 * equations.unknowns()),
+            reference,
+            check: choice::error_check(equations, self.method.kind),
+            deflates: equations.survey.contrast() > 100.0,
+            is_refined: equations.is_field,
+        };
+        match task {
+            Task::Solve(_) => whole,
+            Task::Correct { target, .. } => {
+                Goal { rtol: target / reference, check: ErrorCheck::None, deflates: true, ..whole }
             }
         }
     }

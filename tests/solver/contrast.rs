@@ -7,7 +7,7 @@ use poisson_solve::poisson::effective;
 use poisson_solve::{Axis, Error, Options, Precond, Storage};
 
 use crate::network::{Region, SEALED, Side, Sketch};
-use crate::support::{assert_all, assert_close, assert_near, noise, solve, using, values};
+use crate::support::*;
 
 const CONTRASTS: [f64; 5] = [1e6, 1e8, 1e10, 1e12, 1e14];
 
@@ -51,7 +51,7 @@ fn check(name: &str, sketch: &Sketch) -> Vec<Result<(), String>> {
         };
         outcome.map_err(|fault| format!("{name}, {precond}: {fault}"))
     };
-    crate::support::FOR_GRIDS.map(under).into()
+    FOR_GRIDS.map(under).into()
 }
 
 #[test]
@@ -98,20 +98,23 @@ fn a_sealed_box_of_islands_gives_the_right_field() {
 }
 
 #[test]
-fn a_box_that_is_barely_anchored_finds_its_level() {
-    assert_all([1e-4, 1e-8, 1e-12].into_iter().flat_map(|weak| {
+fn a_box_that_is_barely_anchored_finds_its_level_and_its_shape() {
+    for weak in [1e-4, 1e-8, 1e-12] {
         let mut sealed = Sketch::new(&[24, 20]);
         sealed.sides.fill(SEALED);
         sealed.source = noise(sealed.len(), 3);
         let (mut cooled, mut absorbing) = (sealed.clone(), sealed);
         cooled.sides[1] = Side::Robin { transfer: weak, ambient: 2.0 };
         absorbing.shift.fill(weak);
-        [
-            check(&format!("transfer {weak:e}"), &cooled),
-            check(&format!("shift {weak:e}"), &absorbing),
-        ]
-        .concat()
-    }));
+        for sketch in [cooled, absorbing] {
+            let (found, expected) =
+                (values(&sketch.problem(Options::default()).solve().unwrap()), sketch.answer().u);
+            assert_near(&found, &expected, 1e-5);
+            // The level is of the order of `1 / weak`, and its rounding blurs the shape.
+            let shape = |u: &[f64]| u.iter().map(|value| value - u[0]).collect::<Vec<_>>();
+            assert_near(&shape(&found), &shape(&expected), 1e-5 + 1e-14 / weak);
+        }
+    }
 }
 
 #[test]
@@ -140,16 +143,24 @@ fn the_flux_is_the_same_through_every_section_of_islands() {
 
 #[test]
 fn islands_given_as_a_bare_matrix_have_the_right_field() {
-    for seed in 0..6 {
-        let sketch = islands(&[36, 31], 1e6, seed);
-        let (problem, answer) = (sketch.problem(Options::default()), sketch.answer());
-        let assembly = problem.assemble().unwrap();
-        assert_near(
-            &solve(&assembly.matrix().unwrap(), assembly.rhs(), Precond::Auto),
-            &answer.u,
-            1e-5,
-        );
-    }
+    assert_all((0..18).map(|seed| {
+        let mut sketch = islands(&[36, 31], 1e6, seed / 3);
+        match seed % 3 {
+            0 => {}
+            1 => sketch.sides[..2].copy_from_slice(&[Side::Inflow(1.0), Side::Inflow(-1.0)]),
+            _ => {
+                sketch.sides[..2].copy_from_slice(&[Side::Value(0.0), SEALED]);
+                sketch.source.fill(1.0);
+            }
+        }
+        let assembly = sketch.problem(Options::default()).assemble().unwrap();
+        let (x, report) =
+            try_solve(&assembly.matrix().unwrap(), assembly.rhs(), Options::default()).unwrap();
+        match distance(&x, &sketch.answer().u) {
+            ..1e-5 if report.status.is_solved() && report.iterations < 200 => Ok(()),
+            error => Err(format!("seed {seed}: off by {error:e}, {report:?}")),
+        }
+    }));
 }
 
 #[test]
@@ -158,7 +169,7 @@ fn walls_at_1e5_do_not_hide_a_source_of_1() {
     sketch.source.fill(1.0);
     let rise = sketch.answer().u;
     sketch.sides.fill(Side::Value(1e5));
-    for precond in crate::support::FOR_GRIDS {
+    for precond in FOR_GRIDS {
         let u = values(&sketch.problem(using(precond)).solve().unwrap());
         assert_near(&u.iter().map(|u| u - 1e5).collect::<Vec<_>>(), &rise, 1e-5);
     }

@@ -8,7 +8,7 @@ use poisson_solve::{Boundary, Field, Grid, Point, Problem, Wall};
 /// `pose` gives a problem and its solution on the unit square or cube.
 #[track_caller]
 fn assert_second_order(pose: impl Fn(Grid) -> (Problem<'static>, Field<'static>)) {
-    for grids in [[32, 64].map(Grid::square), [16, 32].map(Grid::cube)] {
+    for grids in [[64, 128].map(Grid::square), [32, 64].map(Grid::cube)] {
         let [coarse, fine] = grids.map(|grid| {
             let (problem, exact) = pose(grid);
             problem.solve().unwrap().error(exact).unwrap()

@@ -1,0 +1,74 @@
+//! Each cell's residual as a sum of flows, in which no large terms cancel.
+
+use super::medium::FREE;
+use super::{Assembly, Solution};
+use crate::grid::{Layers, Place};
+use crate::kernel::blocks::Wide;
+
+impl Solution {
+    /// Writes `b - A u`, and returns the flow that passes through the free cells.
+    pub(super) fn write_imbalance(&self, assembly: &Assembly, residual: &mut [f64]) -> f64 {
+        let (mesh, parts) = (&self.model.mesh, self.parts());
+        let of_line = |(line, residual): (usize, &mut [f64])| {
+            let traffic = self.write_inflows(assembly, line, residual);
+            parts
+                .iter()
+                .flatten()
+                .for_each(|part| self.add_exchange(part, mesh.slab.place(line), residual));
+            traffic
+        };
+        let traffic = mesh.lines().sum(Wide(residual, mesh.nx()), |lines, Wide(residual, nx)| {
+            lines.zip(residual.chunks_mut(nx)).map(of_line).sum()
+        });
+        // What comes in also goes out.
+        mesh.team().sum(traffic) / 2.0
+    }
+
+    /// Writes what enters each free cell of a line from outside, and returns the sum of the terms' sizes.
+    fn write_inflows(&self, assembly: &Assembly, line: usize, out: &mut [f64]) -> f64 {
+        let (model, mesh) = (&*self.model, &self.model.mesh);
+        let (rows, place, anchors) =
+            (mesh.rows(line), mesh.slab.place(line), model.anchors.of_line(line));
+        out.copy_from_slice(&assembly.rhs[rows.clone()]);
+        let loads = &assembly.loads[model.anchors.starts[line] as usize..];
+        anchors.iter().zip(loads).rev().for_each(|(anchor, &load)| out[anchor.x as usize] = load);
+
+        let (volume, mut traffic) = (mesh.grid.cell_volume(), 0.0);
+        let cells =
+            model.cells.labels.line(mesh, place).iter().zip(model.cells.shift.line(mesh, place));
+        for ((out, u), (&label, shift)) in out.iter_mut().zip(&self.values[rows]).zip(cells) {
+            let [load, absorbed] =
+                if label == FREE { [*out, volume * shift * u] } else { [0.0; 2] };
+            (*out, traffic) = (load - absorbed, traffic + (load.abs() + absorbed.abs()));
+        }
+        for anchor in anchors {
+            let flow = self.flow_through(line, anchor);
+            out[anchor.x as usize] += flow;
+            traffic += flow.abs();
+        }
+        traffic
+    }
+
+    /// Adds what `u` drives into each cell of a line from its neighbours.
+    fn add_exchange(&self, u: &Layers<f64>, place: Place, out: &mut [f64]) {
+        let (mesh, line, nx) = (&self.model.mesh, self.model.stencil.line(place), out.len());
+        let values = |place: Place| &u.get(place.z)[mesh.rows(place.y)];
+        let own = values(place);
+        let mut add = |first: usize, faces: &[f64], others: &[f64]| {
+            let cells = out[first..].iter_mut().zip(&own[first..]);
+            for ((out, own), (face, other)) in cells.zip(faces.iter().zip(others)) {
+                *out += face * (other - own);
+            }
+        };
+        let (east, seam) = line.upper[0].split_at(nx - 1);
+        add(0, east, &own[1..]);
+        add(1, east, own);
+        add(0, seam, &own[nx - 1..]);
+        add(nx - 1, seam, own);
+        for (axis, step, faces) in
+            [(1, -1, line.south), (1, 1, line.upper[1]), (2, -1, line.down), (2, 1, line.upper[2])]
+        {
+            mesh.beside(place, axis, step).into_iter().for_each(|next| add(0, faces, values(next)));
+        }
+    }
+}
