@@ -55,12 +55,18 @@ impl NullSpace {
     }
 }
 
+/// A box that is barely anchored is one island.
+fn suits_f32(survey: &Survey) -> bool {
+    let is_adrift = survey.leak > 0.0 && survey.leak * F32_CONTRAST < survey.diagonal.max;
+    survey.contrast() <= crate::tune("C32", F32_CONTRAST) && !is_adrift
+}
+
 pub(crate) fn jacobi(profile: &Profile) -> Arc<dyn Prepared> {
     Arc::new(jacobi::Jacobi::new(profile))
 }
 
 pub(crate) fn geometric(stencil: &Stencil, survey: &Survey, null: NullSpace) -> Arc<dyn Prepared> {
-    match survey.contrast() <= crate::tune("C32", F32_CONTRAST) {
+    match suits_f32(survey) {
         true => Arc::new(geometric::Hierarchy::<f32>::new(stencil, survey, null)),
         false => Arc::new(geometric::Hierarchy::<f64>::new(stencil, survey, null)),
     }
@@ -71,7 +77,7 @@ pub(crate) fn fft(_: &Stencil) -> crate::Result<Arc<dyn Prepared>> {
 }
 
 pub(crate) fn algebraic(matrix: &Csr, survey: &Survey, null: NullSpace) -> Arc<dyn Prepared> {
-    match survey.contrast() <= crate::tune("C32", F32_CONTRAST) {
+    match suits_f32(survey) {
         true => Arc::new(algebraic::Hierarchy::<f32>::new(matrix, survey, null)),
         false => Arc::new(algebraic::Hierarchy::<f64>::new(matrix, survey, null)),
     }

@@ -211,3 +211,47 @@ fn each_preconditioner_is_symmetric_and_positive() {
         })
     }));
 }
+#[test]
+fn zz_dump() {
+    let s = random_sketch(196);
+    let regions: Vec<_> = s
+        .regions
+        .iter()
+        .map(|r| (r.cells.iter().map(|&c| c as u8).collect::<Vec<_>>(), r.value, r.is_pin))
+        .collect();
+    println!(
+        "{:?}\n{:?}\n{:?}\n{:?}\n{:?}",
+        s.widths,
+        s.sides,
+        regions,
+        s.shift.iter().sum::<f64>(),
+        s.k[0] == s.k[1]
+    );
+    for k in &s.k {
+        for row in k.chunks(5) {
+            println!("{row:9.0?}");
+        }
+        println!();
+    }
+    let mut solver = s.problem(using(Precond::Mg)).assemble().unwrap().set_up().unwrap();
+    println!("{:?} {:?}", solver.solve(), solver.summary());
+    println!(
+        "{:.0?}",
+        solver.history().iter().take(60).map(|h| h.relative_residual.log10()).collect::<Vec<_>>()
+    );
+    assert_all((600..6000).flat_map(|seed| {
+        let sketch = random_sketch(seed);
+        let answer = sketch.answer();
+        [Precond::Auto, Precond::Mg, Precond::Amg].map(|precond| {
+            let solution =
+                sketch.problem(using(precond)).solve().map_err(|error| error.to_string());
+            solution.and_then(|solution| answer.check(&solution)).map_err(|fault| {
+                format!(
+                    "seed {seed}, {:?} {:?}, {precond}: {fault}",
+                    sketch.cells,
+                    sketch.sides.iter().map(|s| (*s == Side::Periodic) as u8).collect::<Vec<_>>()
+                )
+            })
+        })
+    }));
+}
