@@ -54,7 +54,9 @@ pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bo
 
 pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc<dyn Prepared>>> {
     let (survey, rows) = (&equations.survey, equations.len() as f64);
-    let null = if equations.regions.count() > 0 { NullSpace::Known } else { NullSpace::None };
+    // At high contrast an island would pass for a null vector, and CG deflates the true ones.
+    let is_guarded = equations.regions.count() > 0 && survey.contrast() < 1e7;
+    let null = if is_guarded { NullSpace::Known } else { NullSpace::None };
     if matches!(kind, Precond::Amg | Precond::Fft) && !equations.team().is_alone() {
         refuse!("--precond {kind} does not run on several ranks; use mg, or one process");
     }
