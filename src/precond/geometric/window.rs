@@ -1,7 +1,7 @@
 //! The few layers that one thread works on at a time, and each stage's work on them.
 
 use super::interpolation::Interpolation;
-use super::layout::{ALL_CELLS, Layout, by_class};
+use super::layout::{ALL_CELLS, Image, Layout, by_class};
 use super::level::{Level, SEAM_PHASE};
 use super::schedule::Sweep;
 use super::terms::{Around, CHUNK, chunk, chunk_mut};
@@ -129,6 +129,14 @@ impl<T: Real> Window<T> {
                         lanes(|lane| (b[lane] - sums[lane]) / diagonal[lane]);
                 },
             );
+            // Cells that face each other over an odd seam share a colour, and a full step would only
+            // swap their errors. Their images still hold the old values.
+            let is_shared =
+                |image: &&Image| image.source.class == class && image.odd_seam != [0; 3];
+            for Image { slot, source, .. } in layout.images.iter().filter(is_shared) {
+                let [old, new] = [slot, source].map(|slot| x + layout.index(slot.class, slot.at));
+                values[new] += T::narrow(0.05) * (values[old] - values[new]);
+            }
             layout.fill_images(&mut values[x..]);
         }
     }
