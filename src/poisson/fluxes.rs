@@ -8,6 +8,7 @@ use crate::error::refuse;
 use crate::grid::Axis;
 use crate::grid::Place;
 use crate::kernel::blocks::{Blocks, Wide};
+use crate::kernel::ensure_room;
 
 impl Solution {
     /// `-k du/d(axis)` on each face across `axis`, from the matrix's own coefficients, so that its
@@ -24,7 +25,9 @@ impl Solution {
         let mut size = mesh.lattice().size;
         size[along] += 1;
         shape[self.grid().dimensions() - 1 - axis as usize] += 1;
-        let mut flux = vec![0.0; size.iter().product()];
+        let faces: usize = size.iter().product();
+        ensure_room(8.0 * faces as f64, "the flux")?;
+        let mut flux = vec![0.0; faces];
         Blocks::new(size[1] * size[2], 8192 / size[0], 4 * size[0]).each(
             Wide(&mut flux, size[0]),
             |lines, Wide(flux, width)| {

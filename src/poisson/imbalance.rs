@@ -6,6 +6,23 @@ use crate::grid::{Layers, Place};
 use crate::kernel::blocks::Wide;
 
 impl Solution {
+    /// What some tens of roundings of `u` can do to the flows at the anchors, relative to them.
+    pub(super) fn rounding_of_flows(&self) -> f64 {
+        let (model, add) = (&*self.model, |a: [f64; 2], b: [f64; 2]| [a[0] + b[0], a[1] + b[1]]);
+        let of_line = |line| {
+            model.anchors.of_line(line).iter().map(move |anchor| {
+                [anchor.conductance * anchor.value.abs(), self.flow_through(line, anchor).abs()]
+            })
+        };
+        let sums = model.mesh.lines().reduce(
+            (),
+            |lines, ()| lines.flat_map(of_line).fold([0.0; 2], add),
+            add,
+        );
+        let [terms, flows] = model.mesh.team().sums(sums);
+        100.0 * f64::EPSILON * terms / flows
+    }
+
     /// Writes `b - A u`, and returns the flow that passes through the free cells.
     pub(super) fn write_imbalance(&self, assembly: &Assembly, residual: &mut [f64]) -> f64 {
         let (mesh, parts) = (&self.model.mesh, self.parts());

@@ -8,8 +8,8 @@
 use super::{Assembly, Solution};
 use crate::cg::Watcher;
 use crate::kernel::vector::{fill, tiles, update_tile};
-use crate::kernel::{Buffer, norm, sum};
-use crate::{Progress, Report, Solver, Status};
+use crate::kernel::{Buffer, ensure_room, norm, sum};
+use crate::{Progress, Report, Result, Solver, Status};
 
 /// Below this ratio of diagonal entries, the solver's own test of convergence is enough.
 const STIFF: f64 = 1e4;
@@ -50,18 +50,24 @@ impl Refinement {
         assembly: &Assembly,
         solution: &mut Solution,
         watch: &mut Watcher,
-    ) {
-        let (tolerance, diagonal) = (*solver.tolerance_mut(), solver.diagonal());
-        let (is_stiff, first) = (diagonal.max > STIFF * diagonal.min, solution.report);
-        if !(first.status == Status::RoundingFloor || first.status == Status::Converged && is_stiff)
-        {
-            return;
+    ) -> Result<()> {
+        let (tolerance, first) = (*solver.tolerance_mut(), solution.report);
+        let is_stiff = solver.survey().contrast() > STIFF;
+        let allowed = (300.0 * tolerance.rtol).max(1e-9);
+        let is_doubtful = || {
+            first.status == Status::RoundingFloor
+                || is_stiff
+                || solution.rounding_of_flows() > allowed
+        };
+        if !(first.status.is_solved() && is_doubtful()) {
+            return Ok(());
         }
-        if self.residual.len() != solver.size() {
+        if solution.model.mesh.team().any(self.residual.len() != solver.size()) {
+            let room = ensure_room(24.0 * solver.size() as f64, "refining the solution");
+            solution.model.mesh.team().agree(room)?;
             [self.residual, self.scratch, self.spare] = [solver.size(); 3].map(Buffer::zeros);
         }
-        let (allowed, mut doubts_field) = ((1e3 * tolerance.rtol).max(1e-9), is_stiff);
-        let mut last = first;
+        let (mut last, mut doubts_field) = (first, is_stiff);
         for round in 0..=ROUNDS {
             let doubt = self.doubt(solver, assembly, solution);
             let field = if doubts_field && solver.may_miss_islands() { doubt.field } else { 0.0 };
@@ -94,6 +100,7 @@ impl Refinement {
             let condition_estimate = first.condition_estimate.max(last.condition_estimate);
             solution.report = Report { status, relative_residual, condition_estimate, ..last };
         }
+        Ok(())
     }
 
     fn doubt(&mut self, solver: &mut Solver, assembly: &Assembly, solution: &Solution) -> Doubt {
@@ -105,12 +112,13 @@ impl Refinement {
             sum(sizes)
         });
         let (norm, range) = (team.norm(norm(residual)), solution.free_range());
-        // Where nothing flows, all that can be asked for is what the poorest cells can resolve.
-        let (weakest, grain) = (solver.diagonal().min, f64::EPSILON * range.largest_magnitude());
-        let cells = solution.model.mesh.lattice().len() as f64;
+        // Where nothing flows, an imbalance need only be too small to move a value by a rounding.
+        let (survey, grain) = (solver.survey(), f64::EPSILON * range.largest_magnitude());
+        let weakest = survey.diagonal.min;
+        let anchoring = survey.leak.min(weakest * solution.model.mesh.lattice().len() as f64);
         Doubt {
             norm,
-            flows: team.sum(sizes) / (throughput + cells * weakest * grain / PROMISE),
+            flows: team.sum(sizes) / (throughput + anchoring * grain / PROMISE),
             field: 10.0 * norm / (weakest * (range.max - range.min + grain / PROMISE)),
         }
     }

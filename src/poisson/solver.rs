@@ -118,7 +118,12 @@ impl GridSolver {
                 &mut watch,
             )?;
             (self.solution.report, self.solution.source) = (report, self.assembly.source);
-            self.refinement.run(&mut self.solver, &self.assembly, &mut self.solution, &mut watch);
+            self.refinement.run(
+                &mut self.solver,
+                &self.assembly,
+                &mut self.solution,
+                &mut watch,
+            )?;
             // What a run that broke down left behind would spoil the next as its guess.
             if self.solution.report.status == Status::Breakdown {
                 fill(&mut self.solution.values, 0.0);

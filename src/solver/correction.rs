@@ -4,12 +4,12 @@ use super::reduction::{balance, clear_lone_rows, relax_lone_rows};
 use super::solve::Task;
 use super::{Precond, Solver, Start};
 use crate::cg::{Report, System, Watcher};
-use crate::kernel::vector::{Extremes, fill, update};
+use crate::kernel::vector::{fill, update};
+use crate::sparse::analysis::Survey;
 
 impl Solver {
-    /// The range of the diagonal entries of the rows that are iterated on.
-    pub(crate) fn diagonal(&self) -> Extremes {
-        self.equations.survey.diagonal
+    pub(crate) fn survey(&self) -> Survey {
+        self.equations.survey
     }
 
     /// Whether a good conductor's level can be wrong without the preconditioned residual showing

@@ -120,7 +120,10 @@ impl Solver {
             };
             let mut watch = |progress: &Progress| {
                 watch(progress)?;
-                is_slow = is_on_trial && choice::is_too_slow(kind, progress.history, attainable);
+                // Past the tolerance it is the error that keeps a run going, for a few digits more.
+                let now = progress.relative_residual;
+                let aim = if now <= attainable { 1e-3 * now } else { attainable };
+                is_slow = is_on_trial && choice::is_too_slow(kind, progress.history, aim);
                 if is_slow { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
             let run = Run {

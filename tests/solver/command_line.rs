@@ -107,7 +107,7 @@ fn the_known_answers_come_out_of_their_flags() {
         (
             "--grid 4 --pin 1 -1 --fix x>0.5 5 --pin x>0.75 -3",
             "/solution/integral",
-            0.0 - 0.5 + 1.25 - 0.75,
+            -0.5 + 1.25 - 0.75,
         ),
         ("effective layers.csv", "/conductivity/x", 2.0 / (1.0 + 1e-6)),
         ("effective layers.csv --axis y", "/conductivity/y", 500000.5),

@@ -98,6 +98,45 @@ fn a_sealed_box_of_islands_gives_the_right_field() {
 }
 
 #[test]
+fn islands_that_nothing_flows_through_take_the_value_of_their_wall() {
+    assert_all(each_medium().flat_map(|(name, mut sketch)| {
+        sketch.sides[..2].copy_from_slice(&[Side::Value(0.7), SEALED]);
+        check(&name, &sketch)
+    }));
+}
+
+#[test]
+fn a_good_conductor_that_is_barely_cooled_gives_the_right_flows() {
+    assert_all([[1, 1], [3, 1], [20, 17]].into_iter().flat_map(|cells| {
+        let mut sketch = Sketch::new(&cells);
+        sketch.k.iter_mut().for_each(|k| k.fill(1e13));
+        sketch.source.fill(0.3);
+        sketch.sides =
+            vec![Side::Value(0.7), Side::Robin { transfer: 1.0, ambient: 0.0 }, SEALED, SEALED];
+        check(&format!("{cells:?}"), &sketch)
+    }));
+}
+
+#[test]
+fn many_islands_take_few_steps_at_any_contrast() {
+    let drives = [[Side::Value(1.0), Side::Value(0.0)], [Side::Inflow(1.0), Side::Inflow(-1.0)]];
+    for (contrast, ends) in
+        [1e6, 1e10, 1e14].into_iter().flat_map(|contrast| drives.map(|ends| (contrast, ends)))
+    {
+        let mut sketch = islands(&[150, 150], contrast, 2);
+        sketch.sides[..2].copy_from_slice(&ends);
+        let mut options = Options::default();
+        options.tolerance.max_iterations = Some(150);
+        let flows = sketch
+            .problem(options)
+            .solve()
+            .unwrap_or_else(|error| panic!("{contrast:e}, {ends:?}: {error}"))
+            .flows();
+        assert_close(flows.get("xmin").unwrap(), -flows.get("xmax").unwrap(), 1e-5);
+    }
+}
+
+#[test]
 fn a_box_that_is_barely_anchored_finds_its_level_and_its_shape() {
     for weak in [1e-4, 1e-8, 1e-12] {
         let mut sealed = Sketch::new(&[24, 20]);
