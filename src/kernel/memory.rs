@@ -7,6 +7,9 @@ use crate::{Error, Result};
 
 /// Asking the system costs more than allocating this much.
 const ALWAYS_FITS: f64 = 16e6;
+/// Address space that is mapped and never touched, as by aligning buffers to huge pages. Vectors
+/// that are never written take up to a fifth more.
+const ADDRESS_SLACK: f64 = 64e6;
 
 /// Refuses `what` if it needs more than [`available_memory`]. `bytes` is a float so that a size
 /// claimed by a file's header cannot overflow.
@@ -42,7 +45,9 @@ pub fn available_memory() -> Option<f64> {
 
 fn left_in_address_space() -> Option<f64> {
     let limit = number_after("/proc/self/limits", "Max address space")?;
-    Some((limit - number_after("/proc/self/status", "VmSize:")? * 1024.0).max(0.0))
+    // A thread's first allocation may reserve a whole arena, which has to be counted now.
+    rayon::broadcast(|_| drop(std::hint::black_box(Box::new(0))));
+    Some((limit - number_after("/proc/self/status", "VmSize:")? * 1024.0 - ADDRESS_SLACK).max(0.0) * 0.8)
 }
 
 fn left_in_container() -> Option<f64> {

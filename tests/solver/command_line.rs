@@ -247,12 +247,17 @@ fn a_closed_pipe_is_no_error() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_grid_past_the_limit_on_address_space_is_refused_and_a_small_one_solved() {
-    let limited = |grid| {
-        let script = r#"ulimit -v 400000 && exec "$0" --threads 2 --grid "$1""#;
-        Command::new("sh").args(["-c", script, PROGRAM, grid]).output().unwrap()
+    let limited = |megabytes: usize, grid| {
+        let script = r#"ulimit -v "$1" && exec "$0" --threads 2 --grid "$2""#;
+        let limit = (1000 * megabytes).to_string();
+        Command::new("sh").args(["-c", script, PROGRAM, &limit, grid]).output().unwrap()
     };
-    let output = limited("3000");
+    let output = limited(400, "3000");
     assert_eq!(output.status.code(), Some(2), "{output:?}");
     assert_mentions(&String::from_utf8_lossy(&output.stderr), &["memory", "3000x3000"]);
-    assert!(limited("200").status.success());
+    for megabytes in (100..=240).step_by(20) {
+        let output = limited(megabytes, "900");
+        assert!(matches!(output.status.code(), Some(0 | 2)), "{megabytes} MB: {output:?}");
+    }
+    assert!(limited(400, "200").status.success());
 }
