@@ -8,6 +8,7 @@ use crate::error::refuse;
 use crate::grid::Axis;
 use crate::grid::Place;
 use crate::kernel::blocks::{Blocks, Wide};
+use crate::kernel::ensure_room;
 
 impl Solution {
     /// `-k du/d(axis)` on each face across `axis`, from the matrix's own coefficients, so that its
@@ -24,7 +25,9 @@ impl Solution {
         let mut size = mesh.lattice().size;
         size[along] += 1;
         shape[self.grid().dimensions() - 1 - axis as usize] += 1;
-        let mut flux = vec![0.0; size.iter().product()];
+        let faces: usize = size.iter().product();
+        ensure_room(8.0 * faces as f64, "the flux")?;
+        let mut flux = vec![0.0; faces];
         Blocks::new(size[1] * size[2], 8192 / size[0], 4 * size[0]).each(
             Wide(&mut flux, size[0]),
             |lines, Wide(flux, width)| {
@@ -47,7 +50,7 @@ impl Solution {
 
     /// Writes one line of faces, each of which lies just before the cell of the same number.
     fn write_faces(&self, first: [usize; 3], axis: usize, flux: &mut [f64]) {
-        let (mesh, u) = (&self.model.mesh, self.model.mesh.slab.layers(&self.values, 0));
+        let (mesh, u) = (&self.model.mesh, self.parts());
         if first[axis] < mesh.lattice().size[axis] {
             (0..mesh.nx())
                 .for_each(|x| flux[x] = self.flow_from_below(&u, [x, first[1], first[2]], axis));
@@ -63,7 +66,7 @@ impl Solution {
             for anchor in anchors
                 .filter(|anchor| (usize::from(anchor.axis), anchor.is_upper) == (axis, is_upper))
             {
-                let inflow = anchor.flow(self.values[mesh.rows(line)][anchor.x as usize]);
+                let inflow = self.flow_through(line, anchor);
                 flux[anchor.x as usize + usize::from(is_upper && axis == 0)] +=
                     if is_upper { -inflow } else { inflow };
             }

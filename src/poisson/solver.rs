@@ -2,18 +2,20 @@
 
 use std::ops::ControlFlow;
 
-use super::medium::{SOLID, each_line};
+use super::assembly::Model;
+use super::medium::{FREE, SOLID, each_line};
+use super::refinement::Refinement;
 use super::{Assembly, Field, Problem, Solution};
 use crate::cg::Sample;
 use crate::error::refuse;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::in_pool;
-use crate::kernel::vector::{tiles, update_tile};
+use crate::kernel::vector::{fill, tiles, update_tile};
 use crate::solver::Start;
-use crate::{Csr, Progress, Report, Result, Solver, Summary, Tolerance};
+use crate::{Csr, Progress, Report, Result, Solver, Status, Summary, Tolerance};
 
 /// Solves one problem for source after source, each time from the last solution. After the first,
-/// a new source and a solve allocate nothing.
+/// taking a new source's [`Field`] and solving allocate nothing.
 ///
 /// ```
 /// use poisson_solve::{Grid, Point, Problem};
@@ -30,6 +32,7 @@ pub struct GridSolver {
     assembly: Assembly,
     solver: Solver,
     solution: Solution,
+    refinement: Refinement,
     start: Start,
 }
 
@@ -37,25 +40,34 @@ impl GridSolver {
     pub(super) fn new(assembly: Assembly) -> Result<Self> {
         let solver = Solver::for_equations(assembly.equations(), assembly.options)?;
         let solution = Solution::zeros(&assembly, solver.regions());
-        Ok(Self { assembly, solver, solution, start: Start::Zero })
+        let refinement = Refinement::default();
+        Ok(Self { assembly, solver, solution, refinement, start: Start::Zero })
     }
 
     /// Replaces `f`.
     pub fn set_source<'a>(&mut self, source: impl Into<Field<'a>>) -> Result<()> {
-        let (source, Assembly { model, rhs, .. }) = (source.into(), &mut self.assembly);
-        self.assembly.source = in_pool(rhs.len(), || model.write_rhs(&source, rhs))?;
+        let (source, Assembly { model, rhs, loads, .. }) = (source.into(), &mut self.assembly);
+        self.assembly.source = in_pool(rhs.len(), || model.write_rhs(&source, rhs, loads))?;
         Ok(())
     }
 
     /// Sets where the next solve starts. Its values in solid and fixed cells do not count.
+    ///
+    /// # Errors
+    /// If it has the wrong shape or is not finite. In the second case the next solve starts from zero.
     pub fn set_guess<'a>(&mut self, guess: impl Into<Field<'a>>) -> Result<()> {
-        let (guess, mesh) = (guess.into(), &self.assembly.model.mesh);
+        let (guess, Model { mesh, cells, .. }) = (guess.into(), &*self.assembly.model);
         let reader = mesh.team().agree(mesh.reader("the guess", &guess, None))?;
         self.start = if reader.constant() == Some(0.0) { Start::Zero } else { Start::Guess };
-        each_line(mesh, &mut self.solution.values, |place, line| {
-            reader.line(place, line);
-            Ok(())
-        })
+        let written =
+            mesh.team().agree(each_line(mesh, &mut self.solution.values, |place, line| {
+                reader.line(place, line);
+                update_tile(line, cells.labels.line(mesh, place), |u, label| {
+                    if label == FREE { u } else { 0.0 }
+                });
+                reader.check([0, place.y, place.z], line, f64::MIN)
+            }));
+        written.inspect_err(|_| fill(&mut self.solution.values, 0.0))
     }
 
     /// Takes new coefficients, walls, regions and source on a grid of the same shape. It keeps its
@@ -72,6 +84,7 @@ impl GridSolver {
         let assembly = problem.clone().options(self.assembly.options).assemble()?;
         in_pool(4 * assembly.rhs.len(), || self.solver.update_equations(assembly.equations()))?;
         self.fill_solids(0.0);
+        self.refinement.reclaim(&mut self.solution);
         self.solution = Solution {
             values: std::mem::take(&mut self.solution.values),
             ..Solution::zeros(&assembly, self.solver.regions())
@@ -83,8 +96,8 @@ impl GridSolver {
     /// Solves, and leaves the result in [`GridSolver::solution`].
     ///
     /// # Errors
-    /// If an unanchored region has a net source, or the guess is not finite. A run that ends
-    /// unsolved is no error here: see the report's status, or [`Report::solved`].
+    /// If an unanchored region has a net source. A run that ends unsolved is
+    /// no error here: see the report's status, or [`Report::solved`].
     pub fn solve(&mut self) -> Result<Report> {
         self.solve_watched(|_| ControlFlow::Continue(()))
     }
@@ -96,6 +109,7 @@ impl GridSolver {
     ) -> Result<Report> {
         in_pool(2 * self.assembly.rhs.len(), || {
             self.fill_solids(0.0);
+            self.refinement.reclaim(&mut self.solution);
             let start = std::mem::replace(&mut self.start, Start::Guess);
             let report = self.solver.run(
                 &self.assembly.rhs,
@@ -103,9 +117,19 @@ impl GridSolver {
                 start,
                 &mut watch,
             )?;
-            self.fill_solids(f64::NAN);
             (self.solution.report, self.solution.source) = (report, self.assembly.source);
-            Ok(report)
+            self.refinement.run(
+                &mut self.solver,
+                &self.assembly,
+                &mut self.solution,
+                &mut watch,
+            )?;
+            // What a run that broke down left behind would spoil the next as its guess.
+            if self.solution.report.status == Status::Breakdown {
+                fill(&mut self.solution.values, 0.0);
+            }
+            self.fill_solids(f64::NAN);
+            Ok(self.solution.report)
         })
     }
 

@@ -61,12 +61,14 @@ pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bo
             .fold(f64::MAX, |best, sample| sample.relative_residual.min(best))
     };
     let (now, before) = (best(steps), best(steps - span));
-    (now / rtol.max(1e-14)).ln() * span as f64 > worth * (before / now).ln().max(0.0)
+    (now / rtol).ln() * span as f64 > worth * (before / now).ln().max(0.0)
 }
 
 pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc<dyn Prepared>>> {
     let (survey, rows) = (&equations.survey, equations.len() as f64);
-    let null = if equations.regions.count() > 0 { NullSpace::Known } else { NullSpace::None };
+    // At high contrast an island would pass for a null vector, and CG deflates the true ones.
+    let is_guarded = equations.regions.count() > 0 && survey.contrast() < 1e7;
+    let null = if is_guarded { NullSpace::Known } else { NullSpace::None };
     if matches!(kind, Precond::Amg | Precond::Fft) && !equations.team().is_alone() {
         refuse!("--precond {kind} does not run on several ranks; use mg, or one process");
     }

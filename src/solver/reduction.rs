@@ -20,6 +20,8 @@ pub(super) struct Reduction {
     sizes: Vec<f64>,
     /// The sizes of the regions' net sources that were removed, beyond the tolerance.
     pub removed: f64,
+    /// The norm that residuals are measured against.
+    pub reference: f64,
 }
 
 impl Reduction {
@@ -33,8 +35,10 @@ impl Reduction {
     ) -> Result<(&'a [f64], f64)> {
         let (team, regions) = (equations.team(), &equations.regions);
         let whole = finite_norm(equations, b, "right-hand side")?;
-        self.removed = 0.0;
+        (self.removed, self.reference) = (0.0, whole);
         if equations.lone.is_none() && regions.count() == 0 && equations.sign > 0.0 {
+            // One left by an earlier matrix would be taken for this one's.
+            self.rhs.truncate(0);
             return Ok((b, whole));
         }
         if self.rhs.len() != b.len() {
@@ -55,13 +59,14 @@ impl Reduction {
             _ => update(rhs, b, move |_, b| sign * b),
         }
         clear_lone_rows(equations, rhs);
-        let left = || team.norm(norm(&self.rhs)).min(whole);
-        let negligible = options.tolerance.rtol.max(1e-13) * left() + options.tolerance.atol;
+        let drive = team.norm(norm(away_from_anchors(equations, rhs, scratch))).min(whole);
+        let negligible = options.tolerance.rtol.max(1e-13) * drive + options.tolerance.atol;
         self.check_empty_rows(equations, options, b, negligible)?;
         if regions.count() > 0 {
             self.remove_net_sources(equations, options, negligible)?;
         }
-        Ok((&self.rhs, team.norm(norm(&self.rhs)).min(whole)))
+        self.reference = team.norm(norm(&self.rhs)).min(whole);
+        Ok((&self.rhs, self.reference))
     }
 
     fn check_empty_rows(
@@ -125,16 +130,26 @@ impl Reduction {
         Ok(())
     }
 
-    /// Gives each unanchored region of `x` a mean of zero.
-    pub fn centre(&mut self, equations: &Equations, x: &mut [f64]) {
-        self.sums.resize(equations.regions.count(), 0.0);
-        equations.regions.remove_means(x, &mut self.sums);
-    }
-
     /// The right-hand side that [`Reduction::reduce`] last returned for `b`.
     pub fn rhs<'a>(&'a self, b: &'a [f64]) -> &'a [f64] {
         if self.rhs.is_empty() { b } else { &self.rhs }
     }
+}
+
+/// What a net source is compared with. High values on a grid's walls would dwarf any source.
+fn away_from_anchors<'a>(
+    equations: &Equations,
+    rhs: &'a [f64],
+    scratch: &'a mut [f64],
+) -> &'a [f64] {
+    if !equations.is_field || equations.survey.leak == 0.0 {
+        return rhs;
+    }
+    tiles(rhs.len()).each(&mut *scratch, |rows, out| {
+        equations.write_leak(rows.clone(), out);
+        update_tile(out, &rhs[rows], |leak, b| if leak == 0.0 { b } else { 0.0 });
+    });
+    scratch
 }
 
 fn unbalanced(equations: &Equations, first: usize, rows: f64, net: f64) -> Error {
@@ -165,6 +180,14 @@ pub(super) fn finite_norm(equations: &Equations, values: &[f64], name: &str) -> 
     refuse!("the norm of the {name} overflows; scale the problem down")
 }
 
+/// Takes the net source out of each unanchored region and empty row, with `sums` as scratch.
+pub(super) fn balance(equations: &Equations, b: &mut [f64], sums: &mut Vec<f64>) {
+    equations.deflate(b, sums);
+    if let Some(lone) = &equations.lone {
+        update(b, lone, |b, diagonal| if diagonal == 0.0 { 0.0 } else { b });
+    }
+}
+
 pub(super) fn clear_lone_rows(equations: &Equations, values: &mut [f64]) {
     if let Some(lone) = &equations.lone {
         update(values, lone, |value, diagonal| if diagonal.is_nan() { value } else { 0.0 });
@@ -178,16 +201,22 @@ pub(super) fn solve_lone_rows(
     x: &mut [f64],
     scratch: &mut [f64],
 ) {
-    let Some(lone) = equations.lone.as_deref() else { return };
-    let mut rhs = b;
-    if let Some(original) = &equations.original {
+    let Some(original) = &equations.original else { return relax_lone_rows(equations, b, x) };
+    // A row whose neighbours are all fixed is lone too, and needs their values first.
+    for _ in 0..2 {
         original.multiply(x, scratch);
-        update(scratch, b, |others, b| b - others);
-        rhs = scratch;
+        update(scratch, b, |product, b| b - product);
+        relax_lone_rows(equations, scratch, x);
     }
+}
+
+/// Adds to each lone row of `x` what clears its `residual`.
+pub(super) fn relax_lone_rows(equations: &Equations, residual: &[f64], x: &mut [f64]) {
+    let Some(lone) = equations.lone.as_deref() else { return };
     tiles(x.len()).each(x, |rows, x| {
-        for ((x, rhs), diagonal) in x.iter_mut().zip(&rhs[rows.clone()]).zip(&lone[rows]) {
-            *x = if diagonal.abs() > 0.0 { rhs / diagonal } else { *x };
+        for ((x, residual), diagonal) in x.iter_mut().zip(&residual[rows.clone()]).zip(&lone[rows])
+        {
+            *x += if diagonal.abs() > 0.0 { residual / diagonal } else { 0.0 };
         }
     });
 }
