@@ -8,8 +8,6 @@ from scipy.sparse import linalg
 import poisson_solve as ps
 from systems import LARGE, SMALL, assert_close, direct, laplacian, noise, system
 
-FFT = pytest.param("fft", marks=pytest.mark.skip(reason="fft is not implemented yet"))
-
 
 @pytest.mark.parametrize("side", [SMALL, LARGE])
 def test_the_report_tells_the_true_residual(side):
@@ -23,7 +21,7 @@ def test_the_report_tells_the_true_residual(side):
     assert len(result.history) == len(report.seconds) == report.iterations + 1
 
 
-@pytest.mark.parametrize("precond", ["none", "jacobi", "mg", "amg", FFT])
+@pytest.mark.parametrize("precond", ["none", "jacobi", "mg", "amg", "fft"])
 def test_each_preconditioner_gives_the_answer(precond):
     A, b, x = system(40)
     result = ps.solve(A, b, precond=precond)

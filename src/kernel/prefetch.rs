@@ -25,8 +25,15 @@ fn hint(address: usize) {
 
 /// Asks for the line that a loop now at `value` will soon reach.
 #[inline(always)]
-pub(crate) fn ahead_of<T>(value: &T) {
+pub(crate) fn ahead_of<T: ?Sized>(value: &T) {
     hint(std::ptr::from_ref(value).addr() + AHEAD);
+}
+
+/// Asks for the first lines of `values`.
+#[inline(always)]
+pub(crate) fn start_of<T>(values: &[T]) {
+    hint(values.as_ptr().addr());
+    hint(values.as_ptr().addr() + CACHE_LINE);
 }
 
 /// Memory that is to be fetched a little at a time, during other work.

@@ -122,6 +122,11 @@ mod tests {
     }
 
     #[test]
+    fn the_build_has_algebraic_operations_when_it_is_meant_to() {
+        assert!(ALGEBRAIC || std::env::var_os("EXPECT_ALGEBRAIC").is_none());
+    }
+
+    #[test]
     fn a_huge_first_value_does_not_swallow_the_rest() {
         let mut x = vec![1.0; 1_000_000];
         x[0] = 1e16;

@@ -14,10 +14,9 @@ pub(super) struct Jacobi {
 
 impl Jacobi {
     pub fn new(profile: &Profile) -> Self {
-        let mut inverse = Buffer::zeros(profile.len());
-        tiles(profile.len()).each(&mut *inverse, |rows, inverse| {
-            profile.write_diagonal(rows, inverse);
-            inverse
+        let mut inverse = profile.diagonal();
+        tiles(inverse.len()).each(&mut *inverse, |_, entries| {
+            entries
                 .iter_mut()
                 .for_each(|entry| *entry = if *entry > 0.0 { 1.0 / *entry } else { 0.0 });
         });

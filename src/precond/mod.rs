@@ -12,7 +12,10 @@ use crate::sparse::analysis::{Profile, Survey};
 use crate::sparse::{Csr, Stencil};
 
 /// Above this ratio of diagonal entries, `f32` blurs an island's weak links to the rest.
-const F32_CONTRAST: f64 = 1e8;
+const F32_CONTRAST: f64 = 1e10;
+
+/// Below this ratio of a box's leak to its diagonal, `f32` loses the variation beside the level.
+const F32_LEAK: f64 = 1e-5;
 
 /// A preconditioner that has been set up.
 pub(crate) trait Prepared: Send + Sync {
@@ -58,7 +61,7 @@ impl NullSpace {
 
 /// A box that is barely anchored is one island.
 fn suits_f32(survey: &Survey) -> bool {
-    let is_adrift = survey.leak > 0.0 && survey.leak * F32_CONTRAST < survey.diagonal.max;
+    let is_adrift = survey.leak > 0.0 && survey.leak < F32_LEAK * survey.diagonal.max;
     survey.contrast() <= F32_CONTRAST && !is_adrift
 }
 
@@ -77,9 +80,27 @@ pub(crate) fn fft(stencil: &Stencil) -> crate::Result<Arc<dyn Prepared>> {
     Ok(Arc::new(fft::Inverse::new(stencil)?))
 }
 
-pub(crate) fn algebraic(matrix: &Csr, survey: &Survey, null: NullSpace) -> Arc<dyn Prepared> {
+pub(crate) fn algebraic(
+    matrix: &Csr,
+    profile: &Profile,
+    lone: Option<&[f64]>,
+    survey: &Survey,
+    null: NullSpace,
+) -> Arc<dyn Prepared> {
     match suits_f32(survey) {
-        true => Arc::new(algebraic::Hierarchy::<f32>::new(matrix, survey, null)),
-        false => Arc::new(algebraic::Hierarchy::<f64>::new(matrix, survey, null)),
+        true => Arc::new(algebraic::Hierarchy::<f32>::new(
+            matrix,
+            profile.diagonal(),
+            lone,
+            survey,
+            null,
+        )),
+        false => Arc::new(algebraic::Hierarchy::<f64>::new(
+            matrix,
+            profile.diagonal(),
+            lone,
+            survey,
+            null,
+        )),
     }
 }

@@ -33,8 +33,10 @@ pub(super) fn first_choice(equations: &Equations) -> Precond {
     let is_narrow = stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL;
     // Pores wind in ways that no lattice of coarse cells can follow.
     let is_maze = survey.edges as f64 > MAZE * (rows - survey.lone_rows) as f64;
-    // In 2D, coarse cells soon join islands that a thin gap keeps apart. In 3D they mostly touch anyway.
-    let is_patchy = stencil.lattice().size[1] == 1 && survey.jumps as f64 > PATCHY * rows as f64;
+    // In 2D, coarse cells soon join islands that a thin gap keeps apart. In 3D they mostly
+    // touch anyway, and only a great contrast does harm.
+    let is_patchy = (stencil.lattice().size[1] == 1 || survey.contrast() > 1e5)
+        && survey.jumps as f64 > PATCHY * rows as f64;
     if equations.team().is_alone() && (is_narrow || is_maze || is_patchy) {
         Precond::Amg
     } else {
@@ -46,7 +48,7 @@ pub(super) fn first_choice(equations: &Equations) -> Precond {
 pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bool {
     // Steps to wait, steps to judge the rate by, and the steps that a change is worth.
     let (patience, span, worth) = match current {
-        Precond::Mg => (12, 6, 40.0),
+        Precond::Mg => (20, 10, 40.0),
         Precond::Jacobi => (200, 100, 300.0),
         _ => return false,
     };
@@ -97,7 +99,7 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
                     stencil.expect("a system with no matrix has a stencil").to_csr()?
                 }
             };
-            precond::algebraic(&matrix, survey, null)
+            precond::algebraic(&matrix, &equations.profile, equations.lone.as_deref(), survey, null)
         }
     }))
 }

@@ -5,6 +5,8 @@ mod correction;
 mod drift;
 mod equations;
 mod inputs;
+#[cfg(test)]
+mod instruction_sets;
 mod options;
 mod reduction;
 mod solve;
@@ -225,10 +227,7 @@ impl Clone for Solver {
 fn pack(equations: &mut Equations, storage: Storage, kind: Precond) {
     match (&equations.matrix, storage) {
         (Some(matrix), Storage::Csr) => equations.packed = Packed::unpacked(matrix),
-        (Some(matrix), _)
-            if equations.stencil().is_none()
-                && (kind != Precond::Amg || std::env::var("NOSELL").is_err()) =>
-        {
+        (Some(matrix), _) if equations.stencil().is_none() && kind != Precond::Amg => {
             equations.packed = Packed::sliced(matrix);
         }
         _ => {}

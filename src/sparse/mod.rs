@@ -15,7 +15,7 @@ pub use csr::Csr;
 pub use packed::Packed;
 
 pub(crate) use convert::{accumulate, sort_row};
-pub(crate) use product::Accumulator;
+pub(crate) use product::{Accumulator, RowSum};
 pub(crate) use rows::{LooseCsr, RowWriter, Rows};
 pub(crate) use sliced::{Packer, Sliced, windows};
 pub(crate) use stencil::Stencil;

@@ -1,8 +1,13 @@
 //! The product of a CSR matrix and a vector.
 
+use std::ops::Range;
+
 use super::Csr;
 use crate::kernel::blocks::{WORTH_SHARING, join};
-use crate::kernel::prefetch;
+use crate::kernel::simd::{lanes, vectorised_without_gathers};
+use crate::kernel::{gather, prefetch};
+
+const GROUP: usize = 4;
 
 impl Csr {
     /// `y = A x`, shared among the threads by non-zeros. Allocates nothing.
@@ -21,7 +26,7 @@ impl Csr {
     fn multiply_from(&self, first: usize, x: &[f64], y: &mut [f64]) {
         let offsets = &self.offsets()[first..=first + y.len()];
         let entries = offsets[y.len()] - offsets[0];
-        if entries as usize <= 4 * WORTH_SHARING || y.len() == 1 {
+        if entries as usize <= 2 * WORTH_SHARING || y.len() == 1 {
             return self.multiply_rows(x, first, y);
         }
         let half = offsets
@@ -39,23 +44,59 @@ impl Csr {
     pub(crate) fn multiply_rows(&self, x: &[f64], first: usize, out: &mut [f64]) {
         let (offsets, values) = (&self.offsets()[first..=first + out.len()], self.values());
         let columns = &self.columns()[..values.len()];
-        let mut at = offsets[0] as usize;
-        for (out, &end) in out.iter_mut().zip(&offsets[1..]) {
-            let (end, mut sum) = ((end as usize).min(values.len()), 0.0);
-            if at < end {
-                prefetch::ahead_of(&values[at]);
-                prefetch::ahead_of(&columns[at]);
+        // Five-point rows would leave the groups of four half empty, and their ends are predictable.
+        if values.len() <= 5 * self.nrows() {
+            for (out, span) in out.iter_mut().zip(offsets.windows(2)) {
+                *out = plain_sum(columns, values, span[0] as usize..span[1] as usize, x);
             }
-            let term = |at: usize| values[at] * x[columns[at] as usize];
-            while at + 3 < end {
-                sum += (term(at) + term(at + 1)) + (term(at + 2) + term(at + 3));
-                at += 4;
-            }
-            while at < end {
-                sum += term(at);
-                at += 1;
-            }
-            *out = sum;
+            return;
         }
+        vectorised_without_gathers(
+            #[inline(always)]
+            move || {
+                for (out, span) in out.iter_mut().zip(offsets.windows(2)) {
+                    *out = grouped_sum(columns, values, span[0] as usize..span[1] as usize, x);
+                }
+            },
+        );
     }
+}
+
+#[inline(always)]
+fn plain_sum(columns: &[u32], values: &[f64], span: Range<usize>, x: &[f64]) -> f64 {
+    let (columns, values, mut sum) = (&columns[span.clone()], &values[span], 0.0);
+    prefetch::ahead_of(values);
+    prefetch::ahead_of(columns);
+    for (&column, value) in columns.iter().zip(values) {
+        sum += value * x[column as usize];
+    }
+    sum
+}
+
+/// Takes the entries four at a time, and masks those that belong to the next row. Rows of five to
+/// eight then all take the same branches.
+#[inline(always)]
+fn grouped_sum(columns: &[u32], values: &[f64], span: Range<usize>, x: &[f64]) -> f64 {
+    const MASKS: [u64; 2 * GROUP] = [!0, !0, !0, !0, 0, 0, 0, 0];
+    let Some((columns, values)) =
+        columns.get(span.start..span.end + GROUP).zip(values.get(span.start..span.end + GROUP))
+    else {
+        return plain_sum(columns, values, span, x);
+    };
+    prefetch::ahead_of(values);
+    prefetch::ahead_of(columns);
+    let (mut sums, mut left) = ([0.0; GROUP], span.len());
+    for (columns, values) in
+        columns.as_chunks::<GROUP>().0.iter().zip(values.as_chunks::<GROUP>().0)
+    {
+        let (x, mask) = (gather(x, columns), &MASKS[GROUP - left.min(GROUP)..][..GROUP]);
+        sums = lanes(|lane| {
+            sums[lane] + f64::from_bits((values[lane] * x[lane]).to_bits() & mask[lane])
+        });
+        if left <= GROUP {
+            break;
+        }
+        left -= GROUP;
+    }
+    (sums[0] + sums[2]) + (sums[1] + sums[3])
 }

@@ -7,6 +7,9 @@ use super::{Csr, Sliced, Stencil, windows};
 use crate::kernel::blocks::{Blocks, Split};
 use crate::kernel::vector::TILE;
 
+/// Shorter lines cost a stencil more to find than to multiply.
+const SHORT_LINE: usize = 40;
+
 /// A square matrix repacked for fast products, in a form chosen by inspecting it.
 #[derive(Clone)]
 pub struct Packed {
@@ -31,6 +34,7 @@ impl Packed {
     pub fn new(matrix: &Csr) -> Self {
         assert_eq!(matrix.nrows(), matrix.ncols(), "the matrix is not square");
         Stencil::recognise(matrix)
+            .filter(|stencil| stencil.lattice().line_len() >= SHORT_LINE)
             .map_or_else(|| Self::sliced(matrix), |stencil| Self::stencil(Arc::new(stencil)))
     }
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::kernel::Buffer;
 use crate::kernel::blocks::{Blocks, Wide};
+use crate::kernel::{Buffer, prefetch};
 
 /// A view of compressed rows, whose columns may be in any order.
 #[derive(Clone, Copy)]
@@ -34,6 +34,17 @@ impl<'a> Rows<'a> {
             .iter()
             .zip(&self.values[span])
             .map(|(&column, &value)| (column as usize, value))
+    }
+
+    /// [`Rows::entries`] for a pass that takes the rows in order, and so can ask ahead.
+    #[inline(always)]
+    pub fn stream(self, row: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + Clone + 'a {
+        let start = self.starts[row] as usize;
+        if let (Some(column), Some(value)) = (self.columns.get(start), self.values.get(start)) {
+            prefetch::ahead_of(column);
+            prefetch::ahead_of(value);
+        }
+        self.entries(row)
     }
 
     /// The mean number of entries in a row, rounded up.

@@ -35,7 +35,6 @@ fn check_every_mix_of_walls(cells: &[usize]) -> Vec<Result<(), String>> {
 }
 
 #[test]
-#[ignore = "the transforms are not written yet"]
 fn every_mix_of_walls_is_solved_in_one_step_in_2d() {
     let sizes =
         [[1, 1], [1, 7], [6, 1], [2, 2], [3, 2], [2, 5], [8, 8], [9, 15], [13, 17], [37, 10]];
@@ -43,14 +42,12 @@ fn every_mix_of_walls_is_solved_in_one_step_in_2d() {
 }
 
 #[test]
-#[ignore = "the transforms are not written yet"]
 fn every_mix_of_walls_is_solved_in_one_step_in_3d() {
     let sizes = [[1, 2, 3], [3, 1, 2], [4, 3, 1], [4, 4, 4], [7, 5, 3], [2, 9, 6]];
     assert_all(sizes.iter().flat_map(|cells| check_every_mix_of_walls(cells)));
 }
 
 #[test]
-#[ignore = "the transforms are not written yet"]
 fn large_prime_sizes_are_solved_in_one_step() {
     for grid in [Grid::new([251, 127]), Grid::new([31, 29, 37])] {
         let assembly = Problem::new(grid).source(|p: Point| p.x - p.y * p.y).assemble().unwrap();
@@ -62,7 +59,6 @@ fn large_prime_sizes_are_solved_in_one_step() {
 }
 
 #[test]
-#[ignore = "the transforms are not written yet"]
 fn other_problems_are_refused_with_the_reason() {
     let plain = Problem::new(Grid::square(12)).source(1.0).options(using(Precond::Fft));
     for problem in [

@@ -74,7 +74,6 @@ fn given_matrices_have_the_same_bits_under_each_preconditioner() {
 }
 
 #[test]
-#[ignore = "the transforms are not written yet"]
 fn transforms_have_the_same_bits() {
     for grid in [Grid::new([301, 257]), Grid::new([37, 34, 35])] {
         let problem = Case::Neumann.problem(grid).options(using(Precond::Fft));

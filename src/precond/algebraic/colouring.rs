@@ -28,7 +28,7 @@ impl Colouring {
         let mut colour_of = Buffer::<u32>::zeros(matrix.len());
         let (all, mut taken_by) = (&mut *colour_of, vec![usize::MAX; 2]);
         for row in 0..matrix.len() {
-            for (column, value) in matrix.entries(row) {
+            for (column, value) in matrix.stream(row) {
                 taken_by[all[column] as usize * usize::from(value != 0.0)] = row;
             }
             let colour = 1 + taken_by[1..].iter().take_while(|&&taker| taker == row).count();
@@ -52,6 +52,10 @@ impl Colouring {
             *colour -= 1;
         }
         Self { colour_of, rows, positions, starts, colours, blocks }
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts[self.colours * self.blocks] as usize
     }
 
     /// The windows block by block, which is the order that reads the matrix only once.

@@ -26,12 +26,11 @@ struct Room<T> {
 
 impl<T: Real> Cycle<T> {
     pub fn new(hierarchy: Arc<Hierarchy<T>>) -> Self {
-        let len = |depth: usize| {
-            hierarchy.levels.get(depth).map_or(0, |level| level.colouring.rows.len())
-        };
+        let len =
+            |depth: usize| hierarchy.levels.get(depth).map_or(0, |level| level.colouring.len());
         let room = |depth| {
             let [b, x, residual, coarse] =
-                [depth, depth, depth, depth + 1].map(|depth| Buffer::zeros(len(depth)));
+                [len(depth), len(depth) + 1, len(depth), len(depth + 1)].map(Buffer::zeros);
             Room { b, x, residual, coarse }
         };
         Self { rooms: (0..hierarchy.levels.len()).map(room).collect(), hierarchy }
@@ -44,17 +43,14 @@ impl<T: Real> Preconditioner for Cycle<T> {
     }
 
     fn apply_and_dot(&mut self, r: &[f64], z: &mut [f64]) -> f64 {
-        let Hierarchy { levels, inverse_diagonal, gain } = &*self.hierarchy;
-        let (colouring, inverse) = (&levels[0].colouring, &**inverse_diagonal);
-        permute(&mut self.rooms[0].b, &colouring.rows, |position, row| {
-            T::narrow(r[row]) * inverse[position]
-        });
+        let Hierarchy { levels, rows, inverse_diagonal, positions, gain } = &*self.hierarchy;
+        let (inverse, positions) = (&**inverse_diagonal, &**positions);
+        permute(&mut self.rooms[0].b, rows, |position, row| T::narrow(r[row]) * inverse[position]);
         cycle(levels, &mut self.rooms);
+        // The place past the last is never written, and so is zero.
         let (x, unscale) = (&*self.rooms[0].x, 1.0 / gain);
         tiles(z.len()).sum(z, |rows, z| {
-            permute(z, &colouring.positions[rows.clone()], |_, position| {
-                unscale * x[position].widen()
-            });
+            permute(z, &positions[rows.clone()], |_, position| unscale * x[position].widen());
             dot(&r[rows], z)
         })
     }
@@ -62,10 +58,9 @@ impl<T: Real> Preconditioner for Cycle<T> {
 
 fn permute<T: Send>(out: &mut [T], from: &[u32], value: impl Fn(usize, usize) -> T + Sync) {
     blocks::each(out.len(), out, |own, out| {
-        out.iter_mut()
-            .zip(&from[own.clone()])
-            .zip(own)
-            .for_each(|((out, &from), to)| *out = value(to, from as usize));
+        for ((out, &from), to) in out.iter_mut().zip(&from[own.clone()]).zip(own) {
+            *out = value(to, from as usize);
+        }
     });
 }
 
@@ -73,7 +68,7 @@ fn permute<T: Send>(out: &mut [T], from: &[u32], value: impl Fn(usize, usize) ->
 fn cycle<T: Real>(levels: &[Level<T>], rooms: &mut [Room<T>]) {
     let (level, (room, coarser)) =
         (&levels[0], rooms.split_first_mut().expect("each level has a room"));
-    let (colouring, b, x) = (&level.colouring, &*room.b, &mut *room.x);
+    let (colouring, b, x) = (&level.colouring, &*room.b, &mut room.x[..level.colouring.len()]);
     let colours = 0..colouring.colours;
     for colour in colours.clone() {
         level.relax(colour, x, |window, first, [before, _], x| {
@@ -153,6 +148,6 @@ impl<T: Real> Level<T> {
     }
 
     fn row_cost(&self) -> usize {
-        2 + self.entries / self.colouring.rows.len()
+        2 + self.entries / self.colouring.len()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::interpolation::{Entry, WIDTH, column, weight};
-use crate::kernel::Buffer;
+use super::interpolation::{Entry, WIDTH, add_row, column, weight};
 use crate::kernel::blocks::{Blocks, Ragged};
+use crate::kernel::{Buffer, prefetch};
 use crate::sparse::{Accumulator, LooseCsr, RowWriter, Rows, accumulate};
 
 /// `P'`, with each entry's column a fine row.
@@ -84,10 +84,8 @@ pub(super) fn spread(matrix: Rows, weights: &[[Entry; WIDTH]], ncols: usize) -> 
         #[inline(always)]
         move |row, out: &mut RowWriter| {
             let mut sum = accumulator.row();
-            for (middle, value) in matrix.entries(row) {
-                for entry in weights[middle] {
-                    sum.add(column(entry), value * f64::from(weight(entry)));
-                }
+            for (middle, value) in matrix.stream(row) {
+                add_row(&mut sum, value, weights[middle]);
             }
             sum.drain(|column, value| out.push(column, value));
         }
@@ -102,6 +100,11 @@ pub(super) fn gather(transposed: &Transposed, spread: Rows) -> Option<LooseCsr> 
         #[inline(always)]
         move |row, out: &mut RowWriter| {
             let mut sum = accumulator.row();
+            for &entry in rows((row + 1).min(size - 1)) {
+                let span = spread.span(column(entry));
+                prefetch::start_of(&spread.columns[span.clone()]);
+                prefetch::start_of(&spread.values[span]);
+            }
             for &entry in rows(row) {
                 let factor = f64::from(weight(entry));
                 for (column, value) in spread.entries(column(entry)) {

@@ -8,7 +8,7 @@ use super::coarsening::{FINE, Splitting};
 use crate::kernel::Buffer;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::simd::lanes;
-use crate::sparse::{Accumulator, Rows};
+use crate::sparse::{Accumulator, RowSum, Rows};
 
 /// The weights in a row. A fixed number keeps unpredictable branches out of every product.
 pub(super) const WIDTH: usize = 4;
@@ -35,6 +35,13 @@ pub(super) fn column(entry: Entry) -> usize {
 #[inline(always)]
 pub(super) fn weight(entry: Entry) -> f32 {
     f32::from_bits((entry >> 32) as u32)
+}
+
+#[inline(always)]
+pub(super) fn add_row<const N: usize>(sum: &mut RowSum, factor: f64, row: [Entry; N]) {
+    for entry in row {
+        sum.add(column(entry), factor * f64::from(weight(entry)));
+    }
 }
 
 /// The rows of the interpolation, each with its largest weight first.
@@ -73,7 +80,7 @@ fn follow(strong: Rows, parents: &[u32]) -> Buffer<u32> {
             return parents[row];
         }
         let mut best = entry(FINE as usize, 0.0);
-        for (neighbour, share) in strong.entries(row) {
+        for (neighbour, share) in strong.stream(row) {
             let has_parent = Entry::from(parents[neighbour] != FINE);
             best = best.max(has_parent * entry(parents[neighbour] as usize, share as f32));
         }
@@ -97,14 +104,9 @@ fn blend<const N: usize>(
                 (largest[0], total) = (entry(numbers[row] as usize, 1.0), 1.0);
             } else if !strong.span(row).is_empty() {
                 let mut sum = accumulator.row();
-                let mut add = |share: f64, row: usize| {
-                    for entry in old(row) {
-                        sum.add(column(entry), share * f64::from(weight(entry)));
-                    }
-                };
-                add(1.0 - DAMPING, row);
-                for (neighbour, share) in strong.entries(row) {
-                    add(DAMPING * share, neighbour);
+                add_row(&mut sum, 1.0 - DAMPING, old(row));
+                for (neighbour, share) in strong.stream(row) {
+                    add_row(&mut sum, DAMPING * share, old(neighbour));
                 }
                 sum.drain(|column, value| {
                     let mut passed_on = entry(column, value as f32);

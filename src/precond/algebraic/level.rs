@@ -109,7 +109,7 @@ fn split_rows<T: Real>(
     for (at, (row, &colour)) in rows.clone().zip(&colouring.colour_of[rows]).enumerate() {
         let (own, scale) = (colouring.positions_of(colour as usize), 1.0 / diagonal[row]);
         // Each entry is written to both sides and kept on one, which costs less than a branch.
-        for (column, value) in matrix.entries(row) {
+        for (column, value) in matrix.stream(row) {
             let (position, scaled) = (positions[column], T::narrow(scale * value));
             to_earlier[ends[0]] = (position, scaled);
             to_later[ends[1]] = (position.wrapping_sub(own.end as u32), scaled);

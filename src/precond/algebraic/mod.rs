@@ -5,15 +5,20 @@
 
 mod coarsening;
 mod colouring;
+mod coupled;
 mod cycle;
 mod galerkin;
 mod interpolation;
 mod level;
 mod strength;
 
+use std::mem::take;
 use std::sync::Arc;
 
+use bytemuck::Pod;
+
 use self::colouring::Colouring;
+use self::coupled::Coupled;
 use self::cycle::Cycle;
 use self::interpolation::{Entry, WIDTH};
 use self::level::{Level, Transfer, inverse_diagonal};
@@ -26,8 +31,11 @@ use crate::sparse::{Csr, LooseCsr, Rows};
 
 pub(super) struct Hierarchy<T> {
     levels: Vec<Level<T>>,
-    /// `gain` over the finest diagonal, in order of colour.
+    /// The caller's row at each position of the finest level, and `gain` over its diagonal entry.
+    rows: Buffer<u32>,
     inverse_diagonal: Buffer<T>,
+    /// The position of each of the caller's rows, or the one past the last if it has none.
+    positions: Buffer<u32>,
     gain: f64,
 }
 
@@ -38,22 +46,45 @@ struct Coarse {
 }
 
 impl<T: Real> Hierarchy<T> {
-    pub fn new(matrix: &Csr, survey: &Survey, null: NullSpace) -> Self {
-        let (diagonal, gain) = (
-            strength::diagonal(matrix.rows()),
-            1.0 / normaliser(survey.diagonal.max.max(f64::MIN_POSITIVE)),
-        );
-        let (finest, mut coarse) = level(matrix.rows(), &diagonal, 0, null);
+    /// `lone` is NaN for each row that is coupled to others, if not all are.
+    pub fn new(
+        matrix: &Csr,
+        mut diagonal: Buffer<f64>,
+        lone: Option<&[f64]>,
+        survey: &Survey,
+        null: NullSpace,
+    ) -> Self {
+        let gain = 1.0 / normaliser(survey.diagonal.max.max(f64::MIN_POSITIVE));
+        let is_worthwhile = (matrix.nrows() / 5..matrix.nrows()).contains(&survey.lone_rows);
+        let coupled =
+            lone.filter(|_| is_worthwhile).and_then(|lone| Coupled::new(matrix.rows(), lone));
+        if let Some(coupled) = &coupled {
+            diagonal = pick(&diagonal, &coupled.rows, 0.0);
+        }
+        let matrix = coupled.as_ref().map_or(matrix.rows(), |coupled| coupled.matrix.rows());
+        let (mut finest, mut coarse) = level(matrix, &diagonal, 0, null);
         let inverse_diagonal = inverse_diagonal(&diagonal, &finest.colouring, gain);
         drop(diagonal);
+        let (mut rows, mut positions) =
+            (take(&mut finest.colouring.rows), take(&mut finest.colouring.positions));
+        if let Some(coupled) = coupled {
+            positions = pick(&positions, &coupled.numbers, rows.len() as u32);
+            rows = pick(&coupled.rows, &rows, 0);
+        }
         let mut levels = vec![finest];
         while let Some(Coarse { matrix, diagonal }) = coarse {
             let packed;
             (packed, coarse) = level(matrix.rows(), &diagonal, levels.len(), null);
             levels.push(packed);
         }
-        Self { levels, inverse_diagonal, gain }
+        Self { levels, rows, inverse_diagonal, positions, gain }
     }
+}
+
+fn pick<T: Pod + Send + Sync>(values: &[T], indices: &[u32], past_the_end: T) -> Buffer<T> {
+    Buffer::from_fn(indices.len(), |at| {
+        values.get(indices[at] as usize).copied().unwrap_or(past_the_end)
+    })
 }
 
 /// Packs one level and makes the next, unless the smoother has to serve alone.
@@ -115,7 +146,7 @@ impl<T: Real> Prepared for Hierarchy<T> {
 
     fn levels(&self) -> Vec<LevelSize> {
         let size = |level: &Level<T>| LevelSize {
-            unknowns: level.colouring.rows.len(),
+            unknowns: level.colouring.len(),
             entries: level.entries,
             grid: None,
         };

@@ -13,7 +13,7 @@ pub(super) fn strong_neighbours(matrix: Rows, diagonal: &[f64]) -> Option<LooseC
     let write = |row: usize, out: &mut RowWriter| {
         let pull = |(column, value): (usize, f64)| if column == row { 0.0 } else { -value };
         let (mut hardest, mut pulls, mut pushes) = (0.0, 0.0, 0.0);
-        for pull in matrix.entries(row).map(pull) {
+        for pull in matrix.stream(row).map(pull) {
             hardest = if pull > hardest { pull } else { hardest };
             pulls += if pull > 0.0 { pull } else { 0.0 };
             pushes += if pull < 0.0 { pull } else { 0.0 };
@@ -38,8 +38,6 @@ pub(super) fn strong_neighbours(matrix: Rows, diagonal: &[f64]) -> Option<LooseC
 
 pub(super) fn diagonal(matrix: Rows) -> Buffer<f64> {
     Buffer::from_fn(matrix.len(), |row| {
-        f64::from_bits(matrix.entries(row).fold(0, |found, (column, value)| {
-            found | if column == row { value.to_bits() } else { 0 }
-        }))
+        matrix.stream(row).map(|(column, value)| if column == row { value } else { 0.0 }).sum()
     })
 }

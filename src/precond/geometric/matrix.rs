@@ -14,6 +14,9 @@ use crate::sparse::Stencil;
 /// the others alone closes the gap fourfold.
 const STRONG_AXIS: f64 = 0.4;
 
+/// One layer in this many is enough to tell the strong axes by.
+const SAMPLED_LAYER: usize = 7;
+
 /// Which neighbours a level's cells have, and where their coefficients lie.
 pub(super) struct Shape {
     pub slab: Slab,
@@ -112,17 +115,20 @@ impl Matrix<f64> {
     /// The axes worth coarsening: those along which the smoother leaves the error smooth.
     pub fn strong_axes(&self) -> [bool; 3] {
         let (owned, size) = (self.shape.slab.owned.clone(), self.shape.lattice().size);
-        let originals: Vec<usize> =
-            owned.clone().filter(|&z| !self.layers.repeats(z, 0, 2)).collect();
+        let step = if size[2] > 8 * SAMPLED_LAYER { SAMPLED_LAYER } else { 1 };
+        let (sampled, is_new) = (owned.filter(|z| z % step == step / 2), |&z: &usize| {
+            !self.layers.repeats(z, 0, 2 * step)
+        });
+        let originals: Vec<usize> = sampled.clone().filter(is_new).collect();
         let strengths =
-            Blocks::new(originals.len(), 16, self.shape.record_len()).map((), |own, ()| {
+            Blocks::new(originals.len(), 2, self.shape.record_len()).map((), |own, ()| {
                 let mut scratch = vec![0.0; self.shape.layout.span];
                 originals[own].iter().map(|&z| self.strengths(z, &mut scratch)).collect::<Vec<_>>()
             });
         let (mut strengths, mut latest, mut total) =
             (strengths.into_iter().flatten(), [[0.0; 3]; 2], [0.0; 3]);
-        for z in owned {
-            if !self.layers.repeats(z, 0, 2) {
+        for z in sampled {
+            if is_new(&z) {
                 latest[z % 2] = strengths.next().unwrap_or_default();
             }
             total = [0, 1, 2].map(|axis| total[axis] + latest[z % 2][axis]);

@@ -44,6 +44,7 @@ impl Terms {
                     chunk(coefficients[layer], coefficient + like),
                     chunk(values[layer], value + at),
                 );
+
                 sums = lanes(|lane| sums[lane] + coefficient[lane] * value[lane]);
             }
         }

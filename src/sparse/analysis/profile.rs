@@ -26,7 +26,7 @@ impl Profile {
                 let (mut coupling, mut imbalance) = ([0.0; TILE], 0u64);
                 for (at, row) in own.enumerate() {
                     let (mut sum, mut others, mut centre) = (0.0, 0.0, 0);
-                    for (column, value) in rows.entries(row) {
+                    for (column, value) in rows.stream(row) {
                         let on_diagonal = u64::from(column == row).wrapping_neg();
                         centre |= value.to_bits() & on_diagonal;
                         others += f64::from_bits(value.to_bits() & !on_diagonal).abs();
@@ -48,6 +48,12 @@ impl Profile {
             Self::Stencil(stencil) => stencil.slab.len(),
             Self::Stored { diagonal, .. } => diagonal.len(),
         }
+    }
+
+    pub fn diagonal(&self) -> Buffer<f64> {
+        let mut diagonal = Buffer::zeros(self.len());
+        tiles(self.len()).each(&mut *diagonal, |rows, out| self.write_diagonal(rows, out));
+        diagonal
     }
 
     pub fn write_diagonal(&self, rows: Range<usize>, out: &mut [f64]) {

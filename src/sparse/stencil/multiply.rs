@@ -58,62 +58,69 @@ impl Stencil {
 fn multiply_line<const N: usize>(
     line: Line,
     x: &[f64],
-    across: [Link; N],
+    mut across: [Link; N],
     cells: Range<usize>,
     out: &mut [f64],
 ) {
+    // All cut to one length, so that one bounds check serves them.
     let (nx, first) = (x.len(), cells.start);
+    let (leak, faces) = (&line.leak[..nx], &line.upper[0][..nx]);
+    for link in &mut across {
+        *link = (&link.0[..nx], &link.1[..nx]);
+    }
     let inner = first.max(1)..cells.end.min(nx - 1);
     let is_long = inner.len() >= LANES;
-    if is_long {
-        let starts = [inner.start - 1, inner.start, inner.start + 1];
-        multiply_run::<LANES, N>(
-            line,
-            x,
-            across,
-            starts,
-            &mut out[inner.start - first..inner.end - first],
-        );
-    }
     let mut cell = first;
     while cell < cells.end {
         if is_long && cell == inner.start {
+            multiply_run(line, x, across, cell, &mut out[cell - first..inner.end - first]);
             cell = inner.end;
             continue;
         }
         let (west, east) =
             (if cell == 0 { nx - 1 } else { cell - 1 }, if cell + 1 == nx { 0 } else { cell + 1 });
-        multiply_run::<1, N>(line, x, across, [west, cell, east], &mut out[cell - first..][..1]);
+        let mut sum = add_flow([leak[cell] * x[cell]], [x[cell]], (faces, x), [west, west]);
+        sum = add_flow(sum, [x[cell]], (faces, x), [cell, east]);
+        for link in across {
+            sum = add_flow(sum, [x[cell]], link, [cell, cell]);
+        }
+        out[cell - first] = sum[0];
         cell += 1;
     }
 }
 
-/// Writes the net flow out of each cell of a run, `W` at a time.
+/// Writes the net flow out of each inner cell from `first` on, a vector at a time.
 #[inline(always)]
-fn multiply_run<const W: usize, const N: usize>(
+fn multiply_run<const N: usize>(
     line: Line,
     x: &[f64],
     mut across: [Link; N],
-    [west, first, east]: [usize; 3],
+    first: usize,
     out: &mut [f64],
 ) {
-    // All cut to one length, so that one bounds check serves them.
     let (len, faces) = (out.len(), line.upper[0]);
     let (leak, centre) = (&line.leak[first..][..len], &x[first..][..len]);
-    let along =
-        [(&faces[west..][..len], &x[west..][..len]), (&faces[first..][..len], &x[east..][..len])];
+    let along = [
+        (&faces[first - 1..][..len], &x[first - 1..][..len]),
+        (&faces[first..][..len], &x[first + 1..][..len]),
+    ];
     for link in &mut across {
         *link = (&link.0[first..][..len], &link.1[first..][..len]);
     }
     // A uniform line's coefficients are read from its first vector, which stays in L1.
     let varies = if line.is_uniform { 0 } else { usize::MAX };
-    for vector in 0..len.div_ceil(W) {
+    for vector in 0..len.div_ceil(LANES) {
         // The last vector overlaps the one before it, which spares a scalar tail.
-        let at = (vector * W).min(len - W);
-        // The layer above is the one that comes from memory.
+        let at = (vector * LANES).min(len - LANES);
+        // The layer above is the one that comes from memory, with the coefficients if they vary.
         prefetch::ahead_of(&across[N - 1].1[at]);
-        let (centre, places): ([f64; W], _) = (load(centre, at), [at & varies, at]);
-        let leak: [f64; W] = load(leak, places[0]);
+        if !line.is_uniform {
+            for stream in [leak, along[1].0, across[N - 1].0, across[N / 2].0] {
+                prefetch::ahead_of(&stream[at]);
+            }
+        }
+        let (centre, places): ([f64; LANES], _) = (load(centre, at), [at & varies, at]);
+        let leak: [f64; LANES] = load(leak, places[0]);
         let mut sums = lanes(|lane| leak[lane] * centre[lane]);
         for link in along {
             sums = add_flow(sums, centre, link, places);
@@ -121,10 +128,11 @@ fn multiply_run<const W: usize, const N: usize>(
         for link in across {
             sums = add_flow(sums, centre, link, places);
         }
-        out[at..at + W].copy_from_slice(&sums);
+        out[at..at + LANES].copy_from_slice(&sums);
     }
 }
 
+/// `places` are those of the conductances and of the neighbours' values.
 #[inline(always)]
 fn add_flow<const W: usize>(
     sums: [f64; W],

@@ -1,7 +1,7 @@
 //! Finds a grid's diffusion stencil in a bare CSR matrix.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::{NewLine, Stencil};
 use crate::grid::{Lattice, Slab};
@@ -43,8 +43,13 @@ impl Stencil {
     }
 
     fn from_csr(matrix: &Csr, size: [usize; 3]) -> Option<Self> {
-        let reader =
-            Reader { matrix, size, misfit: AtomicBool::new(false), wraps: Default::default() };
+        let reader = Reader {
+            matrix,
+            size,
+            misfit: AtomicBool::new(false),
+            wraps: Default::default(),
+            lower_hashes: (0..size[1] * size[2]).map(|_| AtomicU64::new(0)).collect(),
+        };
         let twin = |line: usize| {
             let earlier = [1, size[1]].into_iter().filter_map(|back| line.checked_sub(back));
             earlier.into_iter().find(|&earlier| reader.is_shifted_copy(earlier, line))
@@ -80,11 +85,23 @@ fn sample_bands(matrix: &Csr) -> Option<Vec<usize>> {
     (!bands.is_empty()).then_some(bands)
 }
 
+#[inline(always)]
+fn hash_of(x: usize, faces: [f64; 3]) -> u64 {
+    let bits = faces[0].to_bits()
+        ^ faces[1].to_bits().rotate_left(21)
+        ^ faces[2].to_bits().rotate_left(42);
+    let mixed =
+        (bits ^ bits >> 31).wrapping_mul((2 * x as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    mixed ^ mixed >> 29
+}
+
 struct Reader<'a> {
     matrix: &'a Csr,
     size: [usize; 3],
     misfit: AtomicBool,
     wraps: [AtomicBool; 3],
+    /// A hash of each line's entries below the diagonal, which usually spares a second reading.
+    lower_hashes: Vec<AtomicU64>,
 }
 
 /// A row's entries by direction, as conductances, and whether it has any elsewhere.
@@ -204,8 +221,9 @@ impl Reader<'_> {
         if self.misfit.load(Relaxed) {
             return;
         }
-        let mut fits = true;
+        let (mut fits, mut hash) = (true, 0u64);
         self.read(line, |x, row| {
+            hash = hash.wrapping_add(hash_of(x, row.lower));
             let coupling: f64 = row.lower.iter().chain(&row.upper).sum();
             out.leak[x] = row_sum_or_zero(row.diagonal - coupling, row.diagonal + coupling);
             fits &=
@@ -214,6 +232,7 @@ impl Reader<'_> {
                 faces.get_mut(x).into_iter().for_each(|out| *out = face);
             }
         });
+        self.lower_hashes[line].store(hash, Relaxed);
         if !fits {
             self.misfit.store(true, Relaxed);
         }
@@ -238,6 +257,11 @@ impl Reader<'_> {
                     return true;
                 }
                 let (line, mut matches) = (stencil.line(stencil.slab.place(number)), true);
+                let hash = (0..self.size[0])
+                    .fold(0u64, |hash, x| hash.wrapping_add(hash_of(x, line.lower(x))));
+                if hash == self.lower_hashes[number].load(Relaxed) && hash != 0 {
+                    return true;
+                }
                 self.read(number, |x, row| {
                     let pairs = line.lower(x).into_iter().zip(row.lower);
                     matches &= pairs.fold(true, |all, (mirror, own)| {
