@@ -47,7 +47,10 @@ fn left_in_address_space() -> Option<f64> {
     let limit = number_after("/proc/self/limits", "Max address space")?;
     // A thread's first allocation may reserve a whole arena, which has to be counted now.
     rayon::broadcast(|_| drop(std::hint::black_box(Box::new(0))));
-    Some((limit - number_after("/proc/self/status", "VmSize:")? * 1024.0 - ADDRESS_SLACK).max(0.0) * 0.8)
+    Some(
+        (limit - number_after("/proc/self/status", "VmSize:")? * 1024.0 - ADDRESS_SLACK).max(0.0)
+            * 0.8,
+    )
 }
 
 fn left_in_container() -> Option<f64> {

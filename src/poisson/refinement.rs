@@ -112,13 +112,13 @@ impl Refinement {
             sum(sizes)
         });
         let (norm, range) = (team.norm(norm(residual)), solution.free_range());
-        // Where nothing flows, an imbalance need only be too small to move a value by a rounding.
+        // Where nothing flows, an imbalance is measured against what the remainders resolve.
         let (survey, grain) = (solver.survey(), f64::EPSILON * range.largest_magnitude());
         let weakest = survey.diagonal.min;
         let anchoring = survey.leak.min(weakest * solution.model.mesh.lattice().len() as f64);
         Doubt {
             norm,
-            flows: team.sum(sizes) / (throughput + anchoring * grain / PROMISE),
+            flows: team.sum(sizes) / (throughput + 1e-8 * anchoring * grain),
             field: 10.0 * norm / (weakest * (range.max - range.min + grain / PROMISE)),
         }
     }

@@ -96,7 +96,8 @@ fn long_cells_and_thin_grids_take_about_the_usual_steps() {
 
 #[test]
 fn steps_at_most_double_when_a_hard_medium_grows_sixteenfold() {
-    let media: [(&str, fn(f64) -> f64); 3] = [
+    type Medium = fn(f64) -> f64;
+    let media: [(&str, Medium); 3] = [
         ("jumps", |draw| if draw < 0.3 { 1e6 } else { 1.0 }),
         ("spread", |draw| 1e3f64.powf(draw)),
         ("pores", |draw| f64::from(draw < 0.75)),
