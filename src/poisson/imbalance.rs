@@ -6,8 +6,9 @@ use crate::grid::{Layers, Place};
 use crate::kernel::blocks::Wide;
 
 impl Solution {
-    /// What some tens of roundings of `u` can do to the flows at the anchors, relative to them.
-    pub(super) fn rounding_of_flows(&self) -> f64 {
+    /// What a residual of that `norm`, and some tens of roundings of `u`, can do to the flows at the
+    /// anchors, relative to them. Only values that are not zero can make them cancel.
+    pub(super) fn doubt_in_flows(&self, norm: f64) -> f64 {
         let (model, add) = (&*self.model, |a: [f64; 2], b: [f64; 2]| [a[0] + b[0], a[1] + b[1]]);
         let of_line = |line| {
             model.anchors.of_line(line).iter().map(move |anchor| {
@@ -20,7 +21,8 @@ impl Solution {
             add,
         );
         let [terms, flows] = model.mesh.team().sums(sums);
-        100.0 * f64::EPSILON * terms / flows
+        let residuals = norm * (model.mesh.lattice().len() as f64).sqrt();
+        if terms > 0.0 { (100.0 * f64::EPSILON * terms + residuals) / flows } else { 0.0 }
     }
 
     /// Writes `b - A u`, and returns the flow that passes through the free cells.

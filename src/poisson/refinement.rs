@@ -57,7 +57,7 @@ impl Refinement {
         let is_doubtful = || {
             first.status == Status::RoundingFloor
                 || is_stiff
-                || solution.rounding_of_flows() > allowed
+                || solution.doubt_in_flows(first.relative_residual * solver.reference()) > allowed
         };
         if !(first.status.is_solved() && is_doubtful()) {
             return Ok(());

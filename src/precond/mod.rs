@@ -11,9 +11,10 @@ use crate::cg::Preconditioner;
 use crate::sparse::analysis::{Profile, Survey};
 use crate::sparse::{Csr, Stencil};
 
-/// Above this ratio of diagonal entries, `f32` blurs an island's weak links to the rest.
+/// Above this ratio of diagonal entries, `f32` blurs an island's weak links to the rest. It does so
+/// sooner where an island must also be told from a null vector.
 const F32_CONTRAST: f64 = 1e10;
-
+const F32_CONTRAST_IF_SINGULAR: f64 = 1e5;
 /// Below this ratio of a box's leak to its diagonal, `f32` loses the variation beside the level.
 const F32_LEAK: f64 = 1e-5;
 
@@ -42,14 +43,19 @@ pub struct LevelSize {
     pub grid: Option<String>,
 }
 
-/// Whether the matrix has null vectors.
+/// Whether a coarse unknown with next to no energy is to be taken for a null vector.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum NullSpace {
+enum NullSpace {
     None,
     Known,
 }
 
 impl NullSpace {
+    /// At high contrast an island would pass for a null vector, and CG deflates the true ones.
+    fn of(survey: &Survey, is_singular: bool) -> Self {
+        if is_singular && survey.contrast() < 1e7 { Self::Known } else { Self::None }
+    }
+
     /// A coarse diagonal entry that is safe to divide by. When a floating region has shrunk to one
     /// point, all that is left of its entry is rounding; the `fine` one then stands in.
     #[inline(always)]
@@ -60,17 +66,23 @@ impl NullSpace {
 }
 
 /// A box that is barely anchored is one island.
-fn suits_f32(survey: &Survey) -> bool {
+fn suits_f32(survey: &Survey, is_singular: bool) -> bool {
     let is_adrift = survey.leak > 0.0 && survey.leak < F32_LEAK * survey.diagonal.max;
-    survey.contrast() <= F32_CONTRAST && !is_adrift
+    survey.contrast() <= if is_singular { F32_CONTRAST_IF_SINGULAR } else { F32_CONTRAST }
+        && !is_adrift
 }
 
 pub(crate) fn jacobi(profile: &Profile) -> Arc<dyn Prepared> {
     Arc::new(jacobi::Jacobi::new(profile))
 }
 
-pub(crate) fn geometric(stencil: &Stencil, survey: &Survey, null: NullSpace) -> Arc<dyn Prepared> {
-    match suits_f32(survey) {
+pub(crate) fn geometric(
+    stencil: &Stencil,
+    survey: &Survey,
+    is_singular: bool,
+) -> Arc<dyn Prepared> {
+    let null = NullSpace::of(survey, is_singular);
+    match suits_f32(survey, is_singular) {
         true => Arc::new(geometric::Hierarchy::<f32>::new(stencil, survey, null)),
         false => Arc::new(geometric::Hierarchy::<f64>::new(stencil, survey, null)),
     }
@@ -85,22 +97,12 @@ pub(crate) fn algebraic(
     profile: &Profile,
     lone: Option<&[f64]>,
     survey: &Survey,
-    null: NullSpace,
+    is_singular: bool,
 ) -> Arc<dyn Prepared> {
-    match suits_f32(survey) {
-        true => Arc::new(algebraic::Hierarchy::<f32>::new(
-            matrix,
-            profile.diagonal(),
-            lone,
-            survey,
-            null,
-        )),
-        false => Arc::new(algebraic::Hierarchy::<f64>::new(
-            matrix,
-            profile.diagonal(),
-            lone,
-            survey,
-            null,
-        )),
+    use algebraic::Hierarchy;
+    let (diagonal, null) = (profile.diagonal(), NullSpace::of(survey, is_singular));
+    match suits_f32(survey, is_singular) {
+        true => Arc::new(Hierarchy::<f32>::new(matrix, diagonal, lone, survey, null)),
+        false => Arc::new(Hierarchy::<f64>::new(matrix, diagonal, lone, survey, null)),
     }
 }

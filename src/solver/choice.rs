@@ -8,7 +8,7 @@ use crate::Result;
 use crate::cg::{ErrorCheck, Sample, System};
 use crate::error::refuse;
 use crate::kernel::ensure_room;
-use crate::precond::{self, NullSpace, Prepared};
+use crate::precond::{self, Prepared};
 
 /// With no row's other entries above this part of its diagonal, Jacobi needs some 25 steps at most.
 const DOMINANT: f64 = 0.75;
@@ -68,9 +68,7 @@ pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bo
 
 pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc<dyn Prepared>>> {
     let (survey, rows) = (&equations.survey, equations.len() as f64);
-    // At high contrast an island would pass for a null vector, and CG deflates the true ones.
-    let is_guarded = equations.regions.count() > 0 && survey.contrast() < 1e7;
-    let null = if is_guarded { NullSpace::Known } else { NullSpace::None };
+    let is_singular = equations.is_singular();
     if matches!(kind, Precond::Amg | Precond::Fft) && !equations.team().is_alone() {
         refuse!("--precond {kind} does not run on several ranks; use mg, or one process");
     }
@@ -83,7 +81,7 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
                 "geometric multigrid",
             );
             equations.team().agree(room)?;
-            precond::geometric(stencil, survey, null)
+            precond::geometric(stencil, survey, is_singular)
         }
         (Precond::Fft, Some(stencil)) => precond::fft(stencil)?,
         (Precond::Mg | Precond::Fft, None) => refuse!(
@@ -99,7 +97,13 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
                     stencil.expect("a system with no matrix has a stencil").to_csr()?
                 }
             };
-            precond::algebraic(&matrix, &equations.profile, equations.lone.as_deref(), survey, null)
+            precond::algebraic(
+                &matrix,
+                &equations.profile,
+                equations.lone.as_deref(),
+                survey,
+                is_singular,
+            )
         }
     }))
 }

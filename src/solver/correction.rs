@@ -12,6 +12,11 @@ impl Solver {
         self.equations.survey
     }
 
+    /// The norm that the last solve's residuals were measured against.
+    pub(crate) fn reference(&self) -> f64 {
+        self.reduction.reference
+    }
+
     /// Whether a good conductor's level can be wrong without the preconditioned residual showing
     /// it. Algebraic coarsening gives each a coarse unknown, until rounding blurs its links.
     pub(crate) fn may_miss_islands(&self) -> bool {

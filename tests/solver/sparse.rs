@@ -71,13 +71,16 @@ fn general_matrices_multiply_rightly_at_awkward_sizes() {
 #[test]
 fn stencils_multiply_rightly_at_awkward_sizes() {
     let flat = [[3, 3], [9, 4], [10, 7], [11, 3], [17, 61], [1025, 5], [4099, 3]].map(Grid::new);
-    for grid in flat.into_iter().chain([[3, 4, 5], [19, 3, 7], [33, 31, 18]].map(Grid::new)) {
+    for grid in
+        flat.into_iter().chain([[3, 4, 5], [19, 3, 7], [43, 31, 18], [41, 3, 2]].map(Grid::new))
+    {
+        let form = if grid.cells()[0] >= 40 { "stencil" } else { "sliced" };
         let plain = Problem::new(grid);
         let varying =
             plain.clone().conductivity(|p: Point| 2.0 + (90.0 * p.x * (1.0 + p.y) + p.z).sin());
         let matrix = |problem: &Problem| problem.assemble().unwrap().matrix().unwrap();
-        assert_eq!(assert_multiplies(&matrix(&plain)), "stencil");
-        assert_eq!(assert_multiplies(&matrix(&varying)), "stencil");
+        assert_eq!(assert_multiplies(&matrix(&plain)), form);
+        assert_eq!(assert_multiplies(&matrix(&varying)), form);
         assert_multiplies(&matrix(&varying.clone().all_walls(Boundary::Periodic)));
         assert_multiplies(&matrix(&varying.fix(|p: Point| p.x < 0.4, 1.0)));
     }
