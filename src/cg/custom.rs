@@ -92,6 +92,7 @@ impl Cg {
                     max_iterations,
                     reference,
                     check: ErrorCheck::None,
+                    is_exact: false,
                     deflates: false,
                     is_refined: false,
                 },

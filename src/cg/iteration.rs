@@ -78,7 +78,24 @@ impl<S: System> Run<'_, S> {
     /// Improves `x`, which is known to be zero if `from_zero`.
     pub fn solve(mut self, from_zero: bool) -> Report {
         self.work.lanczos.clear();
-        let mut residual = if from_zero { self.start_from_zero() } else { self.fresh_residual() };
+        let is_direct = self.goal.is_exact && self.goal.max_iterations > self.work.iterations();
+        let mut residual = match (from_zero, is_direct) {
+            (true, true) => f64::MAX,
+            (true, false) => self.start_from_zero(),
+            (false, _) => self.fresh_residual(),
+        };
+        if is_direct && residual > self.goal.rtol && !self.meets_atol(residual) {
+            self.restate(if from_zero { 1.0 } else { residual });
+            residual = self.solve_directly();
+            let mut target = self.goal.rtol;
+            match self.after_step(residual, &mut target) {
+                Some(Pause::Met) => return self.report(Status::Converged, residual),
+                Some(Pause::Ended(Status::Stopped)) => {
+                    return self.report(Status::Stopped, residual);
+                }
+                _ => {}
+            }
+        }
         if residual.is_nan() || residual > 1e12 {
             fill(self.x, 0.0);
             residual = self.start_from_zero();
@@ -125,6 +142,18 @@ impl<S: System> Run<'_, S> {
                 Pause::Ended(status) => break status,
             }
         };
+        self.report(status, residual)
+    }
+
+    /// With an exact inverse, CG's first step has length 1 and needs none of its vectors.
+    fn solve_directly(&mut self) -> f64 {
+        if let Some(inverse) = &mut self.preconditioner {
+            inverse.apply(self.b, self.x);
+        }
+        self.fresh_residual()
+    }
+
+    fn report(&self, status: Status, residual: f64) -> Report {
         let (iterations, condition_estimate) =
             (self.work.iterations(), self.work.lanczos.condition());
         Report { status, iterations, relative_residual: residual, condition_estimate }

@@ -57,6 +57,8 @@ pub(crate) struct Goal {
     /// The norm of `b` that residuals are measured against.
     pub reference: f64,
     pub check: ErrorCheck,
+    /// Whether the preconditioner is the matrix's inverse, but for rounding.
+    pub is_exact: bool,
     /// Whether null vectors are taken out at every step. Rounding puts them into `r`, and once
     /// they are most of it CG diverges. A run turns this on by itself as it nears that depth.
     pub deflates: bool,

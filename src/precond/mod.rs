@@ -1,22 +1,27 @@
 //! The preconditioners. Each is set up once, and gives each solve an instance with its own room.
 
 mod algebraic;
+mod envelope;
 mod fft;
 mod geometric;
 mod jacobi;
 
 use std::sync::Arc;
 
+pub(crate) use self::envelope::is_affordable;
 use crate::cg::Preconditioner;
 use crate::sparse::analysis::{Profile, Survey};
 use crate::sparse::{Csr, Stencil};
 
 /// Above this ratio of diagonal entries, `f32` blurs an island's weak links to the rest. It does so
-/// sooner where an island must also be told from a null vector.
+/// sooner where an island must also be told from a null vector, or the matrix is not one of diffusion.
 const F32_CONTRAST: f64 = 1e10;
-const F32_CONTRAST_IF_SINGULAR: f64 = 1e5;
+const F32_CONTRAST_IF_DELICATE: f64 = 1e5;
 /// Below this ratio of a box's leak to its diagonal, `f32` loses the variation beside the level.
 const F32_LEAK: f64 = 1e-5;
+
+/// The multiplications for each entry that a hierarchy's set-up and cycles take as long as.
+pub(crate) const FACTOR_BUDGET: usize = 600;
 
 /// A preconditioner that has been set up.
 pub(crate) trait Prepared: Send + Sync {
@@ -68,7 +73,12 @@ impl NullSpace {
 /// A box that is barely anchored is one island.
 fn suits_f32(survey: &Survey, is_singular: bool) -> bool {
     let is_adrift = survey.leak > 0.0 && survey.leak < F32_LEAK * survey.diagonal.max;
-    survey.contrast() <= if is_singular { F32_CONTRAST_IF_SINGULAR } else { F32_CONTRAST }
+    survey.contrast()
+        <= if is_singular || !survey.is_diffusive() {
+            F32_CONTRAST_IF_DELICATE
+        } else {
+            F32_CONTRAST
+        }
         && !is_adrift
 }
 
@@ -100,7 +110,15 @@ pub(crate) fn algebraic(
     is_singular: bool,
 ) -> Arc<dyn Prepared> {
     use algebraic::Hierarchy;
-    let (diagonal, null) = (profile.diagonal(), NullSpace::of(survey, is_singular));
+    let null = NullSpace::of(survey, is_singular);
+    // Far from diffusion a hierarchy takes hundreds of steps, so a factor is worth more.
+    if is_affordable(
+        matrix.rows(),
+        if survey.is_diffusive() { FACTOR_BUDGET } else { 8 * FACTOR_BUDGET },
+    ) {
+        return Arc::new(envelope::Envelope::new(matrix.rows(), null));
+    }
+    let diagonal = profile.diagonal();
     match suits_f32(survey, is_singular) {
         true => Arc::new(Hierarchy::<f32>::new(matrix, diagonal, lone, survey, null)),
         false => Arc::new(Hierarchy::<f64>::new(matrix, diagonal, lone, survey, null)),

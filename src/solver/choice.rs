@@ -26,11 +26,17 @@ pub(super) fn first_choice(equations: &Equations) -> Precond {
     let (survey, rows) = (&equations.survey, equations.unknowns());
     let is_small =
         !equations.is_field && rows < SMALL && (survey.contrast() < 1e3 || !survey.is_diffusive());
-    if survey.coupling.max <= DOMINANT || is_small {
+    let is_cheap_to_factor = || {
+        equations
+            .matrix
+            .as_ref()
+            .is_some_and(|matrix| precond::is_affordable(matrix.rows(), precond::FACTOR_BUDGET / 2))
+    };
+    if survey.coupling.max <= DOMINANT || is_small && !is_cheap_to_factor() {
         return Precond::Jacobi;
     }
     let Some(stencil) = equations.stencil() else { return Precond::Amg };
-    let is_narrow = stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL;
+    let is_narrow = is_small || stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL;
     // Pores wind in ways that no lattice of coarse cells can follow.
     let is_maze = survey.edges as f64 > MAZE * (rows - survey.lone_rows) as f64;
     // In 2D, coarse cells soon join islands that a thin gap keeps apart. In 3D they mostly

@@ -32,7 +32,7 @@ pub(crate) struct Equations {
     pub is_field: bool,
     pub packed: Packed,
     /// What fresh residuals are computed with.
-    checker: Packed,
+    pub checker: Packed,
     team: Team,
 }
 

@@ -168,6 +168,7 @@ impl Solver {
             reference,
             check: choice::error_check(equations, self.method.kind),
             deflates: equations.survey.contrast() > 100.0,
+            is_exact: self.method.kind == Precond::Fft,
             is_refined: equations.is_field,
         };
         match task {

@@ -13,7 +13,7 @@ use rustfft::{Fft, FftPlanner};
 use super::chain::{Chain, End};
 use crate::kernel::simd::vectorised;
 
-/// Pairs of columns that are transformed together, which is a cache line of each row.
+/// Pairs of lines that are transformed together. Of columns, that is a cache line of each row.
 const BATCH: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,7 +100,13 @@ impl Transform {
     /// Transforms each line of `values`.
     pub fn rows(&self, direction: Direction, values: &mut [f64], scratch: &mut Scratch) {
         let len = self.cells.len();
-        for pair in values.chunks_mut(2 * len) {
+        let mut batches = values.chunks_exact_mut(2 * BATCH * len);
+        for batch in &mut batches {
+            self.apply::<BATCH>(direction, batch, scratch, |at, pair| {
+                [2 * pair * len + at, (2 * pair + 1) * len + at]
+            });
+        }
+        for pair in batches.into_remainder().chunks_mut(2 * len) {
             let second = pair.len() - len;
             self.apply::<1>(direction, pair, scratch, |at, _| [at, at + second]);
         }
