@@ -110,6 +110,5 @@ pub(crate) fn descend_tile(
     x: &mut [f64],
     r: &mut [f64],
 ) -> f64 {
-    add_scaled_pair((x, along, p), (r, -alpha, q));
-    dot(r, r)
+    add_scaled_pair((x, along, p), (r, -alpha, q))
 }

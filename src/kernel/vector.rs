@@ -28,7 +28,11 @@ pub(crate) fn update(y: &mut [f64], x: &[f64], update: impl Fn(f64, f64) -> f64 
 }
 
 /// `y += a x` for two sets of `(y, a, x)`, in one loop that keeps all four streams in flight.
-pub(crate) fn add_scaled_pair(first: (&mut [f64], f64, &[f64]), second: (&mut [f64], f64, &[f64])) {
+/// Returns the sum of the squares of the second `y`.
+pub(crate) fn add_scaled_pair(
+    first: (&mut [f64], f64, &[f64]),
+    second: (&mut [f64], f64, &[f64]),
+) -> f64 {
     vectorised(
         #[inline(always)]
         move || {
@@ -36,19 +40,20 @@ pub(crate) fn add_scaled_pair(first: (&mut [f64], f64, &[f64]), second: (&mut [f
                 (first.0.as_chunks_mut::<8>(), first.2.as_chunks::<8>());
             let ((v, v_rest), (u, u_rest)) =
                 (second.0.as_chunks_mut::<8>(), second.2.as_chunks::<8>());
+            let mut squares = [0.0; 8];
             for ((y, x), (v, u)) in y.iter_mut().zip(x).zip(v.iter_mut().zip(u)) {
                 for stream in [&*y, x, v, u] {
                     prefetch::ahead_of(stream);
                 }
-                (*y, *v) = (
-                    lanes(|lane| y[lane] + first.1 * x[lane]),
-                    lanes(|lane| v[lane] + second.1 * u[lane]),
-                );
+                let updated: [f64; 8] = lanes(|lane| v[lane] + second.1 * u[lane]);
+                (*y, *v) = (lanes(|lane| y[lane] + first.1 * x[lane]), updated);
+                squares = lanes(|lane| squares[lane] + updated[lane] * updated[lane]);
             }
             y_rest.iter_mut().zip(x_rest).for_each(|(y, x)| *y += first.1 * x);
             v_rest.iter_mut().zip(u_rest).for_each(|(v, u)| *v += second.1 * u);
+            v_rest.iter().map(|v| v * v).chain(squares).sum()
         },
-    );
+    )
 }
 
 pub(crate) fn fill(x: &mut [f64], value: f64) {

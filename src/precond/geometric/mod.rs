@@ -41,11 +41,11 @@ impl<T: Real> Hierarchy<T> {
         let (mut levels, mut matrix) = (Vec::new(), Matrix::finest(stencil, gain));
         loop {
             let halved = matrix.strong_axes();
-            // A second sweep saves a third of the steps in 3D, and costs little while the coefficients
-            // stay in cache. In 2D it only breaks even.
-            let sweeps = 1 + usize::from(
-                levels.is_empty() && stencil.is_compact() && stencil.lattice().size[1] > 1,
-            );
+            // A second sweep saves a quarter of the steps, and costs little while the coefficients
+            // stay in cache and the coarser levels are few.
+            let is_fully_halved = halved == stencil.lattice().size.map(|size| size > 1);
+            let sweeps =
+                1 + usize::from(levels.is_empty() && stencil.is_compact() && is_fully_halved);
             if halved == [false; 3] {
                 levels.push(Level::new(matrix.narrow(), None, sweeps));
                 return Self { levels, gain };
