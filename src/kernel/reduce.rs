@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::blocks::Blocks;
-use super::simd::vectorised;
+use super::simd::{lanes, vectorised};
 
 /// Whether the compiler that made this build has algebraic float operations for the leaves.
 pub const ALGEBRAIC: bool = cfg!(algebraic);
@@ -76,25 +76,25 @@ fn tree(x: &[f64], y: &[f64], term: impl Fn(f64, f64) -> f64 + Sync) -> f64 {
 /// Never inlined, because two copies of an algebraic loop may round differently.
 #[inline(never)]
 fn leaf(x: &[f64], y: &[f64], term: &impl Fn(f64, f64) -> f64) -> f64 {
-    vectorised(
+    let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
+    let sums: [f64; 8] = vectorised(
         #[inline(always)]
         || {
-            let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
-            let mut lanes = [0.0; LANES];
+            let mut sums = [0.0; LANES];
             for (x, y) in x.iter().zip(y) {
-                for lane in 0..LANES {
-                    lanes[lane] = ADD(lanes[lane], term(x[lane], y[lane]));
-                }
+                sums = lanes(|lane| ADD(sums[lane], term(x[lane], y[lane])));
             }
-            let rest = x_rest.iter().zip(y_rest).fold(0.0, |sum, (&a, &b)| ADD(sum, term(a, b)));
-            for half in [16, 8, 4, 2, 1] {
-                for lane in 0..half {
-                    lanes[lane] += lanes[lane + half];
-                }
-            }
-            lanes[0] + rest
+            lanes(|lane| (sums[lane] + sums[lane + 16]) + (sums[lane + 8] + sums[lane + 24]))
         },
-    )
+    );
+    add_lanes(sums) + x_rest.iter().zip(y_rest).fold(0.0, |sum, (&a, &b)| ADD(sum, term(a, b)))
+}
+
+/// Call this outside a vectorised loop's function. Inside, the compiler narrows the whole loop to
+/// the width of the last addition.
+#[inline(always)]
+pub(super) fn add_lanes(sums: [f64; 8]) -> f64 {
+    ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::blocks::{self, Blocks};
 use super::prefetch;
+use super::reduce::add_lanes;
 use super::simd::{lanes, vectorised};
 
 /// Rows that a fused kernel works through at a time, so that its second step finds them in L1.
@@ -33,27 +34,28 @@ pub(crate) fn add_scaled_pair(
     first: (&mut [f64], f64, &[f64]),
     second: (&mut [f64], f64, &[f64]),
 ) -> f64 {
-    vectorised(
+    let ((y, y_rest), a, (x, x_rest)) =
+        (first.0.as_chunks_mut::<8>(), first.1, first.2.as_chunks::<8>());
+    let ((v, v_rest), b, (u, u_rest)) =
+        (second.0.as_chunks_mut::<8>(), second.1, second.2.as_chunks::<8>());
+    let squares = vectorised(
         #[inline(always)]
         move || {
-            let ((y, y_rest), (x, x_rest)) =
-                (first.0.as_chunks_mut::<8>(), first.2.as_chunks::<8>());
-            let ((v, v_rest), (u, u_rest)) =
-                (second.0.as_chunks_mut::<8>(), second.2.as_chunks::<8>());
             let mut squares = [0.0; 8];
             for ((y, x), (v, u)) in y.iter_mut().zip(x).zip(v.iter_mut().zip(u)) {
                 for stream in [&*y, x, v, u] {
                     prefetch::ahead_of(stream);
                 }
-                let updated: [f64; 8] = lanes(|lane| v[lane] + second.1 * u[lane]);
-                (*y, *v) = (lanes(|lane| y[lane] + first.1 * x[lane]), updated);
+                let updated: [f64; 8] = lanes(|lane| v[lane] + b * u[lane]);
+                (*y, *v) = (lanes(|lane| y[lane] + a * x[lane]), updated);
                 squares = lanes(|lane| squares[lane] + updated[lane] * updated[lane]);
             }
-            y_rest.iter_mut().zip(x_rest).for_each(|(y, x)| *y += first.1 * x);
-            v_rest.iter_mut().zip(u_rest).for_each(|(v, u)| *v += second.1 * u);
-            v_rest.iter().map(|v| v * v).chain(squares).sum()
+            squares
         },
-    )
+    );
+    y_rest.iter_mut().zip(x_rest).for_each(|(y, x)| *y += a * x);
+    v_rest.iter_mut().zip(u_rest).for_each(|(v, u)| *v += b * u);
+    add_lanes(squares) + v_rest.iter().map(|v| v * v).sum::<f64>()
 }
 
 pub(crate) fn fill(x: &mut [f64], value: f64) {
@@ -75,29 +77,23 @@ impl Extremes {
     }
 
     pub fn of_tile(x: &[f64]) -> Self {
-        vectorised(
+        let (chunks, rest) = x.as_chunks::<8>();
+        let [min, max] = vectorised(
             #[inline(always)]
             || {
-                let (chunks, rest) = x.as_chunks::<16>();
-                let (mut min, mut max) = ([f64::INFINITY; 16], [f64::NEG_INFINITY; 16]);
+                let (mut min, mut max) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
                 for chunk in chunks {
-                    prefetch::ahead_of(&chunk[0]);
-                    prefetch::ahead_of(&chunk[8]);
+                    prefetch::ahead_of(chunk);
                     min =
                         lanes(|lane| if chunk[lane] < min[lane] { chunk[lane] } else { min[lane] });
                     max =
                         lanes(|lane| if chunk[lane] > max[lane] { chunk[lane] } else { max[lane] });
                 }
-                for half in [8, 4, 2, 1] {
-                    for lane in 0..half {
-                        let merged = Self { min: min[lane], max: max[lane] }
-                            .merge(Self { min: min[lane + half], max: max[lane + half] });
-                        (min[lane], max[lane]) = (merged.min, merged.max);
-                    }
-                }
-                rest.iter().fold(Self { min: min[0], max: max[0] }, |all, &value| all.with(value))
+                [min, max]
             },
-        )
+        );
+        let ranges = min.into_iter().zip(max).map(|(min, max)| Self { min, max });
+        rest.iter().fold(ranges.fold(Self::NONE, Self::merge), |all, &value| all.with(value))
     }
 
     #[inline(always)]

@@ -133,6 +133,8 @@ fn dot(a: &[[f64; LANES]], b: &[[f64; LANES]]) -> f64 {
     for (a, b) in a.iter().zip(b) {
         sums = lanes(|lane| sums[lane] + a[lane] * b[lane]);
     }
+    // Seeing the additions below, the compiler would narrow the loop above to their width.
+    let sums = std::hint::black_box(sums);
     let halves: [f64; 4] = lanes(|lane| sums[lane] + sums[lane + 4]);
     (halves[0] + halves[2]) + (halves[1] + halves[3])
 }

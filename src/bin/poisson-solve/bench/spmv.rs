@@ -91,11 +91,20 @@ fn measure(harness: &Harness, name: &str, matrix: &Csr) -> Result<Vec<Row>> {
     let (theirs, packed) = (CsrMatrix::from(matrix), Packed::new(matrix));
     let (x, mut y) = (Buffer::from_fn(size, |at| (at + 1) as f64), Buffer::zeros(size));
 
+    let (offsets, columns, values) = (matrix.offsets(), matrix.columns(), matrix.values());
+    let row_sum = |row: usize, x: &[f64]| -> f64 {
+        let span = offsets[row] as usize..offsets[row + 1] as usize;
+        columns[span.clone()]
+            .iter()
+            .zip(&values[span])
+            .map(|(&column, value)| value * x[column as usize])
+            .sum()
+    };
     let serial = |x: &[f64], y: &mut [f64]| {
-        y.iter_mut().enumerate().for_each(|(row, y)| *y = terms(matrix, row, x).sum());
+        y.iter_mut().enumerate().for_each(|(row, y)| *y = row_sum(row, x));
     };
     let par_iter = |x: &[f64], y: &mut [f64]| {
-        y.par_iter_mut().enumerate().for_each(|(row, y)| *y = terms(matrix, row, x).sum());
+        y.par_iter_mut().enumerate().for_each(|(row, y)| *y = row_sum(row, x));
     };
     let nalgebra = |x: &[f64], y: &mut [f64]| {
         let (x, y) = (DMatrixView::from_slice(x, size, 1), DMatrixViewMut::from_slice(y, size, 1));
