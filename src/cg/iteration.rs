@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::lanczos::Lanczos;
 use super::stopping::{State, error_ratio, is_at_floor};
 use super::{ErrorCheck, Goal, Preconditioner, Progress, Report, Sample, Status, System};
-use crate::kernel::vector::{fill, tiles, update, update_tile};
+use crate::kernel::vector::{fill, tiles, update_tile};
 use crate::kernel::{Buffer, dot, normaliser};
 
 pub(crate) type Watcher<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + Send + 'a;
@@ -170,8 +170,7 @@ impl<S: System> Run<'_, S> {
             }
             let Workspace { r, z, p, q, lanczos, .. } = &mut *self.work;
             let z = if self.preconditioner.is_some() { &*z } else { &*r };
-            update(p, z, move |p, z| if beta == 0.0 { z } else { z + beta * p });
-            let curvature = system.team().sum(system.curvature(p, q));
+            let curvature = system.team().sum(system.turn(z, beta, p, q));
             let alpha = rho / curvature;
             if !(alpha > 0.0 && alpha.is_finite() && curvature > 0.0) {
                 return Pause::Ended(if curvature <= 0.0 && rho > 0.0 {

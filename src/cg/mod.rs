@@ -10,7 +10,7 @@ mod stopping;
 pub use custom::Cg;
 pub(crate) use iteration::{Run, Watcher, Workspace};
 pub use operator::{Operator, Preconditioner};
-pub(crate) use operator::{System, descend, descend_tile};
+pub(crate) use operator::{System, descend, descend_tile, turned};
 pub use report::{Progress, Report, Sample, Status};
 pub use stopping::Tolerance;
 pub(crate) use stopping::{ErrorCheck, Goal};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::grid::Team;
 use crate::kernel::dot;
-use crate::kernel::vector::{add_scaled_pair, tiles, update_tile};
+use crate::kernel::vector::{add_scaled_pair, tiles, update, update_tile};
 use crate::sparse::{Csr, Packed};
 
 /// A symmetric positive definite matrix, known by its product with a vector.
@@ -57,8 +57,9 @@ pub(crate) trait System: Operator {
         &ALONE
     }
 
-    /// Returns `p . A p`, and may leave `A p` in `q` for [`System::descend`].
-    fn curvature(&self, p: &[f64], q: &mut [f64]) -> f64 {
+    /// `p = z + beta p`. Returns `p . A p`, and may leave `A p` in `q` for [`System::descend`].
+    fn turn(&self, z: &[f64], beta: f64, p: &mut [f64], q: &mut [f64]) -> f64 {
+        update(p, z, turned(beta));
         self.apply(p, q);
         dot(p, q)
     }
@@ -97,6 +98,11 @@ pub(crate) trait System: Operator {
     fn lone_diagonal(&self) -> Option<&[f64]> {
         None
     }
+}
+
+/// An entry of the next direction. A `beta` of zero forgets `p`, whatever it holds.
+pub(crate) fn turned(beta: f64) -> impl Fn(f64, f64) -> f64 + Copy {
+    move |p, z| if beta == 0.0 { z } else { z + beta * p }
 }
 
 pub(crate) fn descend(steps: [f64; 2], p: &[f64], q: &[f64], x: &mut [f64], r: &mut [f64]) -> f64 {

@@ -151,7 +151,12 @@ pub(crate) struct Layers<'a, T> {
     ghosts: Ghosts<T>,
 }
 
-impl<T> Layers<'_, T> {
+impl<'a, T> Layers<'a, T> {
+    /// Just the `owned` layers, which `values` hold.
+    pub fn part(values: &'a [T], owned: Range<usize>) -> Self {
+        Self { values, len: values.len() / owned.len().max(1), owned, ghosts: Ghosts(Vec::new()) }
+    }
+
     pub fn into_ghosts(self) -> Ghosts<T> {
         self.ghosts
     }

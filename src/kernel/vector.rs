@@ -10,6 +10,10 @@ use super::simd::{lanes, vectorised};
 /// Rows that a fused kernel works through at a time, so that its second step finds them in L1.
 pub(crate) const TILE: usize = 512;
 
+/// Room for one tile, on a cache line.
+#[repr(align(64))]
+pub(crate) struct Tile(pub [f64; TILE]);
+
 pub(crate) fn tiles(len: usize) -> Blocks {
     Blocks::new(len, TILE, 2)
 }

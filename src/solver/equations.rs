@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::cg::{Operator, System, descend_tile};
+use crate::cg::{Operator, System, descend_tile, turned};
 use crate::error::refuse;
 use crate::grid::Team;
-use crate::kernel::vector::{TILE, update_tile};
+use crate::kernel::vector::{TILE, Tile, update, update_tile};
 use crate::kernel::{Buffer, dot};
 use crate::sparse::analysis::{Cleaned, Profile, Regions, Survey, clean};
 use crate::sparse::{Csr, Packed, Stencil};
@@ -145,10 +145,12 @@ impl System for Equations {
         &self.team
     }
 
-    fn curvature(&self, p: &[f64], q: &mut [f64]) -> f64 {
-        let recomputes = self.recomputes();
+    fn turn(&self, z: &[f64], beta: f64, p: &mut [f64], q: &mut [f64]) -> f64 {
+        if let Some(stencil) = self.stencil().filter(|_| self.recomputes()) {
+            return stencil.energy_after(p, |rows, p| update_tile(p, &z[rows], turned(beta)));
+        }
+        update(p, z, turned(beta));
         self.packed.fused(p, q, |rows, q, product| {
-            let q = if recomputes { &mut [0.0; TILE][..rows.len()] } else { q };
             product(q);
             dot(&p[rows], q)
         })
@@ -159,7 +161,7 @@ impl System for Equations {
             return crate::cg::descend(steps, p, q, x, r);
         }
         self.packed.fused(p, (x, r), |rows, (x, r), product| {
-            let q = &mut [0.0; TILE][..rows.len()];
+            let q = &mut Tile([0.0; TILE]).0[..rows.len()];
             product(q);
             descend_tile(steps, &p[rows], q, x, r)
         })

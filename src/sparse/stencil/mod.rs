@@ -1,5 +1,6 @@
 //! The packed form of a 5- or 7-point diffusion matrix.
 
+mod curvature;
 mod expand;
 mod multiply;
 mod recognise;

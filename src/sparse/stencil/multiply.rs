@@ -73,16 +73,20 @@ fn multiply_line<const N: usize>(
     let mut cell = first;
     while cell < cells.end {
         if is_long && cell == inner.start {
-            multiply_run(line, x, across, cell, &mut out[cell - first..inner.end - first]);
+            let out = &mut out[cell - first..inner.end - first];
+            match line.is_uniform {
+                true => multiply_run::<N, true>(line, x, across, cell, out),
+                false => multiply_run::<N, false>(line, x, across, cell, out),
+            }
             cell = inner.end;
             continue;
         }
         let (west, east) =
             (if cell == 0 { nx - 1 } else { cell - 1 }, if cell + 1 == nx { 0 } else { cell + 1 });
-        let mut sum = add_flow([leak[cell] * x[cell]], [x[cell]], (faces, x), [west, west]);
-        sum = add_flow(sum, [x[cell]], (faces, x), [cell, east]);
+        let mut sum = add_flow([leak[cell] * x[cell]], [faces[west]], [x[cell]], [x[west]]);
+        sum = add_flow(sum, [faces[cell]], [x[cell]], [x[east]]);
         for link in across {
-            sum = add_flow(sum, [x[cell]], link, [cell, cell]);
+            sum = add_flow(sum, [link.0[cell]], [x[cell]], [link.1[cell]]);
         }
         out[cell - first] = sum[0];
         cell += 1;
@@ -91,7 +95,7 @@ fn multiply_line<const N: usize>(
 
 /// Writes the net flow out of each inner cell from `first` on, a vector at a time.
 #[inline(always)]
-fn multiply_run<const N: usize>(
+fn multiply_run<const N: usize, const IS_UNIFORM: bool>(
     line: Line,
     x: &[f64],
     mut across: [Link; N],
@@ -100,48 +104,47 @@ fn multiply_run<const N: usize>(
 ) {
     let (len, faces) = (out.len(), line.upper[0]);
     let (leak, centre) = (&line.leak[first..][..len], &x[first..][..len]);
-    let along = [
+    let (west, east) = (
         (&faces[first - 1..][..len], &x[first - 1..][..len]),
         (&faces[first..][..len], &x[first + 1..][..len]),
-    ];
+    );
     for link in &mut across {
         *link = (&link.0[first..][..len], &link.1[first..][..len]);
     }
-    // A uniform line's coefficients are read from its first vector, which stays in L1.
-    let varies = if line.is_uniform { 0 } else { usize::MAX };
-    for vector in 0..len.div_ceil(LANES) {
-        // The last vector overlaps the one before it, which spares a scalar tail.
-        let at = (vector * LANES).min(len - LANES);
+    // A uniform line's coefficients are read once, and stay in registers.
+    let (own, others): ([f64; 3], [f64; N]) =
+        ([leak[0], west.0[0], east.0[0]], lanes(|link| across[link].0[0]));
+    // The first and last vectors overlap their neighbours, so that the rest lie on cache lines.
+    let skew = centre.as_ptr().addr() / size_of::<f64>() % LANES;
+    for vector in 0..(len + skew).div_ceil(LANES) {
+        let at = (vector * LANES).saturating_sub(skew).min(len - LANES);
         // The layer above is the one that comes from memory, with the coefficients if they vary.
         prefetch::ahead_of(&across[N - 1].1[at]);
-        if !line.is_uniform {
-            for stream in [leak, along[1].0, across[N - 1].0, across[N / 2].0] {
+        if !IS_UNIFORM {
+            for stream in [leak, east.0, across[N - 1].0, across[N / 2].0] {
                 prefetch::ahead_of(&stream[at]);
             }
         }
-        let (centre, places): ([f64; LANES], _) = (load(centre, at), [at & varies, at]);
-        let leak: [f64; LANES] = load(leak, places[0]);
+        let coefficients =
+            |values, uniform| if IS_UNIFORM { [uniform; LANES] } else { load(values, at) };
+        let (centre, leak): ([f64; LANES], _) = (load(centre, at), coefficients(leak, own[0]));
         let mut sums = lanes(|lane| leak[lane] * centre[lane]);
-        for link in along {
-            sums = add_flow(sums, centre, link, places);
-        }
-        for link in across {
-            sums = add_flow(sums, centre, link, places);
+        sums = add_flow(sums, coefficients(west.0, own[1]), centre, load(west.1, at));
+        sums = add_flow(sums, coefficients(east.0, own[2]), centre, load(east.1, at));
+        for (link, &uniform) in across.iter().zip(&others) {
+            sums = add_flow(sums, coefficients(link.0, uniform), centre, load(link.1, at));
         }
         out[at..at + LANES].copy_from_slice(&sums);
     }
 }
 
-/// `places` are those of the conductances and of the neighbours' values.
 #[inline(always)]
 fn add_flow<const W: usize>(
     sums: [f64; W],
+    conductance: [f64; W],
     centre: [f64; W],
-    link: Link,
-    places: [usize; 2],
+    neighbour: [f64; W],
 ) -> [f64; W] {
-    let (conductance, neighbour): ([f64; W], [f64; W]) =
-        (load(link.0, places[0]), load(link.1, places[1]));
     lanes(|lane| sums[lane] + conductance[lane] * (centre[lane] - neighbour[lane]))
 }
 
