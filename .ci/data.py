@@ -13,7 +13,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import scipy.io  # type: ignore[import-untyped]
+from scipy.io import mmread
+from scipy.sparse import csr_array
 
 # The default tolerance, with room for the rounding of a product summed in another order.
 TOLERANCE = 1.01e-8
@@ -23,7 +24,7 @@ NOT_SOLVED, REFUSED = 1, 2
 
 def check(program: Path, path: Path, must_solve: bool) -> tuple[bool, str]:
     """Returns whether the program did right by one matrix, and what it did."""
-    matrix = scipy.io.mmread(path).tocsr()
+    matrix = csr_array(mmread(path))
     b = matrix @ (1 + np.arange(matrix.shape[1]) % 7 / 7)
     with tempfile.TemporaryDirectory() as folder:
         rhs, solution = Path(folder, "b.npy"), Path(folder, "x.npy")

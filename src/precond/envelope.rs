@@ -28,7 +28,7 @@ fn first_column(matrix: Rows, row: usize) -> usize {
 }
 
 /// Whether factoring costs less than `budget` multiplications for each entry of the matrix.
-pub(crate) fn is_affordable(matrix: Rows, budget: usize) -> bool {
+pub(super) fn is_affordable(matrix: Rows, budget: usize) -> bool {
     // Each entry of the factor is a dot product, whose start and end cost as much as 60 terms.
     let cost = |row: usize| {
         (row - first_column(matrix, row)) * (60 + (row - first_column(matrix, row)) / 2)

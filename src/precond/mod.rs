@@ -8,7 +8,6 @@ mod jacobi;
 
 use std::sync::Arc;
 
-pub(crate) use self::envelope::is_affordable;
 use crate::cg::Preconditioner;
 use crate::sparse::analysis::{Profile, Survey};
 use crate::sparse::{Csr, Stencil};
@@ -21,7 +20,7 @@ const F32_CONTRAST_IF_DELICATE: f64 = 1e5;
 const F32_LEAK: f64 = 1e-5;
 
 /// The multiplications for each entry that a hierarchy's set-up and cycles take as long as.
-pub(crate) const FACTOR_BUDGET: usize = 600;
+const FACTOR_BUDGET: usize = 600;
 
 /// A preconditioner that has been set up.
 pub(crate) trait Prepared: Send + Sync {
@@ -82,6 +81,13 @@ fn suits_f32(survey: &Survey, is_singular: bool) -> bool {
         && !is_adrift
 }
 
+/// Whether [`algebraic`] would factor the matrix instead of building a hierarchy.
+pub(crate) fn is_worth_factoring(matrix: &Csr, survey: &Survey) -> bool {
+    // Far from diffusion a hierarchy takes hundreds of steps, unless the matrix is tiny.
+    let is_hard = !survey.is_diffusive() && matrix.nrows() > 1000;
+    envelope::is_affordable(matrix.rows(), if is_hard { 8 * FACTOR_BUDGET } else { FACTOR_BUDGET })
+}
+
 pub(crate) fn jacobi(profile: &Profile) -> Arc<dyn Prepared> {
     Arc::new(jacobi::Jacobi::new(profile))
 }
@@ -111,11 +117,7 @@ pub(crate) fn algebraic(
 ) -> Arc<dyn Prepared> {
     use algebraic::Hierarchy;
     let null = NullSpace::of(survey, is_singular);
-    // Far from diffusion a hierarchy takes hundreds of steps, so a factor is worth more.
-    if is_affordable(
-        matrix.rows(),
-        if survey.is_diffusive() { FACTOR_BUDGET } else { 8 * FACTOR_BUDGET },
-    ) {
+    if is_worth_factoring(matrix, survey) {
         return Arc::new(envelope::Envelope::new(matrix.rows(), null));
     }
     let diagonal = profile.diagonal();

@@ -13,7 +13,9 @@ use crate::precond::{self, Prepared};
 /// With no row's other entries above this part of its diagonal, Jacobi needs some 25 steps at most.
 const DOMINANT: f64 = 0.75;
 /// Below this many rows, Jacobi usually ends before a hierarchy could be built.
-const SMALL: usize = 1000;
+const SMALL: usize = 10_000;
+/// The same for a grid, whose hierarchy costs less.
+const SMALL_GRID: usize = 1000;
 /// Narrower layers leave the geometric multigrid's vector loops nearly empty.
 const NARROW_LAYER: usize = 16;
 
@@ -24,19 +26,18 @@ const PATCHY: f64 = 0.02;
 
 pub(super) fn first_choice(equations: &Equations) -> Precond {
     let (survey, rows) = (&equations.survey, equations.unknowns());
-    let is_small =
-        !equations.is_field && rows < SMALL && (survey.contrast() < 1e3 || !survey.is_diffusive());
+    let is_mild = survey.contrast() < 1e3 || !survey.is_diffusive();
+    let is_small = !equations.is_field
+        && is_mild
+        && rows < if equations.stencil().is_some() { SMALL_GRID } else { SMALL };
     let is_cheap_to_factor = || {
-        equations
-            .matrix
-            .as_ref()
-            .is_some_and(|matrix| precond::is_affordable(matrix.rows(), precond::FACTOR_BUDGET / 2))
+        equations.matrix.as_ref().is_some_and(|matrix| precond::is_worth_factoring(matrix, survey))
     };
     if survey.coupling.max <= DOMINANT || is_small && !is_cheap_to_factor() {
         return Precond::Jacobi;
     }
     let Some(stencil) = equations.stencil() else { return Precond::Amg };
-    let is_narrow = is_small || stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL;
+    let is_narrow = is_small || stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL_GRID;
     // Pores wind in ways that no lattice of coarse cells can follow.
     let is_maze = survey.edges as f64 > MAZE * (rows - survey.lone_rows) as f64;
     // In 2D, coarse cells soon join islands that a thin gap keeps apart. In 3D they mostly

@@ -189,8 +189,6 @@ fn scaling(rows: &[Row], dimensions: usize) -> Panels {
         let counts = rows.iter().map(|row| (row.size as f64, row.details.iterations as f64));
         let mut iterations = Series::new(&name, counts);
         if name == method_name(Precond::None) {
-            seconds =
-                seconds.slope_guide(format!("slope {}/{dimensions}", dimensions + 1), 1.0 + side);
             iterations = iterations.slope_guide(format!("slope 1/{dimensions}"), side);
         } else if name == method_name(Precond::Fft) {
             seconds = seconds.slope_guide("slope 1", 1.0);
