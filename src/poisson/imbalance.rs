@@ -36,15 +36,21 @@ impl Solution {
                 .for_each(|part| self.add_exchange(part, mesh.slab.place(line), residual));
             traffic
         };
-        let traffic = mesh.lines().sum(Wide(residual, mesh.nx()), |lines, Wide(residual, nx)| {
-            lines.zip(residual.chunks_mut(nx)).map(of_line).sum()
-        });
-        // What comes in also goes out.
-        mesh.team().sum(traffic) / 2.0
+        let add = |a: [f64; 2], b: [f64; 2]| [a[0] + b[0], a[1] + b[1]];
+        let of_lines = |lines: std::ops::Range<usize>, Wide(residual, nx)| {
+            lines.zip(<[f64]>::chunks_mut(residual, nx)).map(of_line).fold([0.0; 2], add)
+        };
+        let [loads, exits] =
+            mesh.team().sums(mesh.lines().reduce(Wide(residual, mesh.nx()), of_lines, add));
+        // What comes in also goes out. Where sources mostly cancel, the little that is left sets
+        // the flows and the level, and so is what an error must be small beside.
+        let traffic = (loads + exits) / 2.0;
+        if exits > 0.0 { exits.max(1e-3 * traffic).min(traffic) } else { traffic }
     }
 
-    /// Writes what enters each free cell of a line from outside, and returns the sum of the terms' sizes.
-    fn write_inflows(&self, assembly: &Assembly, line: usize, out: &mut [f64]) -> f64 {
+    /// Writes what enters each free cell of a line from outside. Returns the total size of the
+    /// sources, and that of what leaves through anchors or is absorbed.
+    fn write_inflows(&self, assembly: &Assembly, line: usize, out: &mut [f64]) -> [f64; 2] {
         let (model, mesh) = (&*self.model, &self.model.mesh);
         let (rows, place, anchors) =
             (mesh.rows(line), mesh.slab.place(line), model.anchors.of_line(line));
@@ -52,20 +58,21 @@ impl Solution {
         let loads = &assembly.loads[model.anchors.starts[line] as usize..];
         anchors.iter().zip(loads).rev().for_each(|(anchor, &load)| out[anchor.x as usize] = load);
 
-        let (volume, mut traffic) = (mesh.grid.cell_volume(), 0.0);
+        let (volume, mut sources, mut exits) = (mesh.grid.cell_volume(), 0.0, 0.0);
         let cells =
             model.cells.labels.line(mesh, place).iter().zip(model.cells.shift.line(mesh, place));
         for ((out, u), (&label, shift)) in out.iter_mut().zip(&self.values[rows]).zip(cells) {
             let [load, absorbed] =
                 if label == FREE { [*out, volume * shift * u] } else { [0.0; 2] };
-            (*out, traffic) = (load - absorbed, traffic + (load.abs() + absorbed.abs()));
+            (*out, sources, exits) =
+                (load - absorbed, sources + load.abs(), exits + absorbed.abs());
         }
         for anchor in anchors {
             let flow = self.flow_through(line, anchor);
             out[anchor.x as usize] += flow;
-            traffic += flow.abs();
+            exits += flow.abs();
         }
-        traffic
+        [sources, exits]
     }
 
     /// Adds what `u` drives into each cell of a line from its neighbours.

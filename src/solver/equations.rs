@@ -12,8 +12,8 @@ use crate::kernel::{Buffer, dot};
 use crate::sparse::analysis::{Cleaned, Profile, Regions, Survey, clean};
 use crate::sparse::{Csr, Packed, Stencil};
 
-/// Past this contrast, the rounding of a CSR diagonal starts to show in a field, and the stencil,
-/// which never forms one, is the truer matrix.
+/// Past this contrast, between two cells or between all of them and their anchors, the rounding of a
+/// CSR diagonal starts to show in a field. The stencil never forms one, and is the truer matrix.
 const CSR_CONTRAST: f64 = 1e8;
 
 pub(crate) struct Equations {
@@ -40,7 +40,10 @@ impl Equations {
     pub fn of_grid(stencil: Arc<Stencil>, matrix: Option<Csr>) -> Self {
         let survey = Survey::of_stencil(&stencil);
         let mut equations = Self::new(matrix, Profile::Stencil(stencil), survey);
-        if survey.contrast() > CSR_CONTRAST {
+        let scale = survey.diagonal.max * equations.unknowns() as f64;
+        if survey.contrast() > CSR_CONTRAST
+            || survey.leak > 0.0 && scale > CSR_CONTRAST * survey.leak
+        {
             equations.checker = equations.packed.clone();
         }
         Self { is_field: true, ..equations }

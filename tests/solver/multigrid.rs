@@ -117,10 +117,10 @@ fn steps_at_most_double_when_a_hard_medium_grows_sixteenfold() {
 
 #[test]
 fn a_grid_is_recognised_in_a_bare_matrix_and_any_other_gets_algebraic_multigrid() {
-    let flat = laplacian(70, 45);
+    let flat = laplacian(130, 85);
     let solid = Problem::new(Grid::new([13, 11, 12])).assemble().unwrap().matrix().unwrap();
     for (matrix, precond, grid) in [
-        (&flat, Precond::Mg, Some("70x45")),
+        (&flat, Precond::Mg, Some("130x85")),
         (&solid, Precond::Mg, Some("13x11x12")),
         (&shuffled(&flat), Precond::Amg, None),
     ] {
