@@ -47,7 +47,7 @@ def test_a_failure_names_its_column():
 
 
 def test_an_unsolved_system_raises_with_its_last_iterate():
-    A, b, _ = system()
+    A, b, _ = system(LARGE)
     with pytest.raises(ps.NotSolvedError, match="not solved: max-iterations after 2") as caught:
         ps.solve(A, b, maxiter=2)
     error = pickle.loads(pickle.dumps(caught.value))
@@ -57,7 +57,7 @@ def test_an_unsolved_system_raises_with_its_last_iterate():
 
 
 def test_a_tolerance_holds_for_one_call():
-    A, b, _ = system()
+    A, b, _ = system(LARGE)
     solver = ps.Solver(A, rtol=1e-10)
     assert solver.solve(b, rtol=1e-2).report.relative_residual > 1e-8
     assert solver.solve(b).report.relative_residual <= 1e-10
