@@ -23,6 +23,8 @@ struct Ring {
 }
 
 /// The solution, the right-hand side (later the residual) and the coarse correction.
+// Each thread writes to its own at every step, so two must not share a cache line.
+#[repr(align(128))]
 pub(super) struct Window<T> {
     values: Buffer<T>,
     len: usize,
