@@ -59,8 +59,9 @@ pub fn instruction_set() -> &'static str {
     }
 }
 
+/// The instruction set to use, for the few kernels that are written with explicit vectors.
 #[inline(always)]
-fn level() -> Level {
+pub(crate) fn level() -> Level {
     #[cfg(test)]
     if let Some(level) = FORCED.get() {
         return level;

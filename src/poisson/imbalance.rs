@@ -1,5 +1,6 @@
 //! Each cell's residual as a sum of flows, in which no large terms cancel.
 
+use super::anchors::Anchor;
 use super::medium::FREE;
 use super::{Assembly, Solution};
 use crate::grid::{Layers, Place};
@@ -9,20 +10,19 @@ impl Solution {
     /// What a residual of that `norm`, and some tens of roundings of `u`, can do to the flows at the
     /// anchors, relative to them. Only values that are not zero can make them cancel.
     pub(super) fn doubt_in_flows(&self, norm: f64) -> f64 {
-        let (model, add) = (&*self.model, |a: [f64; 2], b: [f64; 2]| [a[0] + b[0], a[1] + b[1]]);
-        let of_line = |line| {
-            model.anchors.of_line(line).iter().map(move |anchor| {
-                [anchor.conductance * anchor.value.abs(), self.flow_through(line, anchor).abs()]
-            })
+        let (mesh, anchors) = (&self.model.mesh, &self.model.anchors);
+        let total = |size: &(dyn Fn(usize, &Anchor) -> f64 + Sync)| {
+            let of_line =
+                |line| anchors.of_line(line).iter().map(|at| size(line, at).abs()).sum::<f64>();
+            mesh.team().sum(mesh.lines().sum((), |lines, ()| lines.map(of_line).sum()))
         };
-        let sums = model.mesh.lines().reduce(
-            (),
-            |lines, ()| lines.flat_map(of_line).fold([0.0; 2], add),
-            add,
-        );
-        let [terms, flows] = model.mesh.team().sums(sums);
-        let residuals = norm * (model.mesh.lattice().len() as f64).sqrt();
-        if terms > 0.0 { (100.0 * f64::EPSILON * terms + residuals) / flows } else { 0.0 }
+        let terms = total(&|_, anchor| anchor.conductance * anchor.value);
+        if terms == 0.0 {
+            return 0.0;
+        }
+        let residuals = norm * (mesh.lattice().len() as f64).sqrt();
+        (100.0 * f64::EPSILON * terms + residuals)
+            / total(&|line, anchor| self.flow_through(line, anchor))
     }
 
     /// Writes `b - A u`, and returns the flow that passes through the free cells.

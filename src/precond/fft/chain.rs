@@ -139,6 +139,13 @@ impl Chain {
         PI * (2 * mode + self.half_turns()) as f64 / self.period() as f64
     }
 
+    /// Twice the sum of a mode's squares. One that is constant or alternates has twice the usual,
+    /// except on a ring.
+    pub fn square_norm(&self, mode: usize) -> f64 {
+        let is_flat = (2 * mode + self.half_turns()).is_multiple_of(self.period());
+        self.period() as f64 / if self.ends.is_none() || is_flat { 1.0 } else { 2.0 }
+    }
+
     pub fn eigenvalue(&self, mode: usize) -> f64 {
         4.0 * self.conductance * (self.angle(mode) / 2.0).sin().powi(2)
     }

@@ -3,15 +3,16 @@
 //! Transforms along x and y turn the matrix into one tridiagonal system along z for each pair of
 //! modes. In 2D that leaves a single transform each way.
 
+mod batch;
 mod chain;
-mod columns;
 mod transform;
+mod tridiagonal;
 
 use std::sync::Arc;
 
 use self::chain::Chain;
-use self::columns::Columns;
 use self::transform::{Direction, Scratch, Transform};
+use self::tridiagonal::Tridiagonal;
 use super::Prepared;
 use crate::Result;
 use crate::cg::Preconditioner;
@@ -23,7 +24,7 @@ pub(super) struct Inverse {
     size: [usize; 3],
     /// Along x, and along y unless the layers are single lines.
     transforms: Vec<Transform>,
-    columns: Columns,
+    along_z: Tridiagonal,
 }
 
 impl Inverse {
@@ -35,11 +36,12 @@ impl Inverse {
             let (along_x, rest) = (&chains[0], shift + chains[1].eigenvalue(y));
             (0..size[0]).map(move |x| along_x.eigenvalue(x) + rest)
         };
-        let columns = Columns::new(&chains[2], &(0..size[1]).flat_map(modes).collect::<Vec<_>>());
+        let along_z =
+            Tridiagonal::new(&chains[2], &(0..size[1]).flat_map(modes).collect::<Vec<_>>());
         Ok(Self {
             size,
             transforms: chains[..1 + usize::from(size[1] > 1)].iter().map(Transform::new).collect(),
-            columns,
+            along_z,
         })
     }
 }
@@ -72,7 +74,7 @@ impl Instance {
     fn transform(&mut self, direction: Direction, source: Option<&[f64]>, values: &mut [f64]) {
         let (Inverse { size: [nx, ny, _], transforms, .. }, shares) =
             (&*self.inverse, self.scratch.len());
-        let batch = nx * if *ny > 1 { *ny } else { 2 };
+        let batch = nx * if *ny > 1 { *ny } else { batch::LINES };
         let output = (&mut self.scratch[..], Ragged(values, &self.starts));
         Blocks::new(shares, 1, 2 * WORTH_SHARING).each(
             output,
@@ -96,7 +98,7 @@ impl Instance {
 impl Preconditioner for Instance {
     fn apply(&mut self, r: &[f64], z: &mut [f64]) {
         self.transform(Direction::Forward, Some(r), z);
-        self.inverse.columns.solve(z);
+        self.inverse.along_z.solve(z);
         self.transform(Direction::Backward, None, z);
     }
 }

@@ -1,20 +1,20 @@
 //! The orthogonal transform to a chain's modes, by a complex FFT.
 //!
-//! The transform is real, so one complex FFT takes two lines at once, as its real and imaginary
-//! parts. Every kind of chain has the same three steps: spread the cells over the FFT's input,
-//! transform, and combine two outputs for each mode. The way back is the transpose of each.
+//! Every kind of chain has the same three steps: spread the cells over the FFT's input, transform,
+//! and combine two outputs for each mode. The way back is the transpose of each.
 
+use std::collections::BTreeMap;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use rustfft::num_complex::Complex64;
+use fearless_simd::{Simd, dispatch};
+use num_complex::Complex64;
 use rustfft::{Fft, FftPlanner};
 
+use super::batch::{Batch, Columns, LINES, Rows, times_i};
 use super::chain::{Chain, End};
-use crate::kernel::simd::vectorised;
-
-/// Pairs of lines that are transformed together. Of columns, that is a cache line of each row.
-const BATCH: usize = 4;
+use crate::kernel::Buffer;
+use crate::kernel::simd::level;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Direction {
@@ -22,28 +22,37 @@ pub(super) enum Direction {
     Backward,
 }
 
-/// A place in the FFT's input or output, and a factor.
-type Tap = (usize, Complex64);
+/// Two outputs of the FFT, and the modes that are made of them. Each mode is a multiple of their sum
+/// plus one of `i` times their difference.
+struct Butterfly {
+    places: [usize; 2],
+    /// If there is only one, the first is the same with no weight.
+    modes: [usize; 2],
+    of_sum: [f64; 2],
+    of_difference: [f64; 2],
+}
 
 pub(super) struct Transform {
     fft: Arc<dyn Fft<f64>>,
-    cells: Vec<[Tap; 1]>,
-    modes: Vec<[Tap; 2]>,
+    /// Each cell's place in the FFT's input, and its factor.
+    cells: Vec<(usize, Complex64)>,
+    butterflies: Vec<Butterfly>,
 }
 
 pub(super) struct Scratch {
-    lines: Vec<Complex64>,
-    fft: Vec<Complex64>,
+    lines: Buffer<f64>,
+    fft: Buffer<Complex64>,
+    /// Pads the last batch of rows.
+    spare: Vec<f64>,
 }
 
 impl Scratch {
     pub fn new(transforms: &[Transform]) -> Self {
-        let room = |need: fn(&dyn Fft<f64>) -> usize| {
-            vec![Complex64::ZERO; transforms.iter().map(|own| need(&*own.fft)).max().unwrap_or(0)]
-        };
+        let most = |need: fn(&Transform) -> usize| transforms.iter().map(need).max().unwrap_or(0);
         Self {
-            lines: room(|fft| BATCH * fft.len()),
-            fft: room(|fft| fft.get_inplace_scratch_len()),
+            lines: Buffer::zeros(LINES * most(|own| own.fft.len())),
+            fft: Buffer::zeros(most(|own| own.fft.get_inplace_scratch_len())),
+            spare: vec![0.0; LINES * transforms[0].cells.len()],
         }
     }
 }
@@ -55,142 +64,141 @@ impl Transform {
             // Makhoul's order (1980) halves the FFT: the even cells, then the odd ones backwards. With
             // signs that alternate, the cosines become the sines in reverse order.
             Some([end @ (End::Sealed | End::FixedOnFace), upper]) if end == upper => {
-                let (is_sine, place) = (end != End::Sealed, |cell: usize| {
-                    if cell.is_multiple_of(2) { cell / 2 } else { len - 1 - cell / 2 }
-                });
-                let cell = |cell: usize| {
-                    [(
-                        place(cell),
-                        Complex64::from(if is_sine && cell % 2 == 1 { -1.0 } else { 1.0 }),
-                    )]
+                let is_sine = end != End::Sealed;
+                let cell = |cell: usize| match cell.is_multiple_of(2) {
+                    true => (cell / 2, Complex64::ONE),
+                    false => {
+                        (len - 1 - cell / 2, Complex64::from(if is_sine { -1.0 } else { 1.0 }))
+                    }
                 };
                 let mode = |mode: usize| {
                     let mode = if is_sine { len - 1 - mode } else { mode };
-                    let factor = turn(-PI * mode as f64 / (2 * len) as f64);
-                    [(mode, factor), ((len - mode) % len, factor.conj())]
+                    ([mode, (len - mode) % len], turn(-PI * mode as f64 / (2 * len) as f64))
                 };
                 (len, (0..len).map(cell).collect(), (0..len).map(mode).collect())
             }
             // A cosine is the mean of two exponentials, which are outputs of an FFT over the period.
             _ => {
                 let (period, half_turns) = (chain.period(), chain.half_turns());
-                let cell = |cell: usize| [(cell, turn(-chain.angle(0) * cell as f64))];
+                let cell = |cell: usize| (cell, turn(-chain.angle(0) * cell as f64));
                 let mode = |mode: usize| {
-                    let factor = turn(phase - chain.angle(mode) * start);
-                    [(mode, factor), ((2 * period - mode - half_turns) % period, factor.conj())]
+                    let places = [mode, (2 * period - mode - half_turns) % period];
+                    (places, turn(phase - chain.angle(mode) * start))
                 };
                 (period, (0..len).map(cell).collect(), (0..len).map(mode).collect())
             }
         };
-        // A mode that is constant or alternates has twice the usual square norm, except on a ring.
-        let normalised = |(mode, taps): (usize, [Tap; 2])| {
-            let is_flat = (2 * mode + chain.half_turns()).is_multiple_of(chain.period());
-            let doubled = if is_flat && chain.ends.is_some() { 2.0 } else { 1.0 };
-            let length =
-                if chain.ends.is_some() { chain.period() as f64 / 2.0 } else { len as f64 };
-            taps.map(|(place, factor)| (place, factor / (2.0 * doubled * length).sqrt()))
-        };
-        Self {
-            fft: FftPlanner::new().plan_fft_forward(size),
-            cells,
-            modes: modes.into_iter().enumerate().map(normalised).collect(),
+        let mut butterflies = BTreeMap::new();
+        for (mode, ([first, second], factor)) in modes.into_iter().enumerate() {
+            let factor = if first < second { factor } else { factor.conj() };
+            let factor = factor / (2.0 * chain.square_norm(mode)).sqrt();
+            let places = [first.min(second), first.max(second)];
+            let alone =
+                Butterfly { places, modes: [mode; 2], of_sum: [0.0; 2], of_difference: [0.0; 2] };
+            let own = butterflies.entry(places).or_insert(alone);
+            let slot = usize::from(own.modes[1] == mode);
+            (own.modes[slot], own.of_sum[slot], own.of_difference[slot]) =
+                (mode, factor.re, factor.im);
         }
+        let fft = FftPlanner::new().plan_fft_forward(size);
+        Self { fft, cells, butterflies: butterflies.into_values().collect() }
     }
 
     /// Transforms each line of `values`.
     pub fn rows(&self, direction: Direction, values: &mut [f64], scratch: &mut Scratch) {
-        let len = self.cells.len();
-        let mut batches = values.chunks_exact_mut(2 * BATCH * len);
-        for batch in &mut batches {
-            self.apply::<BATCH>(direction, batch, scratch, |at, pair| {
-                [2 * pair * len + at, (2 * pair + 1) * len + at]
+        let (len, Scratch { lines, fft, spare }) = (self.cells.len(), scratch);
+        for batch in values.chunks_mut(LINES * len) {
+            let (count, spare) = (batch.len() / len, &mut spare[batch.len()..]);
+            spare.fill(0.0);
+            dispatch!(level(), simd => {
+                let rows = Rows::<_, 1, LINES>::new(simd, [batch, spare], len);
+                self.apply(simd, direction, (rows, count), lines, fft);
             });
-        }
-        for pair in batches.into_remainder().chunks_mut(2 * len) {
-            let second = pair.len() - len;
-            self.apply::<1>(direction, pair, scratch, |at, _| [at, at + second]);
         }
     }
 
     /// Transforms each column of a layer.
     pub fn columns(&self, direction: Direction, layer: &mut [f64], scratch: &mut Scratch) {
-        let width = layer.len() / self.cells.len();
-        for first in (0..width).step_by(2 * BATCH) {
-            // Past the last column, that one is transformed again.
-            let columns: [usize; 2 * BATCH] =
-                std::array::from_fn(|column| (first + column).min(width - 1));
-            self.apply::<BATCH>(direction, layer, scratch, |at, pair| {
-                [at * width + columns[2 * pair], at * width + columns[2 * pair + 1]]
+        let (width, Scratch { lines, fft, .. }) = (layer.len() / self.cells.len(), scratch);
+        for first in (0..width).step_by(LINES) {
+            let count = LINES.min(width - first);
+            dispatch!(level(), simd => {
+                let columns = Columns { simd, values: &mut layer[first..], width, count };
+                self.apply(simd, direction, (columns, count), lines, fft);
             });
         }
     }
 
-    /// Transforms `N` pairs of lines. `index(place, pair)` says where both lines' values lie.
+    /// Transforms the first `count` lines of `batch`, by way of `lines`.
     #[inline(always)]
-    fn apply<const N: usize>(
+    fn apply<S: Simd>(
         &self,
+        simd: S,
         direction: Direction,
-        values: &mut [f64],
-        scratch: &mut Scratch,
-        index: impl Fn(usize, usize) -> [usize; 2] + Copy,
+        (mut batch, count): (impl Batch<S>, usize),
+        lines: &mut [f64],
+        scratch: &mut [Complex64],
     ) {
-        let lines = &mut scratch.lines[..N * self.fft.len()];
-        lines.fill(Complex64::ZERO);
-        match direction {
-            Direction::Forward => spread::<N, 1>(&self.cells, values, index, lines),
-            Direction::Backward => spread::<N, 2>(&self.modes, values, index, lines),
+        let size = self.fft.len();
+        if size > self.cells.len() {
+            lines.fill(0.0);
         }
-        self.fft.process_with_scratch(lines, &mut scratch.fft);
         match direction {
-            Direction::Forward => collect::<N, 2>(&self.modes, values, index, lines),
-            Direction::Backward => collect::<N, 1>(&self.cells, values, index, lines),
+            Direction::Forward => self.spread_cells(&batch, pairs(simd, lines, size)),
+            Direction::Backward => self.spread_modes(&batch, pairs(simd, lines, size)),
+        }
+        let used = &mut bytemuck::cast_slice_mut(lines)[..count.div_ceil(2) * size];
+        self.fft.process_with_scratch(used, scratch);
+        match direction {
+            Direction::Forward => self.collect_modes(pairs(simd, lines, size), &mut batch),
+            Direction::Backward => self.collect_cells(pairs(simd, lines, size), &mut batch),
+        }
+    }
+
+    #[inline(always)]
+    fn spread_cells<S: Simd>(&self, batch: &impl Batch<S>, mut input: impl Batch<S>) {
+        for (cell, &(place, factor)) in self.cells.iter().enumerate() {
+            let values = batch.get(cell);
+            input.set(place, values * factor.re + times_i(values) * factor.im);
+        }
+    }
+
+    #[inline(always)]
+    fn collect_cells<S: Simd>(&self, output: impl Batch<S>, batch: &mut impl Batch<S>) {
+        for (cell, &(place, factor)) in self.cells.iter().enumerate() {
+            let values = output.get(place);
+            batch.set(cell, values * factor.re + times_i(values) * factor.im);
+        }
+    }
+
+    #[inline(always)]
+    fn collect_modes<S: Simd>(&self, output: impl Batch<S>, batch: &mut impl Batch<S>) {
+        for Butterfly { places, modes, of_sum, of_difference } in &self.butterflies {
+            let (a, b) = (output.get(places[0]), output.get(places[1]));
+            let (sum, turned) = (a + b, times_i(a - b));
+            batch.set(modes[0], sum * of_sum[0] + turned * of_difference[0]);
+            batch.set(modes[1], sum * of_sum[1] + turned * of_difference[1]);
+        }
+    }
+
+    #[inline(always)]
+    fn spread_modes<S: Simd>(&self, batch: &impl Batch<S>, mut input: impl Batch<S>) {
+        for Butterfly { places, modes, of_sum, of_difference } in &self.butterflies {
+            let (a, b) = (batch.get(modes[0]), batch.get(modes[1]));
+            let even = a * of_sum[0] + b * of_sum[1];
+            let odd = times_i(a * of_difference[0] + b * of_difference[1]);
+            if places[0] == places[1] {
+                input.set(places[0], even + even);
+            } else {
+                input.set(places[0], even + odd);
+                input.set(places[1], even - odd);
+            }
         }
     }
 }
 
-fn spread<const N: usize, const TAPS: usize>(
-    table: &[[Tap; TAPS]],
-    values: &[f64],
-    index: impl Fn(usize, usize) -> [usize; 2],
-    lines: &mut [Complex64],
-) {
-    vectorised(
-        #[inline(always)]
-        move || {
-            let size = lines.len() / N;
-            for (at, taps) in table.iter().enumerate() {
-                for pair in 0..N {
-                    let [real, imaginary] = index(at, pair);
-                    let value = Complex64::new(values[real], values[imaginary]);
-                    for (place, factor) in taps {
-                        lines[pair * size + place] += factor * value;
-                    }
-                }
-            }
-        },
-    );
-}
-
-fn collect<const N: usize, const TAPS: usize>(
-    table: &[[Tap; TAPS]],
-    values: &mut [f64],
-    index: impl Fn(usize, usize) -> [usize; 2],
-    lines: &[Complex64],
-) {
-    vectorised(
-        #[inline(always)]
-        move || {
-            let size = lines.len() / N;
-            for (at, taps) in table.iter().enumerate() {
-                for pair in 0..N {
-                    let term = |(place, factor): Tap| factor * lines[pair * size + place];
-                    let (value, [real, imaginary]) = (
-                        taps[1..].iter().fold(term(taps[0]), |sum, &tap| sum + term(tap)),
-                        index(at, pair),
-                    );
-                    (values[imaginary], values[real]) = (value.im, value.re);
-                }
-            }
-        },
-    );
+/// The FFT's complex lines of `size`.
+#[inline(always)]
+fn pairs<S: Simd>(simd: S, lines: &mut [f64], size: usize) -> impl Batch<S> {
+    Rows::<S, 2, { LINES / 2 }>::new(simd, [lines, &mut []], size)
 }

@@ -8,7 +8,7 @@ use crate::kernel::blocks::{Blocks, Split};
 use crate::kernel::simd::vectorised;
 use crate::kernel::vector::update_tile;
 
-pub(super) struct Columns {
+pub(super) struct Tridiagonal {
     modes: usize,
     conductance: f64,
     /// The reciprocal of each pivot, layer by layer. That of a null vector is zero.
@@ -24,7 +24,7 @@ impl Split for ArrayViewMut2<'_, f64> {
     }
 }
 
-impl Columns {
+impl Tridiagonal {
     /// Factors `chain` plus each of `shifts`.
     pub fn new(chain: &Chain, shifts: &[f64]) -> Self {
         let (modes, link) = (shifts.len(), chain.conductance);
@@ -44,21 +44,21 @@ impl Columns {
                 *leak = total * *pivot * link;
             }
         }
-        let mut columns = Self { modes, conductance: link, pivots, closing: None };
+        let mut systems = Self { modes, conductance: link, pivots, closing: None };
         if chain.ends.is_none() {
             let mut closing = Buffer::zeros(chain.len * modes);
             let (response, last) = closing.split_at_mut(open.len * modes);
             [0, open.len - 1].into_iter().for_each(|z| response[z * modes..][..modes].fill(link));
-            columns.solve(response);
+            systems.solve(response);
             // All that enters at the last cell leaks out through the shifts.
             last.fill(1.0);
             response
                 .chunks(modes)
                 .for_each(|layer| update_tile(last, layer, |sum, value| sum + value));
             update_tile(last, shifts, |sum, shift| reciprocal(sum * shift));
-            columns.closing = Some(closing);
+            systems.closing = Some(closing);
         }
-        columns
+        systems
     }
 
     pub fn solve(&self, values: &mut [f64]) {
