@@ -18,12 +18,12 @@ pub(super) fn coarse_matrix(
     null: NullSpace,
 ) -> Matrix<f64> {
     let halved = interpolation.pattern.halved;
-    let shape = Shape::new(fine.shape.slab.coarsened(halved), false, fine.shape.layout.is_aligned);
+    let shape = Shape::new(fine.shape.slab.coarsened(halved), false, fine.shape.is_compact);
     let plan = Plan::new(&fine.shape, &shape, &interpolation.pattern);
     let reach = isize::from(halved[2]);
     let repeats = |coarse_z: usize| {
         let (z, back) = (coarse_z << reach, 2 << reach);
-        (-reach..=reach).all(|step| fine.layers.repeats(z, step, back))
+        (-reach..=reach).all(|step| fine.repeats(z, step, back))
             && (-reach - 1..=reach + 1).all(|step| interpolation.repeats(z, step, back))
     };
     let layers = Stack::build(&shape.slab, Every::Layer, shape.record_len(), repeats, || {
@@ -118,11 +118,7 @@ fn product_terms(fine: &Shape, pattern: &Pattern, kinds: Neighbours) -> BTreeMap
                 let terms = sums
                     .entry((class, from_fn(|axis| offset[axis] + skipped[axis] + corner[axis])))
                     .or_default();
-                terms.push(
-                    offset[2],
-                    layout.index(fine.array(class, neighbour), 0),
-                    layout.index(weights, slot.at),
-                );
+                terms.push(offset[2], fine.start(class, neighbour), layout.index(weights, slot.at));
             }
         }
     }
@@ -181,7 +177,7 @@ impl<'a> Builder<'a> {
         let products = self.products.each_ref().map(|product| &*product.1);
 
         coarse.prepare(record);
-        for (neighbour, sums) in self.plan.entries.iter().enumerate() {
+        for (neighbour, sums) in self.plan.entries[..coarse.stored].iter().enumerate() {
             for (class, terms) in sums {
                 let out =
                     &mut self.on_fine_cells[shape.layout.index(*class, 0)..][..shape.layout.span];
@@ -223,7 +219,7 @@ impl<'a> Builder<'a> {
         {
             write_sums(
                 terms,
-                [self.fine.layers.get(z); 3],
+                self.fine.around(z),
                 weights,
                 &mut product[layout.index(array, 0)..][..layout.span],
             );

@@ -9,7 +9,7 @@ use std::array::from_fn;
 use super::layout::{Image, Layout, Offset, Slot, offsets};
 use super::matrix::{Matrix, Shape};
 use super::stack::{Echoes, Every, Stack};
-use super::terms::{Around, CHUNK, Chunk, Terms, chunk, chunk_mut};
+use super::terms::{Around, CHUNK, Chunk, Places, Terms, chunk, chunk_mut};
 use crate::grid::Lattice;
 use crate::kernel::Real;
 use crate::kernel::simd::{lanes, vectorised};
@@ -116,7 +116,7 @@ impl Interpolation<f64> {
         {
             let (plan, below) = (Plan::new(shape, &pattern, kind), stacks.first());
             let repeats = |z| {
-                matrix.layers.repeats(z, 0, 2)
+                matrix.repeats(z, 0, 2)
                     && below.is_none_or(|even| even.repeats(z, -1, 2) && even.repeats(z, 1, 2))
             };
             let write = |z: usize, out: &mut [f64]| {
@@ -125,7 +125,7 @@ impl Interpolation<f64> {
                         .zip(shape.lattice().wrap(2, z as isize + step))
                         .map_or(&[][..], |(even, z)| even.get(z))
                 };
-                plan.write(shape, matrix.layers.get(z), [beside(-1), &[], beside(1)], out);
+                plan.write(shape, matrix.around(z), [beside(-1), &[], beside(1)], out);
             };
             let stack = Stack::build(
                 &shape.slab,
@@ -139,10 +139,10 @@ impl Interpolation<f64> {
         Self { pattern, stacks }
     }
 
-    pub fn narrow<T: Real>(self, layout: &Layout) -> Interpolation<T> {
+    pub fn narrow<T: Real>(self, shape: &Shape) -> Interpolation<T> {
         Interpolation {
             pattern: self.pattern,
-            stacks: self.stacks.into_iter().map(|stack| stack.narrow(layout, |_| false)).collect(),
+            stacks: self.stacks.into_iter().map(|stack| stack.narrow(shape, |_| false)).collect(),
         }
     }
 }
@@ -215,15 +215,21 @@ impl Plan {
         }
     }
 
-    fn write(&self, shape: &Shape, record: &[f64], beside: Around<f64>, out: &mut [f64]) {
+    fn write(&self, shape: &Shape, records: Around<f64>, beside: Around<f64>, out: &mut [f64]) {
         let mut shares = [[0.0; CHUNK]; 27];
         for (class, plan) in self.classes.iter().enumerate() {
+            let mut entries = [&[][..]; 27];
+            for (neighbour, entry) in entries[..shape.offsets.len()].iter_mut().enumerate() {
+                *entry = shape.coefficients(records, class, neighbour);
+            }
             vectorised(
                 #[inline(always)]
                 || {
                     for at in (0..shape.layout.span).step_by(CHUNK) {
-                        let entry =
-                            |neighbour| chunk(shape.coefficients(record, class, neighbour), at);
+                        let entry = |neighbour: usize| match entries[neighbour] {
+                            [] => &[0.0; CHUNK],
+                            entries => chunk(entries, at),
+                        };
                         if plan.between == [false; 3] {
                             *chunk_mut(out, plan.corners[0].0 + at) = own_weights(shape, entry);
                             continue;
@@ -236,7 +242,7 @@ impl Plan {
                                 beside[2].get(at..).unwrap_or_default(),
                             ];
                             *chunk_mut(out, array + at) =
-                                terms.sum([0; 2], [shares.as_flattened(); 3], weights);
+                                terms.sum(Places::plain(0), [shares.as_flattened(); 3], weights);
                         }
                     }
                 },

@@ -17,9 +17,6 @@ pub(super) const ALL_CELLS: [bool; 3] = [false; 3];
 pub(super) struct Layout {
     pub lattice: Lattice,
     pub classes: usize,
-    /// Whether rows are padded to whole vectors. That makes a uniform layer repeat within a few
-    /// chunks, but only adds traffic where the coefficients vary.
-    pub is_aligned: bool,
     /// From one row of a class to the next. Only a periodic row needs a place beyond its end;
     /// elsewhere what lies there is multiplied by zero.
     pitch: usize,
@@ -46,6 +43,8 @@ pub(super) struct Image {
 }
 
 impl Layout {
+    /// Rows that are aligned to whole vectors make a uniform layer repeat within a few chunks, but
+    /// only add traffic where the coefficients vary.
     pub fn new(lattice: Lattice, is_aligned: bool) -> Self {
         let [nx, ny, _] = lattice.size;
         let pitch = (nx.div_ceil(2) + usize::from(lattice.periodic[0]))
@@ -55,7 +54,6 @@ impl Layout {
         let mut layout = Self {
             lattice,
             classes,
-            is_aligned,
             pitch,
             span,
             margin: reach.next_multiple_of(16),

@@ -114,11 +114,7 @@ fn relaxation(shape: &Shape, is_proper: bool, parity: usize, class: usize) -> Co
             &mut colour.neighbours,
             if is_earlier { &mut colour.earlier } else { &mut colour.later },
         ] {
-            terms.push(
-                offset[2],
-                layout.index(shape.array(class, neighbour), 0),
-                layout.index(slot.class, slot.at),
-            );
+            terms.push(offset[2], shape.start(class, neighbour), layout.index(slot.class, slot.at));
         }
     }
     colour

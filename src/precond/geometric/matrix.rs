@@ -2,8 +2,8 @@
 
 use super::layout::{ALL_CELLS, Layout, Offset, offsets};
 use super::stack::{Every, Stack};
-use crate::grid::Place;
-use crate::grid::{Lattice, Slab};
+use super::terms::Around;
+use crate::grid::{Lattice, Place, Slab};
 use crate::kernel::blocks::Blocks;
 use crate::kernel::simd::vectorised;
 use crate::kernel::vector::update_tile;
@@ -23,16 +23,26 @@ pub(super) struct Shape {
     pub layout: Layout,
     /// The first is the cell itself.
     pub offsets: Vec<Offset>,
+    /// How many of the first offsets have arrays of their own. The matrix is symmetric, so a cell
+    /// can find its other coefficients with the neighbours that they lead to.
+    pub stored: usize,
     /// Whether cells touch through faces only, so that two colours are enough.
     pub is_star: bool,
+    /// Whether the coefficients mostly repeat. They then cost no traffic.
+    pub is_compact: bool,
 }
 
 impl Shape {
-    pub fn new(slab: Slab, is_star: bool, is_aligned: bool) -> Self {
+    pub fn new(slab: Slab, is_star: bool, is_compact: bool) -> Self {
         let mut offsets =
             offsets(|axis| if slab.lattice.size[axis] > 1 { &[0, -1, 1] } else { &[0] });
         offsets.retain(|offset| !is_star || offset.iter().filter(|&&step| step != 0).count() <= 1);
-        Self { layout: Layout::new(slab.lattice, is_aligned), slab, offsets, is_star }
+        offsets.sort_by_key(|&[x, y, z]| [z, y, x] < [0; 3]);
+        let layout = Layout::new(slab.lattice, is_compact);
+        // A periodic image lies in the padding, which must have no coefficients to be found.
+        let stores_all = is_compact || !layout.images.is_empty();
+        let stored = if stores_all { offsets.len() } else { offsets.len().div_ceil(2) };
+        Self { layout, slab, offsets, stored, is_star, is_compact }
     }
 
     #[inline(always)]
@@ -40,20 +50,43 @@ impl Shape {
         &self.slab.lattice
     }
 
-    /// The array of the coefficients of `class` for its neighbour number `neighbour`.
+    /// The array of the coefficients of `class` for a `neighbour` whose are stored.
     #[inline(always)]
     pub fn array(&self, class: usize, neighbour: usize) -> usize {
-        class * self.offsets.len() + neighbour
+        class * self.stored + neighbour
+    }
+
+    #[inline(always)]
+    fn stores_all(&self) -> bool {
+        self.stored == self.offsets.len()
     }
 
     pub fn record_len(&self) -> usize {
-        self.layout.len(self.layout.classes * self.offsets.len())
+        self.layout.len(self.layout.classes * self.stored)
     }
 
-    /// The span of one array of a layer's coefficients.
-    #[inline(always)]
-    pub fn coefficients<'a, T>(&self, record: &'a [T], class: usize, neighbour: usize) -> &'a [T] {
-        &record[self.layout.index(self.array(class, neighbour), 0)..][..self.layout.span]
+    /// Where the coefficients of `class` for any `neighbour` start, in the one of
+    /// [`Matrix::around`] that is on the neighbour's side.
+    pub fn start(&self, class: usize, neighbour: usize) -> usize {
+        if neighbour < self.stored {
+            return self.layout.index(self.array(class, neighbour), 0);
+        }
+        let offset = self.offsets[neighbour];
+        let back = self.offsets.iter().position(|&back| back == offset.map(|step| -step));
+        let slot = self.layout.neighbour(class, offset);
+        self.layout.index(self.array(slot.class, back.expect("offsets come in pairs")), slot.at)
+    }
+
+    /// The span of the coefficients of `class` for `neighbour`. Empty past the lowest layer.
+    pub fn coefficients<'a, T>(
+        &self,
+        records: Around<'a, T>,
+        class: usize,
+        neighbour: usize,
+    ) -> &'a [T] {
+        let (record, start) =
+            (records[(self.offsets[neighbour][2] + 1) as usize], self.start(class, neighbour));
+        record.get(start..start + self.layout.span).unwrap_or_default()
     }
 
     /// Gives the padding a diagonal that can be divided by.
@@ -67,6 +100,25 @@ impl Shape {
 pub(super) struct Matrix<T> {
     pub shape: Shape,
     pub layers: Stack<T>,
+}
+
+impl<T: Real> Matrix<T> {
+    /// The records that hold layer `z`'s coefficients for the layer below, itself and the one above.
+    #[inline(always)]
+    pub fn around(&self, z: usize) -> Around<'_, T> {
+        let own = self.layers.get(z);
+        if self.shape.stores_all() {
+            return [own; 3];
+        }
+        let below = self.shape.lattice().wrap(2, z as isize - 1);
+        [below.map_or(&[], |z| self.layers.get(z)), own, own]
+    }
+
+    /// Whether the rows of layer `z + step` are known to equal those `back` layers below.
+    pub fn repeats(&self, z: usize, step: isize, back: usize) -> bool {
+        self.layers.repeats(z, step, back)
+            && (self.shape.stores_all() || self.layers.repeats(z, step - 1, back))
+    }
 }
 
 impl Matrix<f64> {
@@ -90,7 +142,7 @@ impl Matrix<f64> {
                     });
                     west[0] = line.west(0);
                     west[1..].copy_from_slice(&line.upper[0][..nx - 1]);
-                    for (neighbour, offset) in shape.offsets.iter().enumerate() {
+                    for (neighbour, offset) in shape.offsets[..shape.stored].iter().enumerate() {
                         let negated = match offset.iter().position(|&step| step != 0) {
                             None => &diagonal[..],
                             Some(axis) if offset[axis] > 0 => line.upper[axis],
@@ -116,9 +168,8 @@ impl Matrix<f64> {
     pub fn strong_axes(&self) -> [bool; 3] {
         let (owned, size) = (self.shape.slab.owned.clone(), self.shape.lattice().size);
         let step = if size[2] > 8 * SAMPLED_LAYER { SAMPLED_LAYER } else { 1 };
-        let (sampled, is_new) = (owned.filter(|z| z % step == step / 2), |&z: &usize| {
-            !self.layers.repeats(z, 0, 2 * step)
-        });
+        let (sampled, is_new) =
+            (owned.filter(|z| z % step == step / 2), |&z: &usize| !self.repeats(z, 0, 2 * step));
         let originals: Vec<usize> = sampled.clone().filter(is_new).collect();
         let strengths =
             Blocks::new(originals.len(), 2, self.shape.record_len()).map((), |own, ()| {
@@ -143,7 +194,7 @@ impl Matrix<f64> {
 
     /// The sum over a layer of each cell's coupling along each axis, against its diagonal.
     fn strengths(&self, z: usize, scratch: &mut [f64]) -> [f64; 3] {
-        let (shape, record) = (&self.shape, self.layers.get(z));
+        let (shape, records) = (&self.shape, self.around(z));
         [0, 1, 2].map(|axis| {
             let of_class = |class| {
                 scratch.fill(0.0);
@@ -152,11 +203,11 @@ impl Matrix<f64> {
                 {
                     update_tile(
                         scratch,
-                        shape.coefficients(record, class, neighbour),
+                        shape.coefficients(records, class, neighbour),
                         |sum, entry| sum - entry,
                     );
                 }
-                update_tile(scratch, shape.coefficients(record, class, 0), |sum, diagonal| {
+                update_tile(scratch, shape.coefficients(records, class, 0), |sum, diagonal| {
                     sum / diagonal
                 });
                 sum(scratch)
@@ -171,18 +222,14 @@ impl Matrix<f64> {
         let others = slab.ghosts(slab.lattice.size[2], |_| width, |z| self.layers.get(z));
         let layer = |z| if slab.owned.contains(&z) { self.layers.get(z) } else { others.get(z) };
         let shape =
-            Shape::new(Slab::whole(slab.lattice), self.shape.is_star, self.shape.layout.is_aligned);
+            Shape::new(Slab::whole(slab.lattice), self.shape.is_star, self.shape.is_compact);
         let copy = |z, record: &mut [f64]| record.copy_from_slice(layer(z));
         Self { layers: Stack::build(&shape.slab, Every::Layer, width, |_| false, || copy), shape }
     }
 
     /// The form that cycles use, which holds the reciprocal of each diagonal entry.
     pub fn narrow<T: Real>(self) -> Matrix<T> {
-        Matrix {
-            layers: self
-                .layers
-                .narrow(&self.shape.layout, |array| array.is_multiple_of(self.shape.offsets.len())),
-            shape: self.shape,
-        }
+        let Self { shape, layers } = self;
+        Matrix { layers: layers.narrow(&shape, |array| array.is_multiple_of(shape.stored)), shape }
     }
 }

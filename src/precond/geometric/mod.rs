@@ -56,7 +56,7 @@ impl<T: Real> Hierarchy<T> {
             {
                 coarse = coarse.gathered();
             }
-            let interpolation = interpolation.narrow(&matrix.shape.layout);
+            let interpolation = interpolation.narrow(&matrix.shape);
             levels.push(Level::new(
                 std::mem::replace(&mut matrix, coarse).narrow(),
                 Some(interpolation),

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::layout::Layout;
+use super::matrix::Shape;
 use super::schedule::DEEPEST_HALO;
-use super::terms::{CHUNK, chunk};
+use super::terms::{CHUNK, Places, chunk};
 use crate::grid::{Ghosts, Slab};
 use crate::kernel::vector::update_tile;
 use crate::kernel::{Real, Records};
@@ -21,35 +22,41 @@ pub(super) struct Stack<T> {
     records: Records<T>,
     ghosts: Ghosts<T>,
     /// For each record, once it is ready for cycles; see [`Echoes`].
-    echoes: Vec<Vec<u32>>,
+    echoes: Vec<Vec<Places>>,
     owned: Range<usize>,
     first: usize,
     /// 1 if every other layer is skipped.
     skips: usize,
 }
 
-/// For each chunk of a layer, where the first chunk with the same coefficients starts. Reading that
-/// one instead keeps a uniform layer's coefficients in L1. It is empty where none repeat.
+/// For each chunk of a layer, the first chunk with the same coefficients. Reading that one instead
+/// keeps a uniform layer's coefficients in L1. It is empty where they vary.
 #[derive(Clone, Copy)]
-pub(super) struct Echoes<'a>(&'a [u32]);
+pub(super) struct Echoes<'a>(&'a [Places]);
 
 impl Echoes<'_> {
-    /// Where to read the coefficients and the values of the chunk that starts `at`.
+    /// Where to read the chunk that starts `at`.
     #[inline(always)]
-    pub fn places(self, at: usize) -> [usize; 2] {
-        [self.0.get(at / CHUNK).map_or(at, |&like| like as usize), at]
+    pub fn places(self, at: usize) -> Places {
+        self.0.get(at / CHUNK).copied().unwrap_or(Places::plain(at))
     }
 }
 
-fn find_echoes(layout: &Layout, period: usize, record: &[f64]) -> Vec<u32> {
-    let (arrays, mut echoes) = (record.len() / layout.len(1), Vec::new());
-    for index in period..layout.span / CHUNK {
-        let chunk =
-            |array, index: usize| chunk(record, layout.index(array, (index * CHUNK) as isize));
-        if (0..arrays).all(|array| chunk(array, index) == chunk(array, index - period)) {
-            echoes.extend((echoes.len()..index).map(|index| (index * CHUNK) as u32));
-            echoes.push(echoes[index - period]);
-        }
+fn find_echoes(layout: &Layout, record: &[f64]) -> Vec<Places> {
+    let (period, mut echoes) = (layout.period(), Vec::<Places>::new());
+    let chunks = |at: usize| {
+        (0..record.len() / layout.len(1))
+            .map(move |array| chunk(record, layout.index(array, at as isize)))
+    };
+    for at in (0..layout.span).step_by(CHUNK) {
+        let earlier = echoes.len().checked_sub(period).map(|index| echoes[index]);
+        echoes.push(match earlier.filter(|like| chunks(like.coefficients).eq(chunks(at))) {
+            Some(like) => Places { values: at, ..like },
+            None => Places {
+                is_level: chunks(at).all(|chunk| *chunk == [chunk[0]; CHUNK]),
+                ..Places::plain(at)
+            },
+        });
     }
     echoes
 }
@@ -87,11 +94,12 @@ impl Stack<f64> {
     /// Makes it ready for cycles, with reciprocals in the arrays that are `inverted`.
     pub fn narrow<T: Real>(
         self,
-        layout: &Layout,
+        shape: &Shape,
         inverted: impl Fn(usize) -> bool + Sync,
     ) -> Stack<T> {
-        let (Self { records, ghosts, owned, first, skips, .. }, period) = (self, layout.period());
-        let echoes = records.distinct().map(|record| find_echoes(layout, period, record)).collect();
+        let (Self { records, ghosts, owned, first, skips, .. }, layout) = (self, &shape.layout);
+        let echoes = |record| if shape.is_compact { find_echoes(layout, record) } else { vec![] };
+        let echoes = records.distinct().map(echoes).collect();
         let convert = |record: &[f64], out: &mut [T]| {
             for (array, (values, out)) in
                 record.chunks(layout.len(1)).zip(out.chunks_mut(layout.len(1))).enumerate()

@@ -11,6 +11,23 @@ pub(super) type Chunk<T> = [T; CHUNK];
 /// The layer below, the layer itself and the layer above. One that does not exist is empty.
 pub(super) type Around<'a, T> = [&'a [T]; 3];
 
+/// Where a chunk of cells lies in the span.
+#[derive(Clone, Copy)]
+pub(super) struct Places {
+    pub values: usize,
+    /// Its own place, or that of another chunk with the same coefficients.
+    pub coefficients: usize,
+    /// Whether all its cells have the same coefficients, so that one of each need be read.
+    pub is_level: bool,
+}
+
+impl Places {
+    #[inline(always)]
+    pub fn plain(at: usize) -> Self {
+        Self { values: at, coefficients: at, is_level: false }
+    }
+}
+
 /// For each of three layers, where the arrays to be multiplied start in its coefficients and in
 /// its values.
 #[derive(Clone, Default)]
@@ -25,12 +42,19 @@ impl Terms {
         self.0.iter().all(Vec::is_empty)
     }
 
-    /// The sums for the chunk of cells that starts `at` places into the span, with the coefficients
-    /// from `like`.
+    /// The sums for one chunk of cells.
     #[inline(always)]
-    pub fn sum<T: Real>(
+    pub fn sum<T: Real>(&self, at: Places, coefficients: Around<T>, values: Around<T>) -> Chunk<T> {
+        match at.is_level {
+            true => self.sum_as::<T, true>(at, coefficients, values),
+            false => self.sum_as::<T, false>(at, coefficients, values),
+        }
+    }
+
+    #[inline(always)]
+    fn sum_as<T: Real, const IS_LEVEL: bool>(
         &self,
-        [like, at]: [usize; 2],
+        at: Places,
         coefficients: Around<T>,
         values: Around<T>,
     ) -> Chunk<T> {
@@ -40,12 +64,11 @@ impl Terms {
                 continue;
             }
             for &[coefficient, value] in &self.0[layer] {
-                let (coefficient, value) = (
-                    chunk(coefficients[layer], coefficient + like),
-                    chunk(values[layer], value + at),
-                );
-
-                sums = lanes(|lane| sums[lane] + coefficient[lane] * value[lane]);
+                let coefficient = chunk(coefficients[layer], coefficient + at.coefficients);
+                let value = chunk(values[layer], value + at.values);
+                sums = lanes(|lane| {
+                    sums[lane] + coefficient[if IS_LEVEL { 0 } else { lane }] * value[lane]
+                });
             }
         }
         sums
@@ -73,7 +96,7 @@ pub(super) fn write_sums(
         #[inline(always)]
         move || {
             for (index, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
-                *out = terms.sum([index * CHUNK; 2], coefficients, values);
+                *out = terms.sum(Places::plain(index * CHUNK), coefficients, values);
             }
         },
     );

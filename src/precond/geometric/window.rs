@@ -4,7 +4,7 @@ use super::interpolation::Interpolation;
 use super::layout::{ALL_CELLS, Image, Layout, by_class};
 use super::level::{Level, SEAM_PHASE};
 use super::schedule::Sweep;
-use super::terms::{Around, CHUNK, chunk, chunk_mut};
+use super::terms::{Around, CHUNK, Places, chunk, chunk_mut};
 use crate::kernel::prefetch::Lookahead;
 use crate::kernel::simd::{lanes, vectorised};
 use crate::kernel::{Buffer, Real};
@@ -20,6 +20,13 @@ pub(super) struct Layer {
 struct Ring {
     start: usize,
     slots: usize,
+}
+
+impl Ring {
+    #[inline(always)]
+    fn slot(&self, time: isize) -> usize {
+        time.rem_euclid(self.slots as isize) as usize
+    }
 }
 
 /// The solution, the right-hand side (later the residual) and the coarse correction.
@@ -56,16 +63,26 @@ impl<T: Real> Window<T> {
 
     #[inline(always)]
     fn start(&self, ring: &Ring, time: isize) -> usize {
-        (ring.start + time.rem_euclid(ring.slots as isize) as usize) * self.layer_len
+        (ring.start + ring.slot(time)) * self.layer_len
     }
 
     /// Where the layers below, at and above `layer` start. One that does not exist starts at
     /// the very end, and so is empty.
     #[inline(always)]
     fn around(&self, ring: &Ring, layout: &Layout, layer: Layer) -> [usize; 3] {
-        let start =
-            |time| layout.lattice.wrap(2, time).map_or(self.len, |_| self.start(ring, time));
-        [start(layer.time - 1), start(layer.time), start(layer.time + 1)]
+        let (slot, last) = (ring.slot(layer.time), ring.slots - 1);
+        let start = |is_there: bool, slot| {
+            if is_there { (ring.start + slot) * self.layer_len } else { self.len }
+        };
+        let wraps = layout.lattice.periodic[2];
+        [
+            start(wraps || layer.z > 0, if slot == 0 { last } else { slot - 1 }),
+            start(true, slot),
+            start(
+                wraps || layer.z + 1 < layout.lattice.size[2],
+                if slot == last { 0 } else { slot + 1 },
+            ),
+        ]
     }
 
     #[inline(always)]
@@ -78,9 +95,9 @@ impl<T: Real> Window<T> {
         self.lookahead.clear();
     }
 
-    /// Has `values` fetched during about one sweep's work.
+    /// Has `values` fetched during the work on one layer, which is about that of three sweeps.
     pub fn expect<V>(&mut self, layout: &Layout, values: &[V]) {
-        self.lookahead.push(values, layout.classes * layout.span / CHUNK);
+        self.lookahead.push(values, 3 * layout.classes * layout.span / CHUNK);
     }
 
     pub fn load<I: Real>(&mut self, level: &Level<T>, layer: Layer, b: &[I]) {
@@ -121,8 +138,8 @@ impl<T: Real> Window<T> {
 
     pub fn relax(&mut self, level: &Level<T>, layer: Layer, sweep: Sweep, phase: usize) {
         let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
-        let (layout, record, echoes) =
-            (&shape.layout, level.matrix.layers.get(layer.z), level.matrix.layers.echoes(layer.z));
+        let (layout, records, echoes) =
+            (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.echoes(layer.z));
         let is_seam = layout.lattice.has_odd_seam(2) && layer.z + 1 == layout.lattice.size[2];
         let (around, x, b) = (
             self.around(&self.x, layout, layer),
@@ -140,15 +157,17 @@ impl<T: Real> Window<T> {
             } else {
                 &colours[class].neighbours
             };
-            let (own, inverse) = (layout.index(class, 0), shape.coefficients(record, class, 0));
+            let (own, inverse) =
+                (layout.index(class, 0), &records[1][layout.index(shape.array(class, 0), 0)..]);
             for_chunks(
                 (layout, &mut self.lookahead),
                 values,
                 #[inline(always)]
                 move |values, at| {
                     let places = echoes.places(at);
-                    let sums = terms.sum(places, [record; 3], layers(values, around));
-                    let (b, inverse) = (chunk(values, b + own + at), chunk(inverse, places[0]));
+                    let sums = terms.sum(places, records, layers(values, around));
+                    let (b, inverse) =
+                        (chunk(values, b + own + at), chunk(inverse, places.coefficients));
                     *chunk_mut(values, x + own + at) =
                         lanes(|lane| (b[lane] - sums[lane]) * inverse[lane]);
                 },
@@ -168,8 +187,8 @@ impl<T: Real> Window<T> {
     /// Overwrites `b`.
     pub fn residual(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
         let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
-        let (layout, record, echoes) =
-            (&shape.layout, level.matrix.layers.get(layer.z), level.matrix.layers.echoes(layer.z));
+        let (layout, records, echoes) =
+            (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.echoes(layer.z));
         let (around, x, b) = (
             self.around(&self.x, layout, layer),
             self.start(&self.x, layer.time),
@@ -177,7 +196,8 @@ impl<T: Real> Window<T> {
         );
         let (values, is_short) = (&mut *self.values, level.has_short_residual);
         for (class, colour) in colours.iter().enumerate().filter(|(_, colour)| !colour.is_last()) {
-            let (own, inverse) = (layout.index(class, 0), shape.coefficients(record, class, 0));
+            let (own, inverse) =
+                (layout.index(class, 0), &records[1][layout.index(shape.array(class, 0), 0)..]);
             let terms = if is_short { &colour.later } else { &colour.neighbours };
             for_chunks(
                 (layout, &mut self.lookahead),
@@ -185,7 +205,7 @@ impl<T: Real> Window<T> {
                 #[inline(always)]
                 move |values, at| {
                     let places = echoes.places(at);
-                    let sums = terms.sum(places, [record; 3], layers(values, around));
+                    let sums = terms.sum(places, records, layers(values, around));
                     // A sweep from zero has already balanced all but the later neighbours.
                     *chunk_mut(values, b + own + at) = if is_short {
                         lanes(|lane| -sums[lane])
@@ -193,7 +213,7 @@ impl<T: Real> Window<T> {
                         let (b, x, inverse) = (
                             chunk(values, b + own + at),
                             chunk(values, x + own + at),
-                            chunk(inverse, places[0]),
+                            chunk(inverse, places.coefficients),
                         );
                         lanes(|lane| b[lane] - x[lane] / inverse[lane] - sums[lane])
                     };
@@ -222,7 +242,7 @@ impl<T: Real> Window<T> {
                 #[inline(always)]
                 move |values, at| {
                     *chunk_mut(values, own + at) =
-                        terms.sum([at; 2], weights, layers(values, around))
+                        terms.sum(Places::plain(at), weights, layers(values, around))
                 },
             );
         }
