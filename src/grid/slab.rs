@@ -68,6 +68,12 @@ impl Slab {
         Place { y: line % ny, z: self.owned.start + line / ny }
     }
 
+    /// The line that follows in memory.
+    #[inline(always)]
+    pub fn after(&self, Place { y, z }: Place) -> Place {
+        if y + 1 < self.lattice.size[1] { Place { y: y + 1, z } } else { Place { y: 0, z: z + 1 } }
+    }
+
     /// The converse of [`Slab::place`].
     #[inline(always)]
     pub fn line(&self, Place { y, z }: Place) -> usize {
@@ -152,11 +158,6 @@ pub(crate) struct Layers<'a, T> {
 }
 
 impl<'a, T> Layers<'a, T> {
-    /// Just the `owned` layers, which `values` hold.
-    pub fn part(values: &'a [T], owned: Range<usize>) -> Self {
-        Self { values, len: values.len() / owned.len().max(1), owned, ghosts: Ghosts(Vec::new()) }
-    }
-
     pub fn into_ghosts(self) -> Ghosts<T> {
         self.ghosts
     }

@@ -2,7 +2,7 @@
 
 use crate::grid::Team;
 use crate::kernel::blocks::Blocks;
-use crate::kernel::vector::Extremes;
+use crate::kernel::vector::{Extremes, update_tile};
 use crate::sparse::Stencil;
 
 /// A row whose diagonal outweighs the rest by this much holds its unknown at a value.
@@ -91,7 +91,8 @@ impl Survey {
                         let place = stencil.slab.place(number);
                         let line = stencil.line(place);
                         line.coupling(0, &mut coupling);
-                        line.diagonal(0, &mut diagonal);
+                        diagonal.copy_from_slice(&coupling);
+                        update_tile(&mut diagonal, line.leak, |coupling, leak| coupling + leak);
                         let [east, north, up] = line.upper;
                         let inner = [
                             &east[..nx - 1],

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use super::Stencil;
-use crate::grid::Layers;
+use super::multiply::{LANES, Link, load};
+use super::{Line, Stencil};
+use crate::grid::Place;
 use crate::kernel::blocks::{Blocks, Wide};
-use crate::kernel::dot;
-use crate::kernel::vector::{TILE, Tile};
+use crate::kernel::simd::{lanes, vectorised};
 
-/// The cells that are updated before their energy is taken, which must stay in L2.
-const BLOCK: usize = 40_000;
-/// With fewer layers than this in a block, too many lie at its ends and are read again.
-const FEWEST_LAYERS: usize = 6;
+/// The cells and the layers that a block has at least. Its first layer is read twice.
+const BLOCK: [usize; 2] = [32_000, 8];
+/// The cells that are updated at a time, unless a layer has more. They must stay in L1.
+const STRETCH: usize = 1024;
 
 impl Stencil {
     /// Runs `update(rows, part)` over `p`, and returns this process's part of `p . A p`.
@@ -21,34 +21,120 @@ impl Stencil {
         update: impl Fn(Range<usize>, &mut [f64]) + Sync,
     ) -> f64 {
         let (len, first) = (self.lattice().layer_len(), self.slab.owned.start);
-        let blocks = Blocks::new(self.slab.owned.len(), (BLOCK / len).max(FEWEST_LAYERS), 2 * len);
-        let rows = |layers: Range<usize>| layers.start * len..layers.end * len;
+        let blocks = Blocks::new(self.slab.owned.len(), (BLOCK[0] / len).max(BLOCK[1]), 2 * len);
         let inner = blocks.sum(Wide(&mut *p, len), |layers, Wide(part, _)| {
-            update(rows(layers.clone()), part);
-            if layers.len() < 3 {
-                return 0.0;
-            }
-            let inner = layers.start + 1..layers.end - 1;
-            let p = Layers::part(part, first + layers.start..first + layers.end);
-            self.energy(&p, &part[len..], rows(inner))
+            let (offset, stretch) = (layers.start * len, (STRETCH / len).max(1) * len);
+            let of_stretch = |start: usize| {
+                let (end, from) = (part.len().min(start + stretch), start.max(len));
+                update(offset + start..offset + end, &mut part[start..end]);
+                self.energy(
+                    first + layers.start + from / len,
+                    &part[from..end],
+                    &part[from - len..],
+                )
+            };
+            (0..layers.len() * len).step_by(stretch).map(of_stretch).sum()
         });
-        // The ends of a block need its neighbours, which are only now up to date.
-        let (whole, p) = (self.slab.layers(p, 1), &*p);
-        let at_ends = |layers: Range<usize>, ()| {
-            let ends = layers.clone().step_by(layers.len().saturating_sub(1).max(1));
-            ends.map(|z| self.energy(&whole, &p[z * len..], rows(z..z + 1))).sum()
+        // The first layer of a block needs the one below, which is only now up to date.
+        let whole = self.slab.layers(p, 1);
+        let of_first = |layers: Range<usize>, ()| {
+            let Some(z) = layers.map(|layer| first + layer).next() else { return 0.0 };
+            let below = self.lattice().wrap(2, z as isize - 1).unwrap_or(z);
+            self.energy(z, whole.get(z), whole.get(below))
         };
-        inner + blocks.sum((), at_ends)
+        inner + blocks.sum((), of_first)
     }
 
-    /// The part of `p . A p` from `rows`, whose own values start `own`.
-    fn energy(&self, p: &Layers<f64>, own: &[f64], rows: Range<usize>) -> f64 {
-        let mut product = Tile([0.0; TILE]);
-        let of_tile = |(tile, own): (usize, &[f64])| {
-            let (start, product) = (rows.start + tile * TILE, &mut product.0[..own.len()]);
-            self.multiply_rows(p, start..start + own.len(), product);
-            dot(own, product)
-        };
-        own[..rows.len()].chunks(TILE).enumerate().map(of_tile).sum()
+    /// The energy in the leaks and the lower faces of the layers from `z` on, which hold `p`.
+    /// `below` starts a layer earlier. Summing squares takes half the work of a product.
+    fn energy(&self, z: usize, p: &[f64], below: &[f64]) -> f64 {
+        let [nx, ny, _] = self.lattice().size;
+        let (sums, rest) = vectorised(
+            #[inline(always)]
+            move || {
+                let (mut sums, mut place) = (([0.0; LANES], 0.0), Place { y: 0, z });
+                for (number, own) in p.chunks_exact(nx).enumerate() {
+                    let line = self.line(place);
+                    let down = (line.down, &below[number * nx..]);
+                    if ny == 1 {
+                        add_line(line, own, [down], &mut sums);
+                    } else {
+                        let before = if place.y == 0 { number + ny - 1 } else { number - 1 };
+                        add_line(line, own, [down, (line.south, &p[before * nx..])], &mut sums);
+                    }
+                    place = self.slab.after(place);
+                }
+                sums
+            },
+        );
+        sums.iter().sum::<f64>() + rest
     }
+}
+
+/// The energy of the cells that were taken a vector at a time, and of the others.
+type Sums = ([f64; LANES], f64);
+
+#[inline(always)]
+fn add_line<const N: usize>(line: Line, p: &[f64], across: [Link; N], sums: &mut Sums) {
+    let inner = p.len().saturating_sub(2) / LANES * LANES;
+    match line.is_uniform {
+        _ if inner == 0 => {}
+        true => add_run::<N, true>(line, &p[..=inner], across, &mut sums.0),
+        false => add_run::<N, false>(line, &p[..=inner], across, &mut sums.0),
+    }
+    let of_cell = |cell: usize, west: f64| {
+        let mut sum = [line.leak[cell] * p[cell] * p[cell]];
+        sum = add_face(sum, [line.west(cell)], [p[cell]], [west]);
+        for link in across {
+            sum = add_face(sum, [link.0[cell]], [p[cell]], [link.1[cell]]);
+        }
+        sum[0]
+    };
+    sums.1 += of_cell(0, p[p.len() - 1]);
+    for cell in inner + 1..p.len() {
+        sums.1 += of_cell(cell, p[cell - 1]);
+    }
+}
+
+/// Adds all the cells of `p` but the first.
+#[inline(always)]
+fn add_run<const N: usize, const IS_UNIFORM: bool>(
+    line: Line,
+    p: &[f64],
+    mut across: [Link; N],
+    sums: &mut [f64; LANES],
+) {
+    let len = p.len() - 1;
+    let (leak, centre, west) =
+        (&line.leak[1..][..len], &p[1..], (&line.upper[0][..len], &p[..len]));
+    for link in &mut across {
+        *link = (&link.0[1..][..len], &link.1[1..][..len]);
+    }
+    let (own, others): (_, [f64; N]) = ([leak[0], west.0[0]], lanes(|link| across[link].0[0]));
+    for vector in 0..len / LANES {
+        let at = vector * LANES;
+        let coefficients =
+            |values, uniform| if IS_UNIFORM { [uniform; LANES] } else { load(values, at) };
+        let (centre, leak): ([f64; LANES], _) = (load(centre, at), coefficients(leak, own[0]));
+        let mut cells = lanes(|lane| leak[lane] * centre[lane] * centre[lane]);
+        cells = add_face(cells, coefficients(west.0, own[1]), centre, load(west.1, at));
+        for (link, &uniform) in across.iter().zip(&others) {
+            cells = add_face(cells, coefficients(link.0, uniform), centre, load(link.1, at));
+        }
+        *sums = lanes(|lane| sums[lane] + cells[lane]);
+    }
+}
+
+/// The flow is formed first, because the square of a drop could overflow or flush.
+#[inline(always)]
+fn add_face<const W: usize>(
+    sums: [f64; W],
+    conductance: [f64; W],
+    centre: [f64; W],
+    neighbour: [f64; W],
+) -> [f64; W] {
+    lanes(|lane| {
+        let drop = centre[lane] - neighbour[lane];
+        sums[lane] + conductance[lane] * drop * drop
+    })
 }

@@ -7,6 +7,7 @@ mod recognise;
 
 use crate::grid::{Ghosts, Lattice, Place, Slab};
 use crate::kernel::Records;
+use crate::kernel::simd::vectorised;
 use crate::kernel::vector::update_tile;
 
 /// A matrix whose row `i` is `leak[i] x[i] + sum of conductance[i, j] (x[i] - x[j])` over the
@@ -156,17 +157,13 @@ impl Stencil {
         rows: std::ops::Range<usize>,
         mut visit: impl FnMut(Place, std::ops::Range<usize>, usize),
     ) {
-        let [nx, ny, _] = self.lattice().size;
+        let nx = self.lattice().line_len();
         let (mut place, mut start, mut at) = (self.slab.place(rows.start / nx), rows.start % nx, 0);
         while at < rows.len() {
             let end = nx.min(start + rows.len() - at);
             visit(place, start..end, at);
             (at, start) = (at + end - start, 0);
-            place = if place.y + 1 < ny {
-                Place { y: place.y + 1, ..place }
-            } else {
-                Place { y: 0, z: place.z + 1 }
-            };
+            place = self.slab.after(place);
         }
     }
 }
@@ -185,12 +182,21 @@ impl Line<'_> {
 
     /// Writes the total conductance to its neighbours of each cell from `first` on.
     pub fn coupling(&self, first: usize, out: &mut [f64]) {
-        out[0] = self.west(first);
-        let inner = out.len() - 1;
-        out[1..].copy_from_slice(&self.upper[0][first..first + inner]);
-        for faces in [self.upper[0], self.south, self.upper[1], self.down, self.upper[2]] {
-            update_tile(out, &faces[first..], |sum, face| sum + face);
-        }
+        let len = out.len();
+        let [east, north, up, south, down] =
+            [self.upper[0], self.upper[1], self.upper[2], self.south, self.down]
+                .map(|faces| &faces[first..][..len]);
+        let sum =
+            move |west: f64, at: usize| west + east[at] + south[at] + north[at] + down[at] + up[at];
+        out[0] = sum(self.west(first), 0);
+        vectorised(
+            #[inline(always)]
+            move || {
+                for at in 1..len {
+                    out[at] = sum(east[at - 1], at);
+                }
+            },
+        );
     }
 
     /// Writes the diagonal entry of each cell from `first` on.

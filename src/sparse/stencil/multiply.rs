@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use super::{Line, Stencil};
-use crate::grid::Layers;
-use crate::grid::Place;
+use crate::grid::{Layers, Place};
 use crate::kernel::prefetch;
 use crate::kernel::simd::{lanes, vectorised};
 
-const LANES: usize = 8;
+pub(super) const LANES: usize = 8;
 
 /// The conductances to some neighbours, and their values.
-type Link<'a> = (&'a [f64], &'a [f64]);
+pub(super) type Link<'a> = (&'a [f64], &'a [f64]);
 
 impl Stencil {
     /// Writes `rows` of `A x`. Traffic: 8 bytes a row each for `x` and `out`, and 24 (2D) or 32
@@ -149,7 +148,7 @@ fn add_flow<const W: usize>(
 }
 
 #[inline(always)]
-fn load<const W: usize>(values: &[f64], at: usize) -> [f64; W] {
+pub(super) fn load<const W: usize>(values: &[f64], at: usize) -> [f64; W] {
     let values = &values[at..at + W];
     lanes(|lane| values[lane])
 }

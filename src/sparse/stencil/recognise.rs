@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use super::{NewLine, Stencil};
 use crate::grid::{Lattice, Slab};
 use crate::kernel::blocks::Blocks;
+use crate::kernel::prefetch;
 use crate::kernel::simd::lanes;
 use crate::sparse::Csr;
 use crate::sparse::analysis::{ASYMMETRY, row_sum_or_zero};
@@ -112,6 +113,14 @@ struct Row {
     is_stray: bool,
 }
 
+impl Row {
+    #[inline(always)]
+    fn of(by_direction: [f64; 7], is_stray: bool) -> Self {
+        let faces = |first: usize| lanes(|axis| 0.0 - by_direction[first + axis]);
+        Self { diagonal: by_direction[6], lower: faces(0), upper: faces(3), is_stray }
+    }
+}
+
 /// A cell's neighbours, in the order of their columns: the distance to each, and its direction.
 /// Directions count the lower neighbours by axis, then the upper ones, then the cell itself.
 struct Neighbours {
@@ -140,9 +149,24 @@ impl Neighbours {
         Self { sorted: distances.map(|(distance, direction)| (distance as u32, direction)), count }
     }
 
+    /// Whether there are `N`, and they are just the `columns` of `cell`.
     #[inline(always)]
-    fn all(&self) -> &[(u32, usize)] {
-        &self.sorted[..self.count]
+    fn are<const N: usize>(&self, cell: usize, columns: &[u32]) -> bool {
+        let is_at = |at: usize| columns[at].wrapping_sub(cell as u32) == self.sorted[at].0;
+        (0..N).fold(self.count == N, |all, at| all & is_at(at))
+    }
+
+    /// Finds the direction of each entry of `cell`.
+    fn sort_out(&self, cell: usize, columns: &[u32], values: &[f64]) -> Row {
+        let (mut found, mut is_stray) = ([0.0; 7], false);
+        for (&column, &value) in columns.iter().zip(values) {
+            let distance = column.wrapping_sub(cell as u32);
+            match self.sorted[..self.count].iter().find(|neighbour| neighbour.0 == distance) {
+                Some(&(_, direction)) => found[direction] = value,
+                None => is_stray |= value != 0.0,
+            }
+        }
+        Row::of(found, is_stray)
     }
 }
 
@@ -183,37 +207,27 @@ impl Reader<'_> {
         let usual = Neighbours::of([1, y, z], self.size, false);
         let [first, inner, last] =
             [0, 1, nx - 1].map(|x| Neighbours::of([x, y, z], self.size, true));
+        let is_flat = self.size[1] == 1;
         for x in 0..nx {
-            let (cell, mut found, mut is_stray) = (line * nx + x, [0.0; 7], false);
+            let (cell, is_inner) = (line * nx + x, x > 0 && x + 1 < nx);
             let (columns, values) = (&rows.columns[rows.span(cell)], &rows.values[rows.span(cell)]);
-            let distance = |column: u32| column.wrapping_sub(cell as u32);
-            let mut is_usual = columns.len() == usual.count && x > 0 && x + 1 < nx;
-            for ((&column, &value), &(expected, direction)) in
-                columns.iter().zip(values).zip(usual.all())
-            {
-                is_usual &= distance(column) == expected;
-                found[direction] = value;
-            }
-            if !is_usual {
-                let neighbours = if x == 0 {
-                    &first
-                } else if x + 1 == nx {
-                    &last
-                } else {
-                    &inner
-                };
-                found = [0.0; 7];
-                for (&column, &value) in columns.iter().zip(values) {
-                    match neighbours.all().iter().find(|neighbour| neighbour.0 == distance(column))
-                    {
-                        Some(&(_, direction)) => found[direction] = value,
-                        None => is_stray |= value != 0.0,
-                    }
+            prefetch::ahead_of(columns);
+            prefetch::ahead_of(values);
+            let row = match *values {
+                [down, west, diagonal, east, up]
+                    if is_inner && is_flat && usual.are::<5>(cell, columns) =>
+                {
+                    Row::of([west, 0.0, down, east, 0.0, up, diagonal], false)
                 }
-            }
-            let (lower, upper) =
-                (lanes(|axis| 0.0 - found[axis]), lanes(|axis| 0.0 - found[3 + axis]));
-            visit(x, Row { diagonal: found[6], lower, upper, is_stray });
+                [down, south, west, diagonal, east, north, up]
+                    if is_inner && usual.are::<7>(cell, columns) =>
+                {
+                    Row::of([west, south, down, east, north, up, diagonal], false)
+                }
+                _ if is_inner => inner.sort_out(cell, columns, values),
+                _ => if x == 0 { &first } else { &last }.sort_out(cell, columns, values),
+            };
+            visit(x, row);
         }
     }
 
@@ -222,16 +236,23 @@ impl Reader<'_> {
             return;
         }
         let (mut fits, mut hash) = (true, 0u64);
-        self.read(line, |x, row| {
-            hash = hash.wrapping_add(hash_of(x, row.lower));
-            let coupling: f64 = row.lower.iter().chain(&row.upper).sum();
-            out.leak[x] = row_sum_or_zero(row.diagonal - coupling, row.diagonal + coupling);
-            fits &=
-                !row.is_stray && out.leak[x] >= 0.0 && row.upper.iter().all(|&face| face >= 0.0);
-            for (faces, face) in out.upper.iter_mut().zip(row.upper) {
-                faces.get_mut(x).into_iter().for_each(|out| *out = face);
-            }
-        });
+        self.read(
+            line,
+            #[inline(always)]
+            |x, row| {
+                hash = hash.wrapping_add(hash_of(x, row.lower));
+                let across = |axis: usize| row.lower[axis] + row.upper[axis];
+                let coupling = across(0) + across(1) + across(2);
+                out.leak[x] = row_sum_or_zero(row.diagonal - coupling, row.diagonal + coupling);
+                fits &= !row.is_stray & (out.leak[x] >= 0.0);
+                for axis in 0..3 {
+                    fits &= row.upper[axis] >= 0.0;
+                    if let Some(face) = out.upper[axis].get_mut(x) {
+                        *face = row.upper[axis];
+                    }
+                }
+            },
+        );
         self.lower_hashes[line].store(hash, Relaxed);
         if !fits {
             self.misfit.store(true, Relaxed);
