@@ -275,6 +275,10 @@ fn tables_are_read_as_people_save_them() {
         assert_eq!(array("a.txt", utf16).unwrap(), expected, "{text:?}");
     }
     assert_eq!(array("a.dat", "b\n1\n2\n").unwrap(), arr1(&[1.0, 2.0]).into_dyn());
+    let ramp = arr2(&[[0.0, 1.0], [1.0, 2.0], [2.0, 3.0]]).into_dyn();
+    assert_eq!(array("a.csv", "0,1\n1,2\n2,3").unwrap(), ramp);
+    let marked = arr2(&[[0.0, 1.0], [1.0, 7.0], [2.0, 7.0]]).into_dyn();
+    assert_eq!(array("a.csv", "0.0,1\n1,7\n2,7").unwrap(), marked);
 }
 
 #[test]
@@ -294,6 +298,12 @@ fn no_row_of_a_table_is_dropped_or_guessed_at() {
         ("1,5;1.234", "decimal comma"),
         (",a,b\n0,1.5,2.5", "row labels"),
         ("0,1\n1.5,2.5", "may number the columns"),
+        ("0,1,2\n5,5,5", "may number the columns"),
+        ("0,1\n1e-12,1e-12", "may number the columns"),
+        ("row,a\n0,5\n1,5\n2,5", "may number the rows"),
+        ("\"a\"\n\"1\" 0.5\n\"2\" 0.7\n\"3\" 0.1", "may number the rows"),
+        (",0\n0,1.5\n1,2.5", "row labels"),
+        ("a,b,c\n5,6,\n7,8,", "line 2, column 3"),
         ("# array of shape 2 2 2\n1,2", "line 1 gives the shape"),
         (",\x0c,", "no row of numbers"),
         ("", "no row of numbers"),

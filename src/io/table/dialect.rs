@@ -1,6 +1,6 @@
 //! How a table separates its cells and writes its numbers.
 
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr_iter, memchr2};
 
 use crate::io::text::{number, replaced};
 
@@ -62,6 +62,14 @@ impl Dialect {
         })
     }
 
+    /// The number of cells, with any empty ones at the end.
+    pub fn cells_with_empty(self, line: &[u8]) -> usize {
+        match self.separator {
+            b' ' => self.cells(line).count(),
+            separator => 1 + memchr_iter(separator, line).count(),
+        }
+    }
+
     pub fn number(self, cell: &[u8]) -> Option<f64> {
         match self.has_decimal_comma {
             true if cell.contains(&b'.') => None,
@@ -85,7 +93,7 @@ impl Dialect {
 
     /// The value of a `cell` that has a decimal comma.
     fn with_comma(self, cell: &[u8]) -> Option<f64> {
-        let at = memchr(b',', cell).filter(|_| self.separator != b',')?;
+        let at = memchr(b',', cell).filter(|&at| at > 0 && self.separator != b',')?;
         cell.get(at + 1).filter(|next| next.is_ascii_digit())?;
         number(&replaced(cell, at, b'.'))
     }

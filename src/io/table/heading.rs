@@ -1,4 +1,6 @@
-//! Tells titles and headers from rows of data, so that no row is dropped unnoticed.
+//! Tells titles, headers and labels from data, so that neither passes for the other.
+
+use ndarray::{ArrayView1, ArrayView2};
 
 use super::Line;
 use super::dialect::Dialect;
@@ -45,15 +47,41 @@ pub(super) fn check((at, line): Line, dialect: Dialect, width: usize) -> Result<
     Ok(())
 }
 
-/// Refuses the header `0,1,2` that pandas writes above columns without names.
-pub(super) fn check_first_row(first: Line, second: Option<Line>, dialect: Dialect) -> Result<()> {
-    let cells = || dialect.cells(first.1);
-    let counts_up = cells().enumerate().all(|(at, cell)| cell == at.to_string().as_bytes());
-    let has_point = |line: Line| dialect.cells(line.1).all(|cell| cell.contains(&b'.'));
-    if counts_up && cells().count() > 1 && second.is_some_and(has_point) {
+/// Refuses rows that end in empty cells under a `header` that names them.
+pub(super) fn check_last_column(header: Line, first: Line, dialect: Dialect) -> Result<()> {
+    let [named, width] = [header, first].map(|line| dialect.cells(line.1).count());
+    if named > width && named <= dialect.cells_with_empty(first.1) {
         refuse!(
-            "line {} may number the columns or be data; remove it, or write its first cell as 0.0",
-            first.0
+            "line {}, column {}: the cell is empty, but line {} names that column; fill it or remove it",
+            first.0,
+            width + 1,
+            header.0
+        );
+    }
+    Ok(())
+}
+
+/// Refuses the `0,1,2` that pandas and R write above columns or before rows without names. Where the
+/// next row or column counts up as well, both are a ramp in the data.
+pub(super) fn check_numbering(table: ArrayView2<f64>, first: Line, dialect: Dialect) -> Result<()> {
+    let is_plain = |cell: &[u8]| cell.iter().all(u8::is_ascii_digit);
+    let counts_up =
+        |line: ArrayView1<f64>| line.windows(2).into_iter().all(|at| at[1] == at[0].round() + 1.0);
+    let is_numbered = |table: ArrayView2<f64>| counts_up(table.row(0)) && !counts_up(table.row(1));
+    let ((at, line), (height, width)) = (first, table.dim());
+    if height.min(width) == 1 || !dialect.cells(line).take(1).all(is_plain) {
+        return Ok(());
+    }
+    let corner = table[[0, 0]];
+    if corner == 0.0 && is_numbered(table) && dialect.cells(line).all(is_plain) {
+        refuse!(
+            "line {at} may number the columns or be data; remove it, or write its first cell as 0.0"
+        );
+    }
+    if corner <= 1.0 && height > 2 && is_numbered(table.t()) {
+        refuse!(
+            "from line {at} on, column 1 may number the rows or be data; save the table without row \
+             labels, or write its first cell as {corner:.1}"
         );
     }
     Ok(())

@@ -30,11 +30,10 @@ pub(super) fn read(file: File) -> Result<ArrayD<f64>> {
         return heading::refuse_table_without_numbers(lines());
     };
     let width = dialect.cells(first.1).count();
-    lines()
-        .take_while(|line| line.0 < first.0)
-        .try_for_each(|line| heading::check(line, dialect, width))?;
+    let above = || lines().take_while(|line| line.0 < first.0);
+    above().try_for_each(|line| heading::check(line, dialect, width))?;
+    above().last().map_or(Ok(()), |header| heading::check_last_column(header, first, dialect))?;
     let body = || lines().skip_while(|line| line.0 < first.0);
-    heading::check_first_row(first, body().nth(1), dialect)?;
     let dialect = dialect.with_decimal_mark_of(body().map(|line| line.1));
 
     // Spreadsheets save rows of empty cells after the last one in use.
@@ -51,6 +50,9 @@ pub(super) fn read(file: File) -> Result<ArrayD<f64>> {
         let mut rows = rows_in(&pieces[at.start]).zip(part[0].chunks_mut(width));
         rows.try_for_each(|(line, row)| parse_row(line, dialect, first.0, row))
     })?;
+    if let Ok(table) = array.view().into_dimensionality() {
+        heading::check_numbering(table, first, dialect)?;
+    }
     Ok(array)
 }
 
