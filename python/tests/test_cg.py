@@ -68,6 +68,13 @@ def test_a_penalty_does_not_hide_the_interior_from_a_given_preconditioner():
     assert_close(found, x)
 
 
+def test_a_penalty_does_not_hide_the_interior_of_an_operator():
+    A, b, x = penalised()
+    found, info = ps.cg(aslinearoperator(A), b, rtol=1e-8)
+    assert info == 0
+    assert_close(found, x)
+
+
 def test_an_operator_that_cg_cannot_solve_is_no_success():
     assert ps.cg(aslinearoperator(np.diag([1.0, -1, 2])), np.ones(3))[1] == -1
     assert ps.cg(aslinearoperator(np.diag([1.0, np.nan])), np.ones(2))[1] == -2

@@ -2,18 +2,23 @@
 
 use std::ops::ControlFlow;
 
+use super::penalties::Penalties;
 use super::{
     ErrorCheck, Goal, Operator, Preconditioner, Progress, Report, Run, Sample, System, Tolerance,
-    Workspace,
+    Watcher, Workspace,
 };
 use crate::Result;
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
-use crate::kernel::norm;
-use crate::kernel::vector::fill;
+use crate::kernel::vector::{fill, update};
+use crate::kernel::{Buffer, norm};
 
-/// The solver's CG loop, with nothing analysed or chosen. As nothing is known of the operator, a
-/// fresh residual alone decides convergence.
+/// Each round of solving for the penalised rows and then the others gains at least five digits.
+const PENALTY_ROUNDS: usize = 4;
+
+/// The solver's CG loop, with nothing chosen. As little is known of the operator, a fresh residual
+/// decides convergence. One extra product looks for rows that a huge diagonal entry fixes; the others
+/// are then solved to the tolerance on their own.
 ///
 /// ```
 /// use poisson_solve::cg::{Cg, Tolerance};
@@ -27,7 +32,11 @@ use crate::kernel::vector::fill;
 pub struct Cg {
     tolerance: Tolerance,
     work: Workspace,
+    product: Buffer<f64>,
 }
+
+/// An operator and its preconditioner.
+type Maps<'a> = (&'a dyn Operator, Option<&'a mut dyn Preconditioner>);
 
 struct Unknown<'a>(&'a dyn Operator);
 
@@ -42,7 +51,7 @@ impl System for Unknown<'_> {}
 impl Cg {
     /// Makes room for solves with `size` unknowns.
     pub fn new(size: usize, tolerance: Tolerance) -> Self {
-        Self { tolerance, work: Workspace::new(size) }
+        Self { tolerance, work: Workspace::new(size), product: Buffer::zeros(size) }
     }
 
     /// Solves `A x = b`, starting from what `x` holds.
@@ -63,12 +72,12 @@ impl Cg {
     pub fn solve_watched(
         &mut self,
         operator: &dyn Operator,
-        preconditioner: Option<&mut dyn Preconditioner>,
+        mut preconditioner: Option<&mut dyn Preconditioner>,
         b: &[f64],
         x: &mut [f64],
         mut watch: impl FnMut(&Progress) -> ControlFlow<()> + Send,
     ) -> Result<Report> {
-        let (Tolerance { rtol, atol, max_iterations }, size) = (self.tolerance, self.work.r.len());
+        let size = self.product.len();
         self.tolerance.check()?;
         for (name, values) in [("right-hand side", b), ("guess", x)] {
             if values.len() != size {
@@ -80,36 +89,81 @@ impl Cg {
         }
         self.work.begin();
         Ok(in_pool(size, || {
-            let (reference, max_iterations) = (norm(b), max_iterations.unwrap_or(10 * size));
-            if reference == 0.0 {
-                fill(x, 0.0);
-                return self.work.nothing_to_solve();
+            let scratch = [&mut *self.work.r, &mut *self.product];
+            if let Some(penalties) = Penalties::find(operator, scratch) {
+                let inverse = preconditioner.as_mut().map(|inverse| &mut **inverse as _);
+                let report = self.solve_around(&penalties, (operator, inverse), b, x, &mut watch);
+                if !report.status.is_solved() {
+                    return report;
+                }
             }
-            let (goal, from_zero) = (
-                Goal {
-                    rtol,
-                    atol,
-                    max_iterations,
-                    reference,
-                    check: ErrorCheck::None,
-                    is_exact: false,
-                    deflates: false,
-                    is_refined: false,
-                },
-                norm(x) == 0.0,
-            );
-            let preconditioner = preconditioner.map(|inverse| inverse as _);
-            Run {
-                system: &Unknown(operator),
-                preconditioner,
-                b,
-                x,
-                goal,
-                work: &mut self.work,
-                watch: &mut watch,
-            }
-            .solve(from_zero)
+            self.run((operator, preconditioner.map(|inverse| inverse as _)), b, x, &mut watch)
         }))
+    }
+
+    /// Solves for the penalised rows and for the others in turn, until those need no more steps.
+    fn solve_around(
+        &mut self,
+        penalties: &Penalties,
+        (operator, preconditioner): Maps,
+        b: &[f64],
+        x: &mut [f64],
+        watch: &mut Watcher,
+    ) -> Report {
+        let others = |x: &[f64], y: &mut [f64]| {
+            operator.apply(x, y);
+            penalties.clear(y);
+        };
+        let mut inverse = preconditioner.map(|inverse| {
+            |r: &[f64], z: &mut [f64]| {
+                inverse.apply(r, z);
+                penalties.clear(z);
+            }
+        });
+        let ([mut fixed, mut rhs], mut round) = ([b.len(); 2].map(Buffer::zeros), 0);
+        loop {
+            operator.apply(x, &mut rhs);
+            penalties.relax(b, &rhs, x);
+            penalties.swap(x, &mut fixed);
+            operator.apply(&fixed, &mut rhs);
+            update(&mut rhs, b, |product, b| b - product);
+            penalties.clear(&mut rhs);
+            let steps = self.work.iterations();
+            let inverse = inverse.as_mut().map(|inverse| inverse as _);
+            let report = self.run((&others, inverse), &rhs, x, watch);
+            penalties.swap(x, &mut fixed);
+            round += 1;
+            if report.iterations <= steps || !report.status.is_solved() || round == PENALTY_ROUNDS {
+                return report;
+            }
+        }
+    }
+
+    fn run(
+        &mut self,
+        (operator, preconditioner): Maps,
+        b: &[f64],
+        x: &mut [f64],
+        watch: &mut Watcher,
+    ) -> Report {
+        let (Tolerance { rtol, atol, max_iterations }, reference) = (self.tolerance, norm(b));
+        if reference == 0.0 {
+            fill(x, 0.0);
+            return self.work.nothing_to_solve();
+        }
+        let goal = Goal {
+            rtol,
+            atol,
+            max_iterations: max_iterations.unwrap_or(10 * b.len()),
+            reference,
+            check: ErrorCheck::None,
+            is_exact: false,
+            deflates: false,
+            is_refined: false,
+        };
+        let (system, work, from_zero) = (&Unknown(operator), &mut self.work, norm(x) == 0.0);
+        let (preconditioner, watch) = (preconditioner.map(|inverse| inverse as _), &mut { watch });
+        Run { system, preconditioner, b, x, goal, work, watch }.solve(from_zero)
     }
 
     /// The residuals of the last solve.

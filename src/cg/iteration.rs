@@ -39,6 +39,7 @@ impl Workspace {
 
     /// The report for `b = 0`.
     pub fn nothing_to_solve(&mut self) -> Report {
+        self.history.clear();
         self.history.push(Sample { seconds: 0.0, relative_residual: 0.0 });
         Report {
             status: Status::Converged,
@@ -48,7 +49,7 @@ impl Workspace {
         }
     }
 
-    fn iterations(&self) -> usize {
+    pub fn iterations(&self) -> usize {
         self.history.len().saturating_sub(1)
     }
 }

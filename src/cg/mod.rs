@@ -4,6 +4,7 @@ mod custom;
 mod iteration;
 mod lanczos;
 mod operator;
+mod penalties;
 mod report;
 mod stopping;
 

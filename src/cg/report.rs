@@ -62,7 +62,8 @@ impl Report {
                 "raise the limit on iterations or use a stronger preconditioner"
             }
             Status::Indefinite => {
-                "the matrix is not positive definite, so use MINRES or a direct solver"
+                "the matrix is not positive definite, so use MINRES or a direct solver; if it is a \
+                 singular one that was rounded, make its rows add up to zero again in f64"
             }
             Status::Breakdown => {
                 "the matrix may be singular with no solution, or too badly scaled for f64"

@@ -16,6 +16,9 @@ use crate::sparse::{Csr, Packed, Stencil};
 /// CSR diagonal starts to show in a field. The stencil never forms one, and is the truer matrix.
 const CSR_CONTRAST: f64 = 1e8;
 
+/// With less [`Equations::slack`] than this, the tests of convergence see a wrong level.
+const BARELY_ANCHORED: f64 = 1e5;
+
 pub(crate) struct Equations {
     /// The matrix with a positive diagonal and its fixed rows cut loose, unless it is matrix-free.
     pub matrix: Option<Csr>,
@@ -25,7 +28,10 @@ pub(crate) struct Equations {
     pub sign: f64,
     pub profile: Profile,
     pub survey: Survey,
+    /// The regions that nothing anchors.
     pub regions: Arc<Regions>,
+    /// All the regions, if so little anchors them that their levels need a check of their own.
+    pub loose: Regions,
     /// The diagonal entry of each row that is solved directly, and NaN for the others.
     pub lone: Option<Buffer<f64>>,
     /// Whether it was assembled from a grid problem.
@@ -40,10 +46,7 @@ impl Equations {
     pub fn of_grid(stencil: Arc<Stencil>, matrix: Option<Csr>) -> Self {
         let survey = Survey::of_stencil(&stencil);
         let mut equations = Self::new(matrix, Profile::Stencil(stencil), survey);
-        let scale = survey.diagonal.max * equations.unknowns() as f64;
-        if survey.contrast() > CSR_CONTRAST
-            || survey.leak > 0.0 && scale > CSR_CONTRAST * survey.leak
-        {
+        if survey.contrast().max(equations.slack()) > CSR_CONTRAST {
             equations.checker = equations.packed.clone();
         }
         Self { is_field: true, ..equations }
@@ -79,9 +82,10 @@ impl Equations {
             }
             Profile::Stored { matrix, .. } => (Packed::unpacked(matrix), Team::ALONE),
         };
-        Self {
+        let mut equations = Self {
+            loose: Regions::default(),
             checker: matrix.as_ref().map_or_else(|| packed.clone(), Packed::unpacked),
-            regions: Arc::new(Regions::find(&profile, &survey)),
+            regions: Arc::new(Regions::unanchored(&profile, &survey)),
             lone: (survey.lone_rows > 0).then(|| profile.lone_diagonal()),
             matrix,
             original: None,
@@ -91,7 +95,11 @@ impl Equations {
             is_field: false,
             packed,
             team,
+        };
+        if equations.slack() > BARELY_ANCHORED && survey.is_diffusive() {
+            equations.loose = Regions::all(&equations.profile, &survey);
         }
+        equations
     }
 
     pub fn stencil(&self) -> Option<&Stencil> {
@@ -109,6 +117,12 @@ impl Equations {
     /// The rows of all the processes.
     pub fn unknowns(&self) -> usize {
         self.stencil().map_or(self.len(), |stencil| stencil.lattice().len())
+    }
+
+    /// How many times the rows together outweigh what anchors them; 0 if nothing does.
+    fn slack(&self) -> f64 {
+        let Survey { diagonal, leak, .. } = self.survey;
+        if leak > 0.0 { diagonal.max / leak * self.unknowns() as f64 } else { 0.0 }
     }
 
     /// Names a row by its global number, in the terms that the caller knows it by.

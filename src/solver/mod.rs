@@ -7,6 +7,7 @@ mod equations;
 mod inputs;
 #[cfg(test)]
 mod instruction_sets;
+mod level;
 mod options;
 mod reduction;
 mod solve;

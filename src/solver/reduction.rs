@@ -1,5 +1,7 @@
 //! Takes out of a right-hand side what CG should not see, and puts it back into the solution.
 
+use std::ops::Range;
+
 use super::Options;
 use super::equations::Equations;
 use crate::cg::System;
@@ -101,10 +103,11 @@ impl Reduction {
         self.sizes.resize(regions.count(), 0.0);
         let sampled = if equations.is_field { SAMPLING_ERROR } else { 0.0 };
         if equations.is_field {
-            let sizes = |run: &[f64]| {
+            let sizes = |run: Range<usize>| {
+                let run: &[f64] = &self.rhs[run];
                 tiles(run.len()).sum((), |rows, ()| run[rows].iter().map(|value| value.abs()).sum())
             };
-            regions.totals(&self.rhs, &mut self.sizes, sizes);
+            regions.totals(&mut self.sizes, sizes);
         }
         regions.remove_means(&mut self.rhs, &mut self.sums);
         let share = negligible / (regions.count() as f64).sqrt();
@@ -136,18 +139,21 @@ impl Reduction {
     }
 }
 
-/// What a net source is compared with. High values on a grid's walls would dwarf any source.
+/// What a net source is compared with. High values on a grid's walls, or the penalties in a matrix,
+/// would dwarf any source.
 fn away_from_anchors<'a>(
     equations: &Equations,
     rhs: &'a [f64],
     scratch: &'a mut [f64],
 ) -> &'a [f64] {
-    if !equations.is_field || equations.survey.leak == 0.0 {
+    let survey = &equations.survey;
+    if survey.leak == 0.0 || !(equations.is_field || survey.has_stiff_rows()) {
         return rhs;
     }
+    let usual = if equations.is_field { 0.0 } else { survey.usual_diagonal };
     tiles(rhs.len()).each(&mut *scratch, |rows, out| {
         equations.write_leak(rows.clone(), out);
-        update_tile(out, &rhs[rows], |leak, b| if leak == 0.0 { b } else { 0.0 });
+        update_tile(out, &rhs[rows], move |leak, b| if leak <= usual { b } else { 0.0 });
     });
     scratch
 }

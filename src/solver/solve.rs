@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use super::reduction::{clear_lone_rows, finite_norm, solve_lone_rows, start_from_constant};
-use super::{Method, Precond, Solver, choice};
+use super::{Method, Precond, Solver, choice, level};
 use crate::Result;
 use crate::cg::{ErrorCheck, Goal, Preconditioner, Progress, Report, Run, Status, System, Watcher};
 use crate::error::refuse;
@@ -77,6 +77,15 @@ impl Solver {
                 equations.deflate(x, &mut self.work.sums);
             }
             report = self.iterate(Task::Solve(b), x, start, watch);
+            let (rhs, rtol) = (self.reduction.rhs(b), self.options.tolerance.rtol);
+            if report.status.is_solved()
+                && level::settle(equations, (rhs, x), rtol, &mut self.work.sums)
+            {
+                let confirmed = self.iterate(Task::Solve(b), x, Start::Guess, watch);
+                let condition_estimate =
+                    report.condition_estimate.max(confirmed.condition_estimate);
+                report = Report { condition_estimate, ..confirmed };
+            }
             if equations.is_singular() {
                 equations.deflate(x, &mut self.work.sums);
                 report.relative_residual = self.relative_residual(b, x);
@@ -139,7 +148,9 @@ impl Solver {
             let has_failed = matches!(report.status, Status::Indefinite | Status::Breakdown);
             let next = match kind {
                 _ if !is_on_trial => return report,
-                Precond::Amg if has_failed => Precond::Jacobi,
+                Precond::Amg if has_failed && !self.is_lost_to_rounding(report, attainable) => {
+                    Precond::Jacobi
+                }
                 Precond::Mg if has_failed || is_slow => Precond::Amg,
                 Precond::Jacobi if is_slow => Precond::Amg,
                 _ => return report,
@@ -156,6 +167,12 @@ impl Solver {
                 fill(x, 0.0);
             }
         }
+    }
+
+    /// Whether the recurrence met `rtol` and no fresh residual did, which no preconditioner mends.
+    fn is_lost_to_rounding(&self, report: Report, rtol: f64) -> bool {
+        let has_met = self.work.history.iter().any(|sample| sample.relative_residual <= rtol);
+        has_met && report.status == Status::Breakdown && report.relative_residual < 1.0
     }
 
     fn goal(&self, task: Task) -> Goal {

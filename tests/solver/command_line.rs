@@ -204,6 +204,7 @@ fn bad_flags_and_files_exit_2_and_name_the_cause() {
         ("--grid 8 --source 1/(x-x)", "cell [0, 0]"),
         ("--grid 8 --probe 2,0", "outside"),
         ("--grid 8 -o missing/u.npy", "missing"),
+        ("--grid 8 -o same.csv --history ./same.csv", "two outputs"),
         ("--grid 8 -o u.xyz", "u.xyz"),
         ("--grid 8 --plots k.csv/plots", "k.csv"),
         ("--grid 100000x100000x1000", "memory"),

@@ -98,6 +98,19 @@ fn a_sealed_pocket_with_a_source_is_refused_however_high_the_walls() {
 }
 
 #[test]
+fn a_tiny_shift_absorbs_the_net_source() {
+    let problem = Problem::new(Grid::square(500)).all_walls(Boundary::sealed()).shift(1e-11);
+    let problem = problem.source(|p: Point| (std::f64::consts::PI * p.x).cos() + 1e-11);
+    assert_close(problem.solve().unwrap().statistics().integral, 1.0, 1e-4);
+
+    let halves = problem.conductivity(|p: Point| (p.x - 0.5).abs() > 0.02);
+    let source = |p: Point| (std::f64::consts::PI * p.y).cos() + 1e-11 * f64::from(p.x > 0.5);
+    let solution = halves.source(source).solve().unwrap();
+    let levels = [0, 499].map(|x| solution.values().index_axis(ndarray::Axis(1), x).sum() / 500.0);
+    assert_near(&levels, &[0.0, 1.0], 1e-4);
+}
+
+#[test]
 fn a_tolerance_out_of_reach_ends_promptly_at_the_rounding_floor() {
     for (case, rtol) in [(Case::Dirichlet, 1e-30), (Case::Neumann, 1e-30), (Case::Dirichlet, 0.0)] {
         for precond in FOR_GRIDS {

@@ -120,6 +120,43 @@ fn a_huge_diagonal_fixes_a_value_and_leaves_the_interior_right() {
 }
 
 #[test]
+fn a_penalty_does_not_hide_a_net_source_in_another_block() {
+    let sealed = sealed_laplacian(SIDE, SIDE);
+    for penalty in [1e6, 1e10, 1e14, 1e30] {
+        let pocket =
+            sealed.entries().map(|(row, column, value)| (SIZE + row, SIZE + column, value));
+        let matrix = csr(2 * SIZE, sealed.entries().chain(pocket).chain([(0, 0, penalty)]));
+        let mut b = vec![0.0; 2 * SIZE];
+        (b[0], b[SIZE]) = (penalty, 1.0);
+        assert_refused(try_solve(&matrix, &b, using(Precond::Auto)), &["--balance"]);
+    }
+}
+
+#[test]
+fn a_barely_grounded_network_finds_its_level() {
+    let (sealed, expected) = (shuffled(&sealed_laplacian(SIDE, SIDE)), saddle());
+    for ground in [1e-4, 1e-6, 1e-8] {
+        assert_recovers(&csr(SIZE, sealed.entries().chain([(0, 0, ground)])), &expected);
+    }
+}
+
+#[test]
+fn a_contrast_that_rounding_defeats_ends_promptly() {
+    let k = |cell: usize| {
+        if noise(1, (cell % 60 / 2 + cell / 120 * 30) as u64)[0] > 0.4 { 1e13 } else { 1.0 }
+    };
+    let grid = sealed_laplacian(60, 60);
+    let links = grid
+        .entries()
+        .filter(|(a, b, _)| a < b)
+        .flat_map(|(a, b, _)| link(a, b, f64::min(k(a), k(b))));
+    let walls = (0..60).flat_map(|y| [60 * y, 60 * y + 59]).map(|cell| (cell, cell, 2.0));
+    let b: Vec<f64> = (0..3600).map(|cell| f64::from(cell % 60 == 0)).collect();
+    let (_, report) = try_solve(&csr(3600, links.chain(walls)), &b, using(Precond::Auto)).unwrap();
+    assert!(report.iterations < 500, "{report:?}");
+}
+
+#[test]
 fn each_unanchored_block_has_zero_mean_and_an_empty_row_is_zero() {
     let (floating, anchored) = (sealed_laplacian(20, 20), laplacian(20, 20));
     let blocks = [(0, &floating), (401, &anchored), (801, &floating)];

@@ -183,6 +183,25 @@ fn the_callers_own_operator_and_preconditioner_are_used() {
 }
 
 #[test]
+fn a_penalty_in_the_callers_own_operator_does_not_hide_the_other_rows() {
+    let expected = noise(900, 1);
+    for penalty in [1e7, 1e12, 1e30] {
+        let fix = |row, column, value| if row == column && row < 30 { penalty } else { value };
+        let matrix = mapped(&laplacian(30, 30), fix);
+        let mut jacobi = |r: &[f64], z: &mut [f64]| {
+            (0..900).for_each(|row| z[row] = r[row] / matrix.get(row, row));
+        };
+        for preconditioner in [None, Some(&mut jacobi as _)] {
+            let (b, mut x) = (product(&matrix, &expected), vec![0.0; 900]);
+            let report =
+                Cg::new(900, Tolerance::default()).solve(&matrix, preconditioner, &b, &mut x);
+            assert_eq!(report.unwrap().status, Status::Converged);
+            assert_near(&x, &expected, 1e-5);
+        }
+    }
+}
+
+#[test]
 fn as_a_preconditioner_a_solver_has_the_sign_of_its_matrix() {
     let (matrix, r): (Csr, _) = (mapped(&laplacian(20, 20), |_, _, value| -value), noise(400, 1));
     for precond in FOR_GRIDS {

@@ -1,4 +1,4 @@
-//! The connected regions that nothing anchors. On each, a constant is a null vector.
+//! Connected regions of rows. On one that nothing anchors, a constant is a null vector.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use crate::kernel::blocks;
 use crate::kernel::vector::TILE;
 use crate::kernel::{Buffer, sum};
 
-/// The unanchored regions, as runs of rows. Lone rows belong to none.
+/// Some regions, as runs of rows. Lone rows belong to none.
 #[derive(Default)]
 pub(crate) struct Regions {
     runs: Vec<(Range<usize>, usize)>,
@@ -21,18 +21,26 @@ pub(crate) struct Regions {
 }
 
 impl Regions {
-    pub fn find(profile: &Profile, survey: &Survey) -> Self {
+    pub fn unanchored(profile: &Profile, survey: &Survey) -> Self {
+        if survey.sealed_rows == 0 || survey.is_open_box && survey.leak != 0.0 {
+            return Self::default();
+        }
+        Self::find(profile, survey, |leak| leak != 0.0)
+    }
+
+    pub fn all(profile: &Profile, survey: &Survey) -> Self {
+        Self::find(profile, survey, |_| false)
+    }
+
+    /// The regions in which no row's sum `is_anchor`. A box in one piece is taken for one.
+    fn find(profile: &Profile, survey: &Survey, is_anchor: impl Fn(f64) -> bool) -> Self {
         let (team, first) = match profile {
             Profile::Stencil(stencil) => (stencil.slab.team.clone(), stencil.slab.first_cell()),
             Profile::Stored { .. } => (Team::ALONE, 0),
         };
-        let in_one_piece = survey.is_open_box;
-        let labelled = match () {
-            () if survey.sealed_rows == 0 || in_one_piece && survey.leak != 0.0 => {
-                return Self::default();
-            }
-            () if in_one_piece => vec![(0..profile.len(), 0)],
-            () => unanchored_runs(profile, first),
+        let labelled = match survey.is_open_box {
+            true => vec![(0..profile.len(), 0)],
+            false => unanchored_runs(profile, first, is_anchor),
         };
         let distinct = |mut labels: Vec<usize>| {
             labels.sort_unstable();
@@ -53,27 +61,36 @@ impl Regions {
         self.sizes.len()
     }
 
-    /// Writes each region's total of `of_run` over its parts of `x`.
-    pub fn totals(&self, x: &[f64], totals: &mut [f64], of_run: impl Fn(&[f64]) -> f64) {
+    /// Writes each region's total of `of_run` over its runs of rows.
+    pub fn totals(&self, totals: &mut [f64], of_run: impl Fn(Range<usize>) -> f64) {
         totals.fill(0.0);
-        self.runs.iter().for_each(|(rows, region)| totals[*region] += of_run(&x[rows.clone()]));
+        self.runs.iter().for_each(|(rows, region)| totals[*region] += of_run(rows.clone()));
         self.team.combine(totals, |a, b| a + b);
+    }
+
+    /// Adds `constant(region)` to each region of `x`.
+    pub fn add(&self, x: &mut [f64], constant: impl Fn(usize) -> f64) {
+        for (rows, region) in &self.runs {
+            let constant = constant(*region);
+            blocks::each(rows.len(), &mut x[rows.clone()], |_, x| {
+                x.iter_mut().for_each(|x| *x += constant)
+            });
+        }
     }
 
     /// Subtracts each region's mean from `x`, and leaves what its sum was in `sums`.
     pub fn remove_means(&self, x: &mut [f64], sums: &mut [f64]) {
-        self.totals(x, sums, sum);
-        for (rows, region) in &self.runs {
-            let mean = sums[*region] / self.sizes[*region];
-            blocks::each(rows.len(), &mut x[rows.clone()], |_, x| {
-                x.iter_mut().for_each(|x| *x -= mean)
-            });
-        }
+        self.totals(sums, |run| sum(&x[run]));
+        self.add(x, |region| -sums[region] / self.sizes[region]);
     }
 }
 
 /// Runs of rows in unanchored regions, each with the global number of its region's first row.
-fn unanchored_runs(profile: &Profile, first: usize) -> Vec<(Range<usize>, usize)> {
+fn unanchored_runs(
+    profile: &Profile,
+    first: usize,
+    is_anchor: impl Fn(f64) -> bool,
+) -> Vec<(Range<usize>, usize)> {
     const LONE: u8 = 0;
     const FLOATING: u8 = 1;
     const ANCHORED: u8 = 2;
@@ -84,7 +101,7 @@ fn unanchored_runs(profile: &Profile, first: usize) -> Vec<(Range<usize>, usize)
         profile.write_leak(rows.clone(), &mut leak[..rows.len()]);
         for (row, leak) in rows.zip(leak) {
             let root = roots[row] as usize;
-            kinds[root] |= if leak != 0.0 {
+            kinds[root] |= if is_anchor(leak) {
                 ANCHORED
             } else if root != row {
                 FLOATING

@@ -19,7 +19,7 @@ pub(crate) struct Survey {
     /// The sizes of a row's other entries over that of its diagonal one.
     pub coupling: Extremes,
     /// The greatest diagonal entry that does not far outweigh the rest of its row.
-    usual_diagonal: f64,
+    pub usual_diagonal: f64,
     /// The sum of the row sums, and their norm.
     pub leak: f64,
     pub leak_norm: f64,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use poisson_solve::cg::Sample;
 use poisson_solve::io::{Content, Output};
+use poisson_solve::kernel::ensure_room;
 use poisson_solve::plot::{FieldMap, Figure, Lines, Scale, Series, Timing};
 use poisson_solve::{Error, Result, Solution};
 use rayon::prelude::*;
@@ -11,6 +12,9 @@ use rayon::prelude::*;
 use super::record::{Record, Seconds};
 use crate::print::count;
 use crate::ranks::Ranks;
+
+/// The memory that drawing and encoding one picture takes, with room to spare.
+const FILE_BYTES: f64 = 16e6;
 
 /// A folder that is known to be writable.
 pub struct Gallery(PathBuf);
@@ -32,6 +36,10 @@ impl Gallery {
     pub fn save(&self, figures: &[(&str, &dyn Figure)]) -> Result<()> {
         let files: Vec<_> =
             figures.iter().flat_map(|figure| [(figure, "png"), (figure, "svg")]).collect();
+        ensure_room(
+            FILE_BYTES * files.len().min(rayon::current_num_threads()) as f64,
+            "the plots",
+        )?;
         files.par_iter().try_for_each(|&((name, figure), extension)| {
             let bytes = if extension == "png" { figure.png()? } else { figure.svg()?.into_bytes() };
             Output::create(&self.0.join(format!("{name}.{extension}")), Content::Any)?

@@ -1,5 +1,6 @@
 //! The files that a run writes. Each is checked before the solve, and appears whole or not at all.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
@@ -7,7 +8,7 @@ use ndarray::ArrayViewD;
 use poisson_solve::cg::Sample;
 use poisson_solve::io::{Content, Output};
 use poisson_solve::plot::{FieldMap, Figure};
-use poisson_solve::{Csr, Grid, Result, Solution};
+use poisson_solve::{Csr, Error, Grid, Result, Solution};
 
 use super::figures::{self, Gallery};
 use super::record::{Clock, Record};
@@ -32,6 +33,7 @@ impl Outputs {
         ranks: &Ranks,
     ) -> Result<Self> {
         ranks.check_outputs(wanted)?;
+        check_distinct(wanted)?;
         let content = || {
             grid.map_or(Content::Vector, |grid| Content::Field { dimensions: grid.cells().len() })
         };
@@ -107,4 +109,14 @@ impl Outputs {
         all.extend(solution.as_ref().map(|map| ("solution", map as _)));
         gallery.save(&all)
     }
+}
+
+/// Refuses a file that two outputs name, of which only the later would be left.
+fn check_distinct(wanted: &OutputArguments) -> Result<()> {
+    let others = [&wanted.flux, &wanted.export_matrix, &wanted.export_rhs, &wanted.history];
+    let mut seen = HashSet::new();
+    let mut paths = wanted.output.iter().chain(others.into_iter().flatten());
+    paths.find(|path| !seen.insert(std::path::absolute(path).ok())).map_or(Ok(()), |path| {
+        Err(Error::Invalid("two outputs name this file; give each its own".into()).in_file(path))
+    })
 }

@@ -98,8 +98,10 @@ fn rough(value: f64) -> String {
 }
 
 fn findings(summary: &Summary, is_grid: bool) -> Vec<String> {
-    let direct =
-        count(summary.fixed_rows, if is_grid { "fixed or solid cell" } else { "fixed row" });
+    let direct = count(
+        summary.fixed_rows,
+        if is_grid { "fixed, solid or isolated cell" } else { "fixed row" },
+    );
     let found = [
         summary.grid.as_ref().filter(|_| !is_grid).map(|grid| format!("a {grid} grid")),
         summary.is_negative.then(|| "a negative diagonal".into()),
