@@ -94,11 +94,12 @@ fn level<T: Real>(
     depth: usize,
     null: NullSpace,
 ) -> (Level<T>, Option<Coarse>) {
-    // Each holds one serial sweep, which the other's work hides.
+    let strong = strength::strong_neighbours(matrix, diagonal);
+    // Each begins with a serial sweep, which the other's hides.
     let (colouring, chosen) = join(
         matrix.nnz > 4 * WORTH_SHARING,
         || Colouring::new(matrix),
-        || choose_interpolation(matrix, diagonal, depth),
+        move || choose_interpolation(strong?.rows(), depth),
     );
     let coarsened = chosen.and_then(|(weights, points)| {
         let spread = galerkin::spread(matrix, &weights, points.len())?;
@@ -123,20 +124,15 @@ fn level<T: Real>(
 }
 
 /// The interpolation, and the unknown that each coarse one is. `None` where coarsening stalls.
-fn choose_interpolation(
-    matrix: Rows,
-    diagonal: &[f64],
-    depth: usize,
-) -> Option<(Buffer<[Entry; WIDTH]>, Vec<u32>)> {
+fn choose_interpolation(strong: Rows, depth: usize) -> Option<(Buffer<[Entry; WIDTH]>, Vec<u32>)> {
     // The two finest levels hold nearly all the cost, so they are coarsened hard and the rest with care.
     let aggressive = depth < 2;
-    let strong = strength::strong_neighbours(matrix, diagonal)?;
-    let splitting = coarsening::split(strong.rows(), aggressive);
-    if splitting.coarse.is_empty() || splitting.coarse.len() * 10 > matrix.len() * 8 {
+    let splitting = coarsening::split(strong, aggressive);
+    if splitting.coarse.is_empty() || splitting.coarse.len() * 10 > strong.len() * 8 {
         return None;
     }
     let passes = if depth == 0 { 1 } else { 2 };
-    Some((interpolation::interpolation(strong.rows(), &splitting, passes), splitting.coarse))
+    Some((interpolation::interpolation(strong, &splitting, passes), splitting.coarse))
 }
 
 impl<T: Real> Prepared for Hierarchy<T> {
