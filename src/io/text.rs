@@ -20,6 +20,7 @@ pub(super) struct Piece {
     pub bytes: Vec<u8>,
     /// The number in the file of the first line, from 1.
     pub first_line: usize,
+    pub line_count: usize,
 }
 
 impl Piece {
@@ -71,9 +72,9 @@ impl<R: Read> Pieces<R> {
             }
         };
         self.unfinished_line = bytes.split_off(end);
-        let first_line = self.next_line;
-        self.next_line += memchr_iter(b'\n', &bytes).count();
-        Ok(Some(Piece { bytes, first_line }))
+        let (first_line, line_count) = (self.next_line, memchr_iter(b'\n', &bytes).count());
+        self.next_line += line_count;
+        Ok(Some(Piece { bytes, first_line, line_count }))
     }
 }
 
@@ -104,7 +105,7 @@ pub(super) fn quoted(text: &[u8]) -> String {
 }
 
 /// The number that is all of `word`, which may have Fortran's `D` before its exponent.
-#[inline]
+#[inline(always)]
 pub(super) fn number(word: &[u8]) -> Option<f64> {
     let (value, len) = fast_float2::parse_partial(word).ok()?;
     match word.get(len) {

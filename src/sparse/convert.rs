@@ -1,5 +1,7 @@
 //! CSR from triplets, and from and to nalgebra-sparse's matrices.
 
+use std::ops::Range;
+
 use nalgebra_sparse::{CooMatrix, CscMatrix, CsrMatrix};
 
 use super::Csr;
@@ -29,13 +31,22 @@ impl Csr {
             8.0 * nrows as f64 + 12.0 * entries as f64,
             format_args!("a {nrows} x {ncols} matrix"),
         )?;
-        batches.iter().try_for_each(|batch| batch.check(nrows))?;
+        let reach = |at: Range<usize>, ()| {
+            batches.get(at.start).map_or(Ok(0..0), |batch| batch.reach(nrows))
+        };
+        let reaches = Blocks::new(batches.len(), 1, entries / batches.len().max(1)).map((), reach);
+        let reaches = reaches.into_iter().collect::<Result<Vec<_>>>()?;
 
-        // Each thread reads every row index and keeps its own rows, so no two write one place.
+        // Each thread reads the batches that reach its own rows and keeps those, so no two write one place.
+        let touching = |own: Range<usize>| {
+            let touches =
+                move |reach: &Range<usize>| reach.start < own.end && reach.end > own.start;
+            batches.iter().zip(&reaches).filter(move |batch| touches(batch.1)).map(|batch| batch.0)
+        };
         let shares = Blocks::per_thread(nrows, entries / nrows.max(1));
         let mut offsets = Buffer::<u32>::zeros(nrows + 1);
         shares.each(&mut offsets[1..], |own, counts| {
-            for &row in batches.iter().flat_map(|batch| batch.rows) {
+            for &row in touching(own.clone()).flat_map(|batch| batch.rows) {
                 if let Some(count) = counts.get_mut((row as usize).wrapping_sub(own.start)) {
                     *count += 1;
                 }
@@ -48,7 +59,7 @@ impl Csr {
             |own, (columns, values)| {
                 let mut next: Vec<u32> =
                     offsets[own.clone()].iter().map(|start| start - offsets[own.start]).collect();
-                for batch in batches {
+                for batch in touching(own.clone()) {
                     for ((&row, &column), &value) in
                         batch.rows.iter().zip(batch.columns).zip(batch.values)
                     {
@@ -75,19 +86,20 @@ impl Csr {
 }
 
 impl Triplets<'_> {
-    fn check(&self, nrows: usize) -> Result<()> {
+    /// The rows from the lowest to the highest that it has an entry in.
+    fn reach(&self, nrows: usize) -> Result<Range<usize>> {
         let lengths = [self.rows.len(), self.columns.len(), self.values.len()];
         if lengths != [lengths[0]; 3] {
             refuse!(
                 "the rows, columns and values of the entries must be as many, but are {lengths:?}"
             );
         }
-        match self.rows.iter().copied().max() {
-            Some(row) if row as usize >= nrows => {
-                refuse!("an entry is in row {row} (from 0), but there are {nrows} rows")
-            }
-            _ => Ok(()),
+        let widen = |[min, max]: [u32; 2], &row: &u32| [min.min(row), max.max(row)];
+        let [min, max] = self.rows.iter().fold([u32::MAX, 0], widen).map(|row| row as usize);
+        if max >= nrows && !self.rows.is_empty() {
+            refuse!("an entry is in row {max} (from 0), but there are {nrows} rows");
         }
+        Ok(min..max + 1)
     }
 }
 

@@ -22,6 +22,13 @@ pub(super) struct Entries {
 }
 
 impl Entries {
+    #[inline(always)]
+    fn push(&mut self, row: u32, column: u32, value: f64) {
+        self.rows.push(row);
+        self.columns.push(column);
+        self.values.push(value);
+    }
+
     pub fn triplets(&self) -> Triplets<'_> {
         Triplets { rows: &self.rows, columns: &self.columns, values: &self.values }
     }
@@ -85,7 +92,12 @@ pub(super) fn read(source: impl Read + Send) -> Result<(Header, Vec<Batch>)> {
 
 /// Parses a piece that may hold up to `room` entries.
 fn parse(header: &Header, piece: &Piece, room: usize) -> Result<Batch> {
-    let mut batch = Batch::default();
+    let (mut batch, lines) = (Batch::default(), piece.line_count.min(room));
+    batch.main.values.reserve_exact(lines);
+    if header.layout != Layout::Array {
+        batch.main.rows.reserve_exact(lines);
+        batch.main.columns.reserve_exact(lines);
+    }
     for (at, line) in piece.lines().skip_while(|line| line.0 <= header.last_line) {
         let line = line.trim_ascii();
         if matches!(line, [] | [b'%', ..]) {
@@ -106,11 +118,11 @@ fn parse(header: &Header, piece: &Piece, room: usize) -> Result<Batch> {
             continue;
         }
         let (row, column, value) = parse_entry(header, at, line)?;
-        let is_apart = row == column && header.symmetry != Symmetry::General;
-        let entries = if is_apart { &mut batch.diagonal } else { &mut batch.main };
-        entries.rows.push(row);
-        entries.columns.push(column);
-        entries.values.push(value);
+        if header.symmetry != Symmetry::General && row == column {
+            batch.diagonal.push(row, column, value);
+        } else {
+            batch.main.push(row, column, value);
+        }
     }
     for entries in [&mut batch.main, &mut batch.diagonal] {
         entries.rows.shrink_to_fit();
@@ -121,7 +133,7 @@ fn parse(header: &Header, piece: &Piece, room: usize) -> Result<Batch> {
 }
 
 /// The row and column, from 0, and the value on line `at`.
-#[inline]
+#[inline(always)]
 fn parse_entry(header: &Header, at: usize, line: &[u8]) -> Result<(u32, u32, f64)> {
     let is_pattern = header.layout == Layout::Pattern;
     let fields = || {
@@ -151,7 +163,7 @@ fn parse_entry(header: &Header, at: usize, line: &[u8]) -> Result<(u32, u32, f64
 }
 
 /// The whole number that is the first word of `text`, and the words after it.
-#[inline]
+#[inline(always)]
 fn leading_index(text: &[u8]) -> Option<(u64, &[u8])> {
     const MOST_DIGITS: usize = 19;
     let (mut index, mut len) = (0, 0);
