@@ -4,6 +4,8 @@ use super::Solution;
 use super::anchors::Anchor;
 use super::medium::FREE;
 use crate::grid::{Layers, Place, Wall};
+use crate::kernel::sum;
+use crate::kernel::vector::update_tile;
 
 /// The values and any remainders, each with the layers next to this process's.
 pub(super) type Parts<'a> = [Option<Layers<'a, f64>>; 2];
@@ -37,19 +39,17 @@ impl Solution {
     pub fn flows(&self) -> Flows {
         let (model, mesh) = (&*self.model, &self.model.mesh);
         let (owners, u) = (Wall::ALL.len() + model.regions.len(), self.parts());
-        let add_line = |totals: &mut [f64], line: usize| {
+        let add_line = |totals: &mut [f64], inflows: &mut [f64], line: usize| {
             let (place, values) = (mesh.slab.place(line), &self.values[mesh.rows(line)]);
             for anchor in model.anchors.of_line(line) {
                 totals[anchor.owner as usize] += self.flow_through(line, anchor);
             }
-            for &axis in mesh.axes().iter().filter(|&&axis| mesh.lattice().periodic[axis]) {
-                let cells = if axis == 0 {
-                    0..1
-                } else {
-                    0..mesh.nx() * usize::from([0, place.y, place.z][axis] == 0)
-                };
-                let inflow: f64 =
-                    cells.map(|x| self.flow_from_below(&u, [x, place.y, place.z], axis)).sum();
+            let is_at_seam =
+                |&&axis: &&usize| mesh.lattice().periodic[axis] && [0, place.y, place.z][axis] == 0;
+            for &axis in mesh.axes().iter().filter(is_at_seam) {
+                let inflows = &mut inflows[..if axis == 0 { 1 } else { mesh.nx() }];
+                self.write_flows_from_below(&u, place, axis, inflows);
+                let inflow = sum(inflows);
                 totals[2 * mesh.grid_axis(axis)] += inflow;
                 totals[2 * mesh.grid_axis(axis) + 1] -= inflow;
             }
@@ -66,8 +66,8 @@ impl Solution {
         let mut totals = mesh.lines().reduce(
             (),
             |lines, ()| {
-                let mut totals = vec![0.0; owners + 1];
-                lines.for_each(|line| add_line(&mut totals, line));
+                let (mut totals, mut inflows) = (vec![0.0; owners + 1], vec![0.0; mesh.nx()]);
+                lines.for_each(|line| add_line(&mut totals, &mut inflows, line));
                 totals
             },
             |a, b| a.iter().zip(b).map(|(a, b)| a + b).collect(),
@@ -99,25 +99,47 @@ impl Solution {
         anchor.flow(self.values[row]) - anchor.conductance * remainder
     }
 
-    /// What flows into a cell from the free cell before it along `axis`.
-    #[inline]
-    pub(super) fn flow_from_below(&self, u: &Parts, cell: [usize; 3], axis: usize) -> f64 {
-        let (mesh, stencil, [x, y, z]) = (&self.model.mesh, &self.model.stencil, cell);
-        let Some(below) = mesh.step(cell, axis, -1) else { return 0.0 };
-        let line = stencil.line(Place { y, z });
-        // An axis of two cells keeps both of its faces as one.
-        let conductance = match mesh.lattice().periodic[axis] && mesh.lattice().size[axis] == 2 {
-            true => (line.lower(x)[axis] + line.upper[axis][x]) / 2.0,
-            false => line.lower(x)[axis],
-        };
-        let drop = |part: &Layers<f64>| {
-            let value = |[x, y, z]: [usize; 3]| part.get(z)[y * mesh.nx() + x];
-            value(below) - value(cell)
-        };
-        if conductance == 0.0 {
-            0.0
+    /// Writes what flows into each of a line's first cells from the free cell before it along `axis`.
+    pub(super) fn write_flows_from_below(
+        &self,
+        u: &Parts,
+        place: Place,
+        axis: usize,
+        out: &mut [f64],
+    ) {
+        let (mesh, line, nx) =
+            (&self.model.mesh, self.model.stencil.line(place), self.model.mesh.nx());
+        out.fill(0.0);
+        let before = mesh.step([0, place.y, place.z], axis, -1);
+        for part in u.iter().flatten() {
+            let values = |y: usize, z: usize| &part.get(z)[y * nx..][..nx];
+            let own = values(place.y, place.z);
+            match before {
+                _ if axis == 0 => {
+                    out[0] += own[nx - 1] - own[0];
+                    add_drops(&mut out[1..], own, &own[1..]);
+                }
+                Some([_, y, z]) => add_drops(out, values(y, z), own),
+                None => {}
+            }
+        }
+        // A closed face carries nothing, though the solid beside it is NaN.
+        let flow =
+            |drop: f64, conductance: f64| if conductance == 0.0 { 0.0 } else { conductance * drop };
+        if mesh.lattice().periodic[axis] && mesh.lattice().size[axis] == 2 {
+            // An axis of two cells keeps both of its faces as one.
+            for (x, out) in out.iter_mut().enumerate() {
+                *out = flow(*out, (line.lower(x)[axis] + line.upper[axis][x]) / 2.0);
+            }
+        } else if axis == 0 {
+            out[0] = flow(out[0], line.west(0));
+            update_tile(&mut out[1..], line.upper[0], flow);
         } else {
-            conductance * u.iter().flatten().map(drop).sum::<f64>()
+            update_tile(out, [line.south, line.down][axis - 1], flow);
         }
     }
+}
+
+fn add_drops(out: &mut [f64], from: &[f64], to: &[f64]) {
+    out.iter_mut().zip(from).zip(to).for_each(|((out, from), to)| *out += from - to);
 }

@@ -5,8 +5,7 @@ use ndarray::{ArrayD, ArrayViewMut3, Axis as ArrayAxis, s};
 use super::Solution;
 use crate::Result;
 use crate::error::refuse;
-use crate::grid::Axis;
-use crate::grid::Place;
+use crate::grid::{Axis, Place};
 use crate::kernel::blocks::{Blocks, Wide};
 use crate::kernel::ensure_room;
 
@@ -52,8 +51,8 @@ impl Solution {
     fn write_faces(&self, first: [usize; 3], axis: usize, flux: &mut [f64]) {
         let (mesh, u) = (&self.model.mesh, self.parts());
         if first[axis] < mesh.lattice().size[axis] {
-            (0..mesh.nx())
-                .for_each(|x| flux[x] = self.flow_from_below(&u, [x, first[1], first[2]], axis));
+            let place = Place { y: first[1], z: first[2] };
+            self.write_flows_from_below(&u, place, axis, &mut flux[..mesh.nx()]);
         }
         for is_upper in [false, true] {
             let mut cell = first;
