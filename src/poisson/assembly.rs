@@ -134,8 +134,8 @@ fn check_size(problem: &Problem, stores_csr: bool) -> Result<()> {
     let varying = fields.filter(|field| field.constant().is_none()).count() as f64
         + problem.regions.len().min(1) as f64;
     let csr = if stores_csr { 12.0 * width + 4.0 } else { 0.0 };
-    // The multigrid's window holds some 20 layers, and each line has its own few words.
-    let by_layer = 400.0 / (shape[0] as f64).max(4.0) + 150.0 / grid.cells()[0] as f64;
+    // The multigrid works in some 20 layers of its own, and each line has its own few words.
+    let by_layer = 800.0 / (shape[0] as f64).max(4.0) + 150.0 / grid.cells()[0] as f64;
     let bytes = 52.0 + csr + by_layer + if varying > 0.0 { 8.0 * (varying + 7.0) } else { 0.0 };
     let advice = if stores_csr { " (--storage matrix-free needs about half)" } else { "" };
     ensure_room(cells * bytes, format_args!("the {grid} grid{advice}"))?;

@@ -17,6 +17,9 @@ const STRONG_AXIS: f64 = 0.4;
 /// One layer in this many is enough to tell the strong axes by.
 const SAMPLED_LAYER: usize = 7;
 
+/// With fewer layers than this, too many lie near a wall for the others to repeat.
+const FEW_LAYERS: usize = 16;
+
 /// Which neighbours a level's cells have, and where their coefficients lie.
 pub(super) struct Shape {
     pub slab: Slab,
@@ -124,8 +127,9 @@ impl<T: Real> Matrix<T> {
 impl Matrix<f64> {
     /// The stencil times `gain`. Cells with no neighbours are never solved for, and get a 1.
     pub fn finest(stencil: &Stencil, gain: f64) -> Self {
-        let (shape, [nx, ny, _]) =
-            (Shape::new(stencil.slab.clone(), true, stencil.is_compact()), stencil.lattice().size);
+        let [nx, ny, nz] = stencil.lattice().size;
+        let shape =
+            Shape::new(stencil.slab.clone(), true, stencil.is_compact() && nz >= FEW_LAYERS);
         let repeats = |z: usize| {
             let first = (z - stencil.slab.owned.start) * ny;
             (first..first + ny).all(|line| stencil.are_twins(line - 2 * ny, line))
