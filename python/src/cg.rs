@@ -9,26 +9,44 @@ use pyo3::prelude::*;
 
 use crate::caller::{Caller, Function, run};
 use crate::error::Result;
-use crate::matrix::Matrix;
+use crate::matrix::{Arrays, Matrix};
 use crate::options::Options;
 
 /// Where the diagonal spans more than this, the stiff rows' residual hides that of the others.
 const STIFF: f64 = 1e6;
 
 /// A linear map.
-enum Map {
-    Matrix(Csr),
+enum Map<M> {
+    Matrix(M),
     Function(Function),
 }
 
-impl Map {
-    fn new(given: &Bound<PyAny>, threads: Option<usize>) -> Result<Self> {
+impl<'py> Map<Matrix<'py>> {
+    fn new(given: &Bound<'py, PyAny>) -> Result<Self> {
         Ok(match given.is_callable() {
             true => Self::Function(given.extract()?),
-            false => Self::Matrix(given.extract::<Matrix>()?.to_csr(given.py(), threads)?),
+            false => Self::Matrix(given.extract()?),
         })
     }
 
+    fn detached(&self) -> Result<Map<Arrays<'_>>> {
+        Ok(match self {
+            Self::Matrix(matrix) => Map::Matrix(matrix.arrays()?),
+            Self::Function(function) => Map::Function(function.clone()),
+        })
+    }
+}
+
+impl Map<Arrays<'_>> {
+    fn lend<R>(&self, work: impl FnOnce(&Map<Csr>) -> Result<R>) -> Result<R> {
+        match self {
+            Self::Matrix(arrays) => arrays.lend(|matrix| work(&Map::Matrix(matrix.clone()))),
+            Self::Function(function) => work(&Map::Function(function.clone())),
+        }
+    }
+}
+
+impl Map<Csr> {
     fn operator<'a>(&'a self, caller: &'a Caller) -> Box<dyn Operator + 'a> {
         match self {
             Self::Matrix(matrix) => Box::new(Packed::new(matrix)),
@@ -50,13 +68,17 @@ pub fn cg(
     callback: Option<Function>,
 ) -> Result<i64> {
     let (py, threads) = (a.py(), options.threads);
-    let (a, m) = (Map::new(a, threads)?, m.map(|m| Map::new(m, threads)).transpose()?);
+    let (a, m) = (Map::new(a)?, m.map(Map::new).transpose()?);
+    let (a, m) = (a.detached()?, m.as_ref().map(Map::detached).transpose()?);
     let (b, x) = (b.as_slice()?, x.as_slice_mut()?);
     let values = if let Map::Matrix(matrix) = &a { matrix.nnz() } else { b.len() };
     run(py, threads, values, |caller| {
         let mut job = Job { b, x, options: options.solver, caller, callback, steps: 0 };
-        let status = job.solve(&a, m.as_ref())?.status;
-        Ok(info(status, job.steps))
+        let report = a.lend(|a| match &m {
+            Some(m) => m.lend(|m| job.solve(a, Some(m))),
+            None => job.solve(a, None),
+        })?;
+        Ok(info(report.status, job.steps))
     })
 }
 
@@ -80,7 +102,7 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn solve(&mut self, a: &Map, m: Option<&Map>) -> Result<Report> {
+    fn solve(&mut self, a: &Map<Csr>, m: Option<&Map<Csr>>) -> Result<Report> {
         let Map::Matrix(matrix) = a else { return self.solve_as_given(a, m) };
         if m.is_some() {
             let report = self.solve_as_given(a, m)?;
@@ -104,7 +126,7 @@ impl Job<'_> {
     }
 
     /// SciPy's iteration takes negative definite maps too, so a failed first step tries their signs.
-    fn solve_as_given(&mut self, a: &Map, m: Option<&Map>) -> Result<Report> {
+    fn solve_as_given(&mut self, a: &Map<Csr>, m: Option<&Map<Csr>>) -> Result<Report> {
         let (a, m) = (a.operator(self.caller), m.map(|m| m.operator(self.caller)));
         let report = self.iterate(&*a, m.as_deref(), self.b)?;
         if self.steps > 0 || !matches!(report.status, Status::Indefinite | Status::Breakdown) {

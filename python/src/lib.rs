@@ -24,7 +24,7 @@ mod _native {
         effective::effective,
         options::Options,
         poisson::{Solution, poisson},
-        solver::Solver,
+        solver::{Solver, solve},
     };
 
     #[pymodule_export]

@@ -5,7 +5,6 @@ use poisson_solve::Csr;
 use poisson_solve::kernel::{Buffer, ensure_room};
 use pyo3::prelude::*;
 
-use crate::caller::run;
 use crate::error::Result;
 
 #[derive(FromPyObject)]
@@ -23,17 +22,50 @@ enum Indices<'py> {
 }
 
 impl Matrix<'_> {
-    /// A checked copy, so that neither side can change the other's.
-    pub fn to_csr(&self, py: Python, threads: Option<usize>) -> Result<Csr> {
-        let ((nrows, ncols), values) = (self.shape, self.values.as_slice()?);
-        Csr::check_size(nrows, ncols, values.len())?;
-        ensure_room(4.0 * nrows as f64 + 12.0 * values.len() as f64, "a copy of the matrix")?;
-        let (offsets, columns) = (self.offsets.as_slice()?, self.columns.as_slice()?);
-        run(py, threads, values.len(), |_| Ok(Csr::new(ncols, offsets, columns, values)?))
+    pub fn arrays(&self) -> Result<Arrays<'_>> {
+        let (shape, values) = (self.shape, self.values.as_slice()?);
+        Csr::check_size(shape.0, shape.1, values.len())?;
+        Ok(Arrays {
+            shape,
+            offsets: self.offsets.as_slice()?,
+            columns: self.columns.as_slice()?,
+            values,
+        })
     }
 }
 
-/// The form of [`Indices`] that can leave the GIL behind.
+/// The form of a [`Matrix`] that can leave the GIL behind.
+pub struct Arrays<'a> {
+    shape: (usize, usize),
+    offsets: IndexSlice<'a>,
+    columns: IndexSlice<'a>,
+    values: &'a [f64],
+}
+
+impl Arrays<'_> {
+    pub fn nnz(&self) -> usize {
+        self.values.len()
+    }
+
+    /// A checked copy, so that neither side can change the other's.
+    pub fn to_csr(&self) -> Result<Csr> {
+        let bytes = 4.0 * self.shape.0 as f64 + 12.0 * self.values.len() as f64;
+        ensure_room(bytes, "a copy of the matrix")?;
+        Ok(Csr::new(self.shape.1, self.offsets, self.columns, self.values)?)
+    }
+
+    /// Runs `work`, which must not keep the matrix, on the caller's own arrays where they suit.
+    pub fn lend<R>(&self, work: impl FnOnce(&Csr) -> Result<R>) -> Result<R> {
+        match (self.offsets, self.columns) {
+            (IndexSlice::Narrow(offsets), IndexSlice::Narrow(columns)) => {
+                Csr::with_borrowed(self.shape.1, (offsets, columns, self.values), work)?
+            }
+            _ => work(&self.to_csr()?),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
 enum IndexSlice<'a> {
     Narrow(&'a [u32]),
     Wide(&'a [i64]),

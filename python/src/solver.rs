@@ -1,4 +1,4 @@
-//! A matrix that is set up once and solved often.
+//! A matrix that is solved once, or set up once and solved often.
 
 use std::sync::Mutex;
 
@@ -12,6 +12,36 @@ use crate::matrix::Matrix;
 use crate::options::Options;
 use crate::report::{Report, Summary};
 
+/// Improves `x` in place, with no copy of the matrix.
+#[pyfunction]
+pub fn solve(
+    py: Python,
+    matrix: Matrix,
+    b: PyReadonlyArray1<f64>,
+    mut x: PyReadwriteArray1<f64>,
+    options: &Options,
+    callback: Option<Function>,
+) -> Result<Report> {
+    let (matrix, b, x) = (matrix.arrays()?, b.as_slice()?, x.as_slice_mut()?);
+    run(py, options.threads, matrix.nnz(), |caller| {
+        matrix.lend(|matrix| {
+            let mut solver = poisson_solve::Solver::with_options(matrix, options.solver)?;
+            solve_with(&mut solver, b, x, caller, callback.as_ref())
+        })
+    })
+}
+
+fn solve_with(
+    solver: &mut poisson_solve::Solver,
+    b: &[f64],
+    x: &mut [f64],
+    caller: &Caller,
+    callback: Option<&Function>,
+) -> Result<Report> {
+    let report = solver.solve_watched(b, x, caller.watcher(callback))?;
+    Ok(Report::new(report, &solver.summary(), solver.history()))
+}
+
 #[pyclass(module = "poisson_solve._native")]
 pub struct Solver {
     /// Never locked: the mutex only makes it `Sync`, as every Python class must be.
@@ -24,9 +54,9 @@ pub struct Solver {
 impl Solver {
     #[new]
     fn new(py: Python, matrix: Matrix, options: &Options) -> Result<Self> {
-        let (matrix, threads) = (matrix.to_csr(py, options.threads)?, options.threads);
+        let (matrix, threads) = (matrix.arrays()?, options.threads);
         let inner = run(py, threads, matrix.nnz(), |_| {
-            Ok(poisson_solve::Solver::with_options(&matrix, options.solver)?)
+            Ok(poisson_solve::Solver::with_options(&matrix.to_csr()?, options.solver)?)
         })?;
         Ok(Self { inner: inner.into(), entries: matrix.nnz(), threads })
     }
@@ -43,8 +73,7 @@ impl Solver {
         let (b, x) = (b.as_slice()?, x.as_slice_mut()?);
         self.run(py, |solver, caller| {
             *solver.tolerance_mut() = options.solver.tolerance;
-            let report = solver.solve_watched(b, x, caller.watcher(callback.as_ref()))?;
-            Ok(Report::new(report, &solver.summary(), solver.history()))
+            solve_with(solver, b, x, caller, callback.as_ref())
         })
     }
 
@@ -66,8 +95,8 @@ impl Solver {
     }
 
     fn update(&mut self, py: Python, matrix: Matrix) -> Result<()> {
-        let matrix = matrix.to_csr(py, self.threads)?;
-        self.run(py, |solver, _| Ok(solver.update(&matrix)?))?;
+        let matrix = matrix.arrays()?;
+        self.run(py, |solver, _| Ok(solver.update(&matrix.to_csr()?)?))?;
         self.entries = matrix.nnz();
         Ok(())
     }

@@ -6,6 +6,7 @@
 pub(crate) mod blocks;
 mod buffer;
 mod gather;
+mod loan;
 mod memory;
 pub(crate) mod prefetch;
 mod real;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::Rows;
 use crate::error::refuse;
-use crate::kernel::Buffer;
 use crate::kernel::blocks::Blocks;
+use crate::kernel::simd::vectorised;
+use crate::kernel::{Buffer, prefetch, sum};
 use crate::{Error, Result};
 
 /// A sparse matrix in compressed rows, with 32-bit indices.
@@ -52,6 +53,24 @@ impl Csr {
             arrays.check_entries()?;
         }
         Ok(Self(Arc::new(arrays)))
+    }
+
+    /// Runs `work` on the matrix that [`Csr::new`] would make, but without a copy of the arrays
+    /// unless they need sorting.
+    ///
+    /// The process aborts if a clone of the matrix, or a solver that holds one, outlives `work`.
+    pub fn with_borrowed<R>(
+        ncols: usize,
+        (offsets, columns, values): (&[u32], &[u32], &[f64]),
+        work: impl FnOnce(&Self) -> R,
+    ) -> Result<R> {
+        Buffer::lent(offsets, |offsets| {
+            Buffer::lent(columns, |columns| {
+                Buffer::lent(values, |values| {
+                    Ok(work(&Self::new(ncols, offsets, columns, values)?))
+                })
+            })
+        })
     }
 
     /// Takes arrays that this crate built to satisfy the invariants.
@@ -147,7 +166,8 @@ impl Arrays {
         if offsets.first() != Some(&0) || offsets.last() != Some(&(entries as u32)) {
             refuse!("the row offsets must run from 0 to the number of entries, {entries}");
         }
-        if !offsets.is_sorted() {
+        let rise = |rows: Range<usize>, ()| offsets[rows.start..=rows.end].is_sorted();
+        if !Blocks::new(offsets.len() - 1, 8192, 1).reduce((), rise, |a, b| a && b) {
             let row = offsets.windows(2).take_while(|pair| pair[0] <= pair[1]).count();
             refuse!("the row offsets must not decrease, but row {row} ends before it starts");
         }
@@ -159,16 +179,31 @@ impl Arrays {
         let (offsets, columns, values) = (&*self.offsets, &*self.columns, &*self.values);
         let check = |rows: Range<usize>, ()| {
             let span = offsets[rows.start] as usize..offsets[rows.end] as usize;
-            let block = &columns[span.clone()];
+            let (block, ncols) = (&columns[span.clone()], self.ncols as u32);
+            let (falls, is_in_range) = vectorised(
+                #[inline(always)]
+                || {
+                    let (mut falls, mut is_in_range) =
+                        (0u32, block.first().is_none_or(|&at| at < ncols));
+                    for (before, &column) in block.iter().zip(block.get(1..).unwrap_or_default()) {
+                        falls += u32::from(*before >= column);
+                        is_in_range &= column < ncols;
+                    }
+                    (falls as usize, is_in_range)
+                },
+            );
             // The columns may fall only where a row starts.
-            let falls = block.iter().zip(block.iter().skip(1)).filter(|(a, b)| a >= b).count();
             let starts = offsets[rows.start..=rows.end].windows(2).filter(|row| {
                 let start = row[0] as usize;
+                // The values are read next, and this loop leaves the bus idle.
+                prefetch::start_of(&values[start..]);
                 row[0] < row[1] && start > span.start && columns[start - 1] >= columns[start]
             });
+            let values = &values[span.clone()];
+            // A sum that is finite has no term that is not, and one that overflows is rare.
             falls == starts.count()
-                && block.iter().fold(true, |all, &column| all & (column < self.ncols as u32))
-                && values[span].iter().fold(true, |all, value| all & value.is_finite())
+                && is_in_range
+                && (sum(values).is_finite() || values.iter().all(|value| value.is_finite()))
         };
         Blocks::new(offsets.len() - 1, 1024, 4).reduce((), check, |a, b| a && b)
     }

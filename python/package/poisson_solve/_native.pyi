@@ -45,6 +45,9 @@ class Solution:
     def probe(self, point: Sequence[float]) -> float: ...
     def error(self, exact: NativeField) -> tuple[float, float]: ...
 
+def solve(
+    matrix: Csr, b: Floats, x: Floats, options: Options, callback: Callback | None
+) -> dict[str, Any]: ...
 def cg(
     a: Csr | Callable[[Floats], Floats],
     m: Csr | Callable[[Floats], Floats] | None,

@@ -1,6 +1,7 @@
 """Solves with a given matrix."""
 
 import threading
+from collections.abc import Callable
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -28,7 +29,34 @@ def solve(
     follows each step. The options are `rtol`, `atol`, `maxiter`, `precond`, `storage`, `balance`
     and `threads`. Raises `NotSolvedError` rather than return anything but a solution.
     """
-    return Solver(A, **options).solve(b, x0, callback=callback)
+    if np.ndim(b) > 1:
+        return Solver(A, **options).solve(b, x0, callback=callback)
+    matrix, chosen = csr(A), _native.Options(**options)
+    return _solve_columns(
+        lambda side, x: _native.solve(matrix, side, x, chosen, callback), matrix.shape[0], b, x0
+    )
+
+
+def _solve_columns(
+    improve: Callable[[Floats, Floats], dict[str, Any]],
+    rows: int,
+    b: ArrayLike,
+    x0: ArrayLike | None,
+) -> Result:
+    sides = columns(b, "the right-hand side", rows)
+    guesses = np.zeros(sides.shape) if x0 is None else columns(x0, "the guess", rows).copy()
+    if len(guesses) != len(sides):
+        raise ValueError(f"there are {len(guesses)} guesses for {len(sides)} right-hand sides")
+    x, reports = guesses.T.reshape(np.shape(b)), []
+    for column, (side, guess) in enumerate(zip(sides, guesses, strict=True)):
+        try:
+            reports.append(Report(**improve(side, guess)))
+            ensure_solved(x, reports[-1])
+        except Exception as error:
+            if len(sides) > 1:
+                error.add_note(f"in column {column} (from 0) of the right-hand side")
+            raise
+    return Result(x, tuple(reports))
 
 
 class Solver:
@@ -69,19 +97,10 @@ class Solver:
             raise TypeError(f"a solve takes rtol, atol and maxiter, but not {min(fixed)}")
         chosen: dict[str, Any] = {**self._options, **tolerance}
         options = _native.Options(**chosen)
-        sides = columns(b, "the right-hand side", self._rows)
-        guesses = np.zeros(sides.shape) if x0 is None else self._guesses(x0, len(sides))
-        x, reports = guesses.T.reshape(np.shape(b)), []
-        for column, (side, guess) in enumerate(zip(sides, guesses, strict=True)):
-            try:
-                with self._turn:
-                    reports.append(Report(**self._native.solve(side, guess, options, callback)))
-                ensure_solved(x, reports[-1])
-            except Exception as error:
-                if len(sides) > 1:
-                    error.add_note(f"in column {column} (from 0) of the right-hand side")
-                raise
-        return Result(x, tuple(reports))
+        with self._turn:
+            return _solve_columns(
+                lambda side, x: self._native.solve(side, x, options, callback), self._rows, b, x0
+            )
 
     def update(self, A: Matrix) -> None:
         """Takes a new matrix of the same size, and keeps the preconditioner while it stays good."""
@@ -101,12 +120,6 @@ class Solver:
         return twin
 
     __copy__ = copy
-
-    def _guesses(self, x0: ArrayLike, count: int) -> Floats:
-        guesses = columns(x0, "the guess", self._rows)
-        if len(guesses) != count:
-            raise ValueError(f"there are {len(guesses)} guesses for {count} right-hand sides")
-        return guesses.copy()
 
     def _precondition(self, r: ArrayLike) -> Floats:
         z = np.empty(self._rows)
