@@ -29,6 +29,10 @@ use crate::sparse::analysis::Survey;
 /// A level this small costs less to solve on every process than to exchange halos for.
 const GATHERED_CELLS: usize = 20_000;
 
+/// On levels this many times smaller than the finest, a second sweep is nearly free. It keeps the
+/// V-cycle from losing a little of the smoothest errors on each, which saves a step or two.
+const DEEP: usize = 100;
+
 pub(super) struct Hierarchy<T> {
     levels: Vec<Level<T>>,
     /// What the matrix was multiplied by to bring it into the range of `T`.
@@ -41,11 +45,12 @@ impl<T: Real> Hierarchy<T> {
         let (mut levels, mut matrix) = (Vec::new(), Matrix::finest(stencil, gain));
         loop {
             let halved = matrix.strong_axes();
-            // A second sweep saves a quarter of the steps, and costs little while the coefficients
-            // stay in cache and the coarser levels are few.
+            // On the finest level a second sweep saves a quarter of the steps, and costs little while
+            // the coefficients stay in cache and the coarser levels are few.
             let is_fully_halved = halved == stencil.lattice().size.map(|size| size > 1);
-            let sweeps =
-                1 + usize::from(levels.is_empty() && stencil.is_compact() && is_fully_halved);
+            let is_cheap = levels.is_empty() && stencil.is_compact() && is_fully_halved;
+            let is_deep = matrix.shape.lattice().len() * DEEP <= stencil.lattice().len();
+            let sweeps = 1 + usize::from(is_cheap || is_deep);
             if halved == [false; 3] {
                 levels.push(Level::new(matrix.narrow(), None, sweeps));
                 return Self { levels, gain };

@@ -4,7 +4,7 @@
 //! read from memory once and finished while it is in cache.
 
 /// How far beyond its own layers a pass can read.
-pub(super) const DEEPEST_HALO: usize = 6;
+pub(super) const DEEPEST_HALO: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sweep {
