@@ -3,6 +3,7 @@
 use numpy::PyReadonlyArrayDyn;
 use numpy::ndarray::{ArrayD, ArrayViewD};
 use poisson_solve::Field;
+use poisson_solve::poisson::assign_phases;
 use pyo3::prelude::*;
 
 use crate::caller::run;
@@ -50,11 +51,8 @@ pub fn effective(
 
 fn conductivities(labels: ArrayViewD<f64>, phases: &[(f64, f64)]) -> Result<ArrayD<f64>> {
     let mut k = labels.to_owned();
-    for cell in &mut k {
-        let Some(phase) = phases.iter().find(|phase| phase.0 == *cell) else {
-            return refuse(format!("some cells have the label {cell}; add it to `phases`"));
-        };
-        *cell = phase.1;
+    match assign_phases(k.as_slice_mut().expect("the labels are contiguous"), phases) {
+        Ok(()) => Ok(k),
+        Err(label) => refuse(format!("some cells have the label {label}; add it to `phases`")),
     }
-    Ok(k)
 }

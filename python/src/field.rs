@@ -33,10 +33,5 @@ fn parse(text: &str, grid: &Grid) -> Result<poisson_solve::Field<'static>> {
             "`{text}` uses z, but the {grid} grid is 2D; give grid=(nx, ny, nz)"
         ));
     }
-    Ok(match expression.constant() {
-        Some(value) => value.into(),
-        None => poisson_solve::Field::from_lines(move |xs, y, z, out| {
-            expression.fill_line(xs, y, z, out);
-        }),
-    })
+    Ok(expression.into())
 }

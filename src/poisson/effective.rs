@@ -7,6 +7,7 @@ use super::assembly::Model;
 use super::medium::SOLID;
 use super::{Boundary, Field, Problem, Solution};
 use crate::grid::{Axis, Grid};
+use crate::kernel::vector::tiles;
 use crate::sparse::analysis::{Profile, roots};
 use crate::{Options, Progress, Report, Result};
 
@@ -74,6 +75,17 @@ pub fn effective<'a>(
         result.tortuosity = total(&model, &k)? / cells / result.conductivity;
     }
     Ok(result)
+}
+
+/// Replaces each of `labels` by its conductivity among `phases`, where a later one overrides.
+///
+/// # Errors
+/// The first label that no phase has.
+pub fn assign_phases(labels: &mut [f64], phases: &[(f64, f64)]) -> Result<(), f64> {
+    let assign = |cell: &mut f64| {
+        phases.iter().rfind(|phase| phase.0 == *cell).map(|phase| *cell = phase.1).ok_or(*cell)
+    };
+    tiles(labels.len()).try_each(labels, |_, cells| cells.iter_mut().try_for_each(assign))
 }
 
 /// Whether one connected region touches both of the walls that have anchors.

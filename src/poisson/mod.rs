@@ -18,7 +18,7 @@ mod solver;
 
 pub use assembly::Assembly;
 pub use cases::Case;
-pub use effective::{Effective, effective};
+pub use effective::{Effective, assign_phases, effective};
 pub use field::Field;
 pub use flows::Flows;
 pub use problem::{Boundary, Problem};

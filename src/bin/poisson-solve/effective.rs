@@ -4,11 +4,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use ndarray::ArrayD;
 use poisson_solve::io::read_array;
-use poisson_solve::poisson::{Effective, effective};
+use poisson_solve::poisson::{Effective, assign_phases, effective};
 use poisson_solve::{Axis, Error, Grid, Result, Status};
-use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use crate::args::{Common, Domain, Method};
@@ -50,7 +48,12 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<()> {
         arguments.domain.iter().fold(Grid::new(cells), |grid, domain| grid.over(domain.0.clone()));
     grid.check().map_err(in_file)?;
     if !arguments.phase.is_empty() {
-        assign_phases(&mut k, &arguments.phase).map_err(in_file)?;
+        let labels = k.as_slice_mut().expect("arrays are read in standard layout");
+        assign_phases(labels, &arguments.phase).map_err(|label| {
+            in_file(Error::Invalid(format!(
+                "some cells have the label {label}; add --phase {label}=K"
+            )))
+        })?;
     }
     let axes: Vec<Axis> = grid
         .axes()
@@ -85,20 +88,6 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<()> {
         false => as_table(&grid, &results, seconds).print()?,
     }
     worst.map_or(Ok(()), |report| report.solved().map(drop))
-}
-
-/// Replaces each label by its conductivity. Where a label is given twice, the later holds.
-fn assign_phases(labels: &mut ArrayD<f64>, phases: &[(f64, f64)]) -> Result<()> {
-    let cells = labels.as_slice_mut().expect("arrays are read in standard layout");
-    let assign = |cell: &mut f64| {
-        phases.iter().rfind(|phase| phase.0 == *cell).map(|phase| *cell = phase.1).ok_or(*cell)
-    };
-    let unknown = cells
-        .par_chunks_mut(1 << 16)
-        .find_map_first(|cells| cells.iter_mut().try_for_each(assign).err());
-    unknown.map_or(Ok(()), |label| {
-        Err(Error::Invalid(format!("some cells have the label {label}; add --phase {label}=K")))
-    })
 }
 
 fn is_solved(result: &Effective) -> bool {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytemuck::cast_slice;
 
 use self::program::{Axis, Inputs, Program};
-use crate::Result;
+use crate::{Field, Result};
 
 /// Cells are evaluated this many at a time, so that the operands stay in cache.
 const BLOCK: usize = 2048;
@@ -101,5 +101,14 @@ impl Expression {
         let table = Arc::new(Table { xs: xs.to_vec(), profiles });
         *kept() = table.clone();
         table
+    }
+}
+
+impl From<Expression> for Field<'_> {
+    fn from(expression: Expression) -> Self {
+        match expression.constant() {
+            Some(value) => value.into(),
+            None => Self::from_lines(move |xs, y, z, out| expression.fill_line(xs, y, z, out)),
+        }
     }
 }

@@ -27,10 +27,7 @@ impl FieldReader {
                 if expression.uses_z() {
                     self.in_z = Some(text.clone());
                 }
-                let (constant, expression) = (expression.constant(), expression.clone());
-                let varying =
-                    || Field::from_lines(move |xs, y, z, out| expression.fill_line(xs, y, z, out));
-                Ok(constant.map_or_else(varying, Field::from))
+                Ok(expression.clone().into())
             }
         }
     }
