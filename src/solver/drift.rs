@@ -1,16 +1,31 @@
 //! How far new coefficients are from the old, in the sense that matters to a preconditioner.
 
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::equations::Equations;
+use crate::cg::System;
 use crate::kernel::blocks::Blocks;
-use crate::kernel::vector::{Extremes, TILE, tiles};
+use crate::kernel::vector::{Extremes, TILE, tiles, update_tile};
 
 /// The greatest ratio of a new link or leak to the old one, over the least. Between diffusion
 /// matrices this bounds the ratio of their energies, and so what an old preconditioner can lose.
-/// Infinite where there is no such bound.
-pub(super) fn drift(old: &Equations, new: &Equations) -> f64 {
+/// Infinite where there is no such bound, and as soon as it is seen to pass `limit`.
+pub(super) fn drift(old: &Equations, new: &Equations, limit: f64) -> f64 {
+    let is_past = AtomicBool::new(false);
+    let unless_past = |ratios: &dyn Fn() -> Extremes| {
+        if is_past.load(Relaxed) {
+            return Extremes::NONE.with(f64::INFINITY);
+        }
+        let found = ratios();
+        if spread(found) > limit {
+            is_past.store(true, Relaxed);
+        }
+        found
+    };
     let links = match ((old.stencil(), new.stencil()), (&old.matrix, &new.matrix)) {
         ((Some(old), Some(new)), _) if old.lattice() == new.lattice() => {
-            let of_lines = |lines: std::ops::Range<usize>, ()| {
+            let of_lines = |lines: Range<usize>, ()| {
                 let is_new = |&line: &usize| {
                     line == 0 || !(old.are_twins(line - 1, line) && new.are_twins(line - 1, line))
                 };
@@ -19,7 +34,9 @@ pub(super) fn drift(old: &Equations, new: &Equations) -> f64 {
                         [old, new].map(|stencil| stencil.line(stencil.slab.place(line)).upper);
                     old.into_iter().zip(new)
                 });
-                faces.map(|(old, new)| ratios(old, new)).fold(Extremes::NONE, Extremes::merge)
+                faces
+                    .map(|(old, new)| unless_past(&|| ratios(old, new)))
+                    .fold(Extremes::NONE, Extremes::merge)
             };
             Blocks::new(old.slab.lines(), 16, 4 * old.lattice().line_len()).reduce(
                 (),
@@ -30,22 +47,30 @@ pub(super) fn drift(old: &Equations, new: &Equations) -> f64 {
         (_, (Some(old), Some(new)))
             if old.offsets() == new.offsets() && old.columns() == new.columns() =>
         {
-            let of_tile = |entries: std::ops::Range<usize>, ()| {
-                ratios(&old.values()[entries.clone()], &new.values()[entries])
+            let of_tile = |entries: Range<usize>, ()| {
+                unless_past(&|| {
+                    ratios(&old.values()[entries.clone()], &new.values()[entries.clone()])
+                })
             };
             tiles(old.nnz()).reduce((), of_tile, Extremes::merge)
         }
         _ => return f64::INFINITY,
     };
-    let of_leaks = |rows: std::ops::Range<usize>, ()| {
-        let mut leaks = [[0.0; TILE]; 2];
-        old.profile.write_leak(rows.clone(), &mut leaks[0][..rows.len()]);
-        new.profile.write_leak(rows.clone(), &mut leaks[1][..rows.len()]);
-        ratios(&leaks[0], &leaks[1])
+    let of_leaks = |rows: Range<usize>, ()| {
+        unless_past(&|| {
+            let mut leaks = [[0.0; TILE]; 2];
+            old.profile.write_leak(rows.clone(), &mut leaks[0][..rows.len()]);
+            new.profile.write_leak(rows.clone(), &mut leaks[1][..rows.len()]);
+            ratios(&leaks[0], &leaks[1])
+        })
     };
     let all = links.merge(tiles(old.len()).reduce((), of_leaks, Extremes::merge));
-    let all = crate::cg::System::team(old).extremes(all.with(1.0));
-    if all.min > 0.0 { all.max / all.min } else { f64::INFINITY }
+    Some(spread(old.team().extremes(all))).filter(|&drift| drift <= limit).unwrap_or(f64::INFINITY)
+}
+
+fn spread(ratios: Extremes) -> f64 {
+    let Extremes { min, max } = ratios.with(1.0);
+    if min > 0.0 { max / min } else { f64::INFINITY }
 }
 
 /// Two zeros give NaN, which counts for nothing.
@@ -53,7 +78,7 @@ fn ratios(old: &[f64], new: &[f64]) -> Extremes {
     let of_tile = |(old, new): (&[f64], &[f64])| {
         let ratios = &mut [0.0; TILE][..old.len()];
         ratios.copy_from_slice(new);
-        crate::kernel::vector::update_tile(ratios, old, |new, old| new / old);
+        update_tile(ratios, old, |new, old| new / old);
         Extremes::of_tile(ratios)
     };
     old.chunks(TILE).zip(new.chunks(TILE)).map(of_tile).fold(Extremes::NONE, Extremes::merge)

@@ -141,7 +141,7 @@ impl Solver {
         }
         let is_multigrid = matches!(self.method.kind, Precond::Mg | Precond::Amg);
         let drift = if is_multigrid {
-            self.drift * drift::drift(&self.equations, &equations)
+            self.drift * drift::drift(&self.equations, &equations, TOLERATED_DRIFT / self.drift)
         } else {
             f64::INFINITY
         };
