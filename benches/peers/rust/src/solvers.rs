@@ -17,6 +17,9 @@ use crate::Result;
 type Run<'a> = Box<dyn Fn() -> Result<Vec<f64>> + 'a>;
 type FaerMatrix = SparseColMat<u32, f64>;
 
+/// Its own direct solver takes seconds here, and thirty times as long with four times the rows.
+const RUSSELL_DIRECT_ROWS: usize = 20_000;
+
 /// Ours comes first. Converting the matrix is no part of a run.
 pub fn all<'a>(matrix: &'a Csr, b: &'a [f64]) -> Result<Vec<(&'static str, Run<'a>)>> {
     let (for_cg, for_cholesky) = (for_faer(matrix)?, for_faer(matrix)?);
@@ -24,15 +27,18 @@ pub fn all<'a>(matrix: &'a Csr, b: &'a [f64]) -> Result<Vec<(&'static str, Run<'
         let matrix = for_russell(matrix)?;
         Ok(Box::new(move || russell(genie, &matrix, b)))
     };
-    Ok(vec![
+    let mut runs: Vec<(_, Run)> = vec![
         ("ours", Box::new(|| ours(Precond::Auto, matrix, b))),
         ("ours, plain CG", Box::new(|| ours(Precond::None, matrix, b))),
         ("faer, plain CG", Box::new(move || faer_cg(&for_cg, b))),
         ("faer, Cholesky", Box::new(move || faer_cholesky(&for_cholesky, b))),
-        ("russell_sparse, direct", russell(Genie::Direct)?),
         #[cfg(feature = "umfpack")]
         ("russell_sparse, UMFPACK", russell(Genie::Umfpack)?),
-    ])
+    ];
+    if b.len() <= RUSSELL_DIRECT_ROWS {
+        runs.push(("russell_sparse, direct", russell(Genie::Direct)?));
+    }
+    Ok(runs)
 }
 
 fn ours(precond: Precond, matrix: &Csr, b: &[f64]) -> Result<Vec<f64>> {
