@@ -1,4 +1,5 @@
-//! Electrodes: the flow from a plate is its charge over the permittivity, which gives the capacitance.
+//! Electrodes: the flow from a plate is its charge over the permittivity, which gives the
+//! capacitance.
 
 mod common;
 

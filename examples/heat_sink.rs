@@ -1,7 +1,8 @@
 //! Materials and walls: a chip heats an aluminium heat sink, whose fins shed the heat to the air.
 //!
 //! The model is a cross-section in SI units. The air is a solid (`k = 0`), and the fins lose heat
-//! through the term `c (u - AIR)`, with `c` their coefficient of transfer over half their thickness.
+//! through the term `c (u - AIR)`, with `c` their coefficient of transfer over half their
+//! thickness.
 
 mod common;
 

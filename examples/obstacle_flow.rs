@@ -1,4 +1,5 @@
-//! A solver inside a simulation's loop: incompressible flow past a cylinder, by Chorin's projection.
+//! A solver inside a simulation's loop: incompressible flow past a cylinder, by Chorin's
+//! projection.
 //!
 //! Velocities live on the cells' faces, and lengths are in cells. Each step carries the velocity
 //! along itself, and then adds the face fluxes of a pressure that cancel its divergence. The solver

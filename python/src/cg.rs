@@ -125,7 +125,8 @@ impl Job<'_> {
         Ok(report)
     }
 
-    /// SciPy's iteration takes negative definite maps too, so a failed first step tries their signs.
+    /// SciPy's iteration takes negative definite maps too, so a failed first step tries their
+    /// signs.
     fn solve_as_given(&mut self, a: &Map<Csr>, m: Option<&Map<Csr>>) -> Result<Report> {
         let (a, m) = (a.operator(self.caller), m.map(|m| m.operator(self.caller)));
         let report = self.iterate(&*a, m.as_deref(), self.b)?;

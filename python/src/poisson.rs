@@ -65,7 +65,8 @@ impl Solution {
     #[expect(unsafe_code, reason = "NumPy has no safe way to view memory that it does not own")]
     fn values<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArrayDyn<f64>> {
         let (values, owner) = (this.get().inner.values(), this.clone().into_any());
-        // SAFETY: the array keeps its owner alive, and a frozen owner never moves or frees its values.
+        // SAFETY: the array keeps its owner alive, and a frozen owner never moves or frees its
+        // values.
         let array = unsafe { PyArrayDyn::borrow_from_array(&values, owner) };
         array.readwrite().make_nonwriteable();
         array

@@ -17,8 +17,8 @@ use crate::kernel::{Buffer, norm};
 const PENALTY_ROUNDS: usize = 4;
 
 /// The solver's CG loop, with nothing chosen. As little is known of the operator, a fresh residual
-/// decides convergence. One extra product looks for rows that a huge diagonal entry fixes; the others
-/// are then solved to the tolerance on their own.
+/// decides convergence. One extra product looks for rows that a huge diagonal entry fixes; the
+/// others are then solved to the tolerance on their own.
 ///
 /// ```
 /// use poisson_solve::cg::{Cg, Tolerance};

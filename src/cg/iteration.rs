@@ -11,7 +11,8 @@ use crate::kernel::{Buffer, dot, normaliser};
 
 pub(crate) type Watcher<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + Send + 'a;
 
-/// The vectors and records of a solve, kept for the next. One that is never written takes no memory.
+/// The vectors and records of a solve, kept for the next. One that is never written takes no
+/// memory.
 pub(crate) struct Workspace {
     pub r: Buffer<f64>,
     z: Buffer<f64>,
@@ -160,8 +161,8 @@ impl<S: System> Run<'_, S> {
         Report { status, iterations, relative_residual: residual, condition_estimate }
     }
 
-    /// Conjugate gradients from a fresh `r` and `z`, until `rho`, which is `r . z`, falls to `spent`
-    /// or the residual to `target`.
+    /// Conjugate gradients from a fresh `r` and `z`, until `rho`, which is `r . z`, falls to
+    /// `spent` or the residual to `target`.
     fn iterate(&mut self, mut rho: f64, spent: f64, mut target: f64) -> Pause {
         let (system, scale) = (self.system, self.scale());
         let mut beta = 0.0;

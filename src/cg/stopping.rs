@@ -1,5 +1,7 @@
 //! When a solve is done: the residual, the estimated error, and the floor that rounding sets.
 
+use std::ops::Range;
+
 use super::System;
 use crate::Result;
 use crate::error::refuse;
@@ -134,7 +136,7 @@ pub(super) fn error_ratio(
 /// wall. These are the sums of that error, of the flows, and of the terms that they cancel from.
 fn flow_sums(
     system: &impl System,
-    rows: std::ops::Range<usize>,
+    rows: Range<usize>,
     b: &[f64],
     x: &[f64],
     z: &[f64],

@@ -9,8 +9,7 @@ use super::medium::{Cells, Conductivity, FREE, SOLID, harmonic_mean};
 use super::mesh::{Cell, Mesh, Reader};
 use super::{Boundary, Problem};
 use crate::Result;
-use crate::grid::Place;
-use crate::grid::Wall;
+use crate::grid::{Place, Wall};
 use crate::sparse::accumulate;
 
 /// One face of a free cell, through which `conductance (value - u) + inflow` comes in.

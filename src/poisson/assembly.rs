@@ -7,8 +7,7 @@ use super::medium::{Cells, Conductivity, FREE, harmonic_mean};
 use super::mesh::Mesh;
 use super::{Boundary, Field, GridSolver, Problem};
 use crate::error::refuse;
-use crate::grid::Place;
-use crate::grid::{Axis, Wall};
+use crate::grid::{Axis, Place, Wall};
 use crate::kernel::blocks::{Ragged, Wide, in_pool};
 use crate::kernel::simd::vectorised;
 use crate::kernel::vector::update_tile;
@@ -175,7 +174,8 @@ impl Model {
         Ok(Self { mesh, cells, anchors, stencil: Arc::new(stencil), regions })
     }
 
-    /// Writes the right-hand side and the loads, and returns the source's integral over the free cells.
+    /// Writes the right-hand side and the loads, and returns the source's integral over the free
+    /// cells.
     pub fn write_rhs(&self, source: &Field, rhs: &mut [f64], loads: &mut [f64]) -> Result<f64> {
         let (mesh, volume) = (&self.mesh, self.mesh.grid.cell_volume());
         let source = mesh.team().agree(mesh.reader("the source", source, None))?;

@@ -11,7 +11,8 @@ pub enum Case {
     /// `u = 0` on every wall, and `3 t (1 - t) (1 + t^2)` along each axis, for `t` in `0..1`.
     #[default]
     Dirichlet,
-    /// Sealed walls, so that the matrix is singular, and `t^2 (6 - 2 t - 9 t^2 + 6 t^3)` along each axis.
+    /// Sealed walls, so that the matrix is singular, and `t^2 (6 - 2 t - 9 t^2 + 6 t^3)` along each
+    /// axis.
     Neumann,
 }
 

@@ -7,6 +7,7 @@ use super::assembly::Model;
 use super::medium::SOLID;
 use super::{Boundary, Field, Problem, Solution};
 use crate::grid::{Axis, Grid};
+use crate::kernel::sum;
 use crate::kernel::vector::tiles;
 use crate::sparse::analysis::{Profile, roots};
 use crate::{Options, Progress, Report, Result};
@@ -107,15 +108,15 @@ fn total(model: &Model, field: &Field) -> Result<f64> {
         let mut values = vec![0.0; mesh.nx()];
         let of_line = |line| {
             reader.line(mesh.slab.place(line), &mut values);
-            crate::kernel::sum(&values)
+            sum(&values)
         };
         lines.map(of_line).sum()
     }))
 }
 
 impl Solution {
-    /// The sum over the faces of flow times drop. Under a unit drop this is the flow itself, but its
-    /// error is the square of the field's, and nothing cancels in it at any contrast.
+    /// The sum over the faces of flow times drop. Under a unit drop this is the flow itself, but
+    /// its error is the square of the field's, and nothing cancels in it at any contrast.
     fn dissipation(&self) -> f64 {
         let (mesh, u) = (&self.model.mesh, &*self.values);
         let of_line = |line: usize| {

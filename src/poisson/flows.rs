@@ -99,7 +99,8 @@ impl Solution {
         anchor.flow(self.values[row]) - anchor.conductance * remainder
     }
 
-    /// Writes what flows into each of a line's first cells from the free cell before it along `axis`.
+    /// Writes what flows into each of a line's first cells from the free cell before it along
+    /// `axis`.
     pub(super) fn write_flows_from_below(
         &self,
         u: &Parts,

@@ -1,5 +1,7 @@
 //! Each cell's residual as a sum of flows, in which no large terms cancel.
 
+use std::ops::Range;
+
 use super::anchors::Anchor;
 use super::medium::FREE;
 use super::{Assembly, Solution};
@@ -7,8 +9,8 @@ use crate::grid::{Layers, Place};
 use crate::kernel::blocks::Wide;
 
 impl Solution {
-    /// What a residual of that `norm`, and some tens of roundings of `u`, can do to the flows at the
-    /// anchors, relative to them. Only values that are not zero can make them cancel.
+    /// What a residual of that `norm`, and some tens of roundings of `u`, can do to the flows at
+    /// the anchors, relative to them. Only values that are not zero can make them cancel.
     pub(super) fn doubt_in_flows(&self, norm: f64) -> f64 {
         let (mesh, anchors) = (&self.model.mesh, &self.model.anchors);
         let total = |size: &(dyn Fn(usize, &Anchor) -> f64 + Sync)| {
@@ -37,7 +39,7 @@ impl Solution {
             traffic
         };
         let add = |a: [f64; 2], b: [f64; 2]| [a[0] + b[0], a[1] + b[1]];
-        let of_lines = |lines: std::ops::Range<usize>, Wide(residual, nx)| {
+        let of_lines = |lines: Range<usize>, Wide(residual, nx)| {
             lines.zip(<[f64]>::chunks_mut(residual, nx)).map(of_line).fold([0.0; 2], add)
         };
         let [loads, exits] =

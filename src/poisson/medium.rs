@@ -1,16 +1,17 @@
 //! What each cell is made of: its conductivity, and whether it is free, solid or held at a value.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 
 use super::mesh::{Mesh, Reader};
 use super::{Field, Problem};
 use crate::Result;
 use crate::error::refuse;
-use crate::grid::Ghosts;
-use crate::grid::Place;
+use crate::grid::{Ghosts, Place};
 use crate::kernel::Buffer;
 use crate::kernel::blocks::Wide;
-use crate::kernel::vector::Extremes;
+use crate::kernel::vector::{Extremes, tiles};
 
 /// A cell's label is one of these, or the number of its region counted from 1.
 pub(super) const FREE: u16 = 0;
@@ -77,19 +78,12 @@ impl Samples<f64> {
         if all.min > 0.0 {
             return (all, false);
         }
-        let positive = |rows: std::ops::Range<usize>, ()| {
+        let positive = |rows: Range<usize>, ()| {
             values[rows].iter().fold(Extremes::NONE, |range, &value| {
                 range.with(if value > 0.0 { value } else { f64::NAN })
             })
         };
-        (
-            mesh.team().extremes(crate::kernel::vector::tiles(values.len()).reduce(
-                (),
-                positive,
-                Extremes::merge,
-            )),
-            true,
-        )
+        (mesh.team().extremes(tiles(values.len()).reduce((), positive, Extremes::merge)), true)
     }
 }
 

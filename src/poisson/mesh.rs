@@ -6,9 +6,9 @@ use std::ops::Range;
 use super::field::{Field, Kind, in_order};
 use crate::Result;
 use crate::error::refuse;
-use crate::grid::Place;
-use crate::grid::{Grid, Lattice, Slab, Team};
+use crate::grid::{Grid, Lattice, Place, Slab, Team};
 use crate::kernel::blocks::Blocks;
+use crate::kernel::sum;
 use crate::kernel::vector::Extremes;
 
 /// From here on, an axis is the lattice's: in 2D, y is axis 2 and axis 1 has one cell.
@@ -215,8 +215,7 @@ impl Reader<'_> {
     /// Refuses a value that is not finite, or is below `least`. `cell` is where `values` start.
     pub fn check(&self, mut cell: Cell, values: &[f64], least: f64) -> Result<()> {
         let is_bad = |value: &f64| !(least..=f64::MAX).contains(value);
-        if crate::kernel::sum(values).is_finite()
-            && (least == f64::MIN || Extremes::of_tile(values).min >= least)
+        if sum(values).is_finite() && (least == f64::MIN || Extremes::of_tile(values).min >= least)
         {
             return Ok(());
         }

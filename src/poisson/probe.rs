@@ -43,7 +43,8 @@ struct Reach {
 
 impl Solution {
     /// `u` at `[x, y]` or `[x, y, z]`, interpolated linearly. Within half a cell of a wall, an
-    /// electrode or a solid, the condition there gives the value on the face. Inside a solid it is NaN.
+    /// electrode or a solid, the condition there gives the value on the face. Inside a solid it is
+    /// NaN.
     pub fn probe(&self, point: &[f64]) -> Result<f64> {
         let (mesh, grid) = (&self.model.mesh, self.grid());
         grid.check_point(point)?;
@@ -100,7 +101,8 @@ impl Solution {
         };
         let cell = steps.iter().filter(|reach| reach.is_open).fold(start, advance);
         let closed = || steps.iter().filter(|reach| !reach.is_open);
-        // Where faces meet, a given value outranks an extrapolated one, and is continued to the edge.
+        // Where faces meet, a given value outranks an extrapolated one, and is continued to the
+        // edge.
         let at_edge = |reach: &Reach| {
             let here = self.given_on_face(cell, reach)?;
             let rise = |along: &Reach| {

@@ -1,9 +1,9 @@
 //! Checks and refines a field where its residual in `f64` says too little.
 //!
-//! Beside a good conductor, rounding `u` alone can spoil a flow, and the walls' terms in `b` can hide
-//! a whole island's error. So `u` is kept as a value and a remainder, its residual is summed from
-//! flows, and corrections are solved for until that is small beside the flows themselves. By the
-//! maximum principle, no flow is off by more than the sum of the residuals' sizes.
+//! Beside a good conductor, rounding `u` alone can spoil a flow, and the walls' terms in `b` can
+//! hide a whole island's error. So `u` is kept as a value and a remainder, its residual is summed
+//! from flows, and corrections are solved for until that is small beside the flows themselves. By
+//! the maximum principle, no flow is off by more than the sum of the residuals' sizes.
 
 use super::{Assembly, Solution};
 use crate::cg::Watcher;
@@ -87,7 +87,8 @@ impl Refinement {
             if !last.status.is_solved() {
                 break;
             }
-            // Large flows leave rounding in every residual. It is harmless, so it is solved for once.
+            // Large flows leave rounding in every residual. It is harmless, so it is solved for
+            // once.
             doubts_field &= last.status != Status::Converged || reduction < 1e-10;
         }
         if last != first {

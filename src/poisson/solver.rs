@@ -54,7 +54,8 @@ impl GridSolver {
     /// Sets where the next solve starts. Its values in solid and fixed cells do not count.
     ///
     /// # Errors
-    /// If it has the wrong shape or is not finite. In the second case the next solve starts from zero.
+    /// If it has the wrong shape or is not finite. In the second case the next solve starts from
+    /// zero.
     pub fn set_guess<'a>(&mut self, guess: impl Into<Field<'a>>) -> Result<()> {
         let (guess, Model { mesh, cells, .. }) = (guess.into(), &*self.assembly.model);
         let reader = mesh.team().agree(mesh.reader("the guess", &guess, None))?;
@@ -102,7 +103,8 @@ impl GridSolver {
         self.solve_watched(|_| ControlFlow::Continue(()))
     }
 
-    /// [`GridSolver::solve`], calling `watch` after each step. It stops the run by returning `Break`.
+    /// [`GridSolver::solve`], calling `watch` after each step. It stops the run by returning
+    /// `Break`.
     pub fn solve_watched(
         &mut self,
         mut watch: impl FnMut(&Progress) -> ControlFlow<()> + Send,

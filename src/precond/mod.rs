@@ -13,7 +13,8 @@ use crate::sparse::analysis::{Profile, Survey};
 use crate::sparse::{Csr, Stencil};
 
 /// Above this ratio of diagonal entries, `f32` blurs an island's weak links to the rest. It does so
-/// sooner where an island must also be told from a null vector, or the matrix is not one of diffusion.
+/// sooner where an island must also be told from a null vector, or the matrix is not one of
+/// diffusion.
 const F32_CONTRAST: f64 = 1e10;
 const F32_CONTRAST_IF_DELICATE: f64 = 1e5;
 /// Below this ratio of a box's leak to its diagonal, `f32` loses the variation beside the level.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::cg::{Operator, System, descend_tile, turned};
+use crate::cg::{Operator, System, descend, descend_tile, turned};
 use crate::error::refuse;
 use crate::grid::Team;
 use crate::kernel::vector::{TILE, Tile, update, update_tile};
@@ -12,8 +12,8 @@ use crate::kernel::{Buffer, dot};
 use crate::sparse::analysis::{Cleaned, Profile, Regions, Survey, clean};
 use crate::sparse::{Csr, Packed, Stencil};
 
-/// Past this contrast, between two cells or between all of them and their anchors, the rounding of a
-/// CSR diagonal starts to show in a field. The stencil never forms one, and is the truer matrix.
+/// Past this contrast, between two cells or between all of them and their anchors, the rounding of
+/// a CSR diagonal starts to show in a field. The stencil never forms one, and is the truer matrix.
 const CSR_CONTRAST: f64 = 1e8;
 
 /// With less [`Equations::slack`] than this, the tests of convergence see a wrong level.
@@ -175,7 +175,7 @@ impl System for Equations {
 
     fn descend(&self, steps: [f64; 2], p: &[f64], q: &[f64], x: &mut [f64], r: &mut [f64]) -> f64 {
         if !self.recomputes() {
-            return crate::cg::descend(steps, p, q, x, r);
+            return descend(steps, p, q, x, r);
         }
         self.packed.fused(p, (x, r), |rows, (x, r), product| {
             let q = &mut Tile([0.0; TILE]).0[..rows.len()];

@@ -228,7 +228,8 @@ impl Clone for Solver {
 fn pack(equations: &mut Equations, storage: Storage, kind: Precond) {
     match (&equations.matrix, storage) {
         (Some(matrix), Storage::Csr) => equations.packed = Packed::unpacked(matrix),
-        // A grid's CSR matrix was written from its stencil, and reading it would take as long as the FFT.
+        // A grid's CSR matrix was written from its stencil, and reading it would take as long as
+        // the FFT.
         _ if equations.is_field && kind == Precond::Fft => {
             equations.checker = equations.packed.clone()
         }

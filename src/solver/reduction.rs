@@ -200,7 +200,8 @@ pub(super) fn clear_lone_rows(equations: &Equations, values: &mut [f64]) {
     }
 }
 
-/// Solves the rows that have nothing off the diagonal, or nothing that matters. They are zero in `x`.
+/// Solves the rows that have nothing off the diagonal, or nothing that matters. They are zero in
+/// `x`.
 pub(super) fn solve_lone_rows(
     equations: &Equations,
     b: &[f64],

@@ -37,7 +37,8 @@ impl Csr {
         let reaches = Blocks::new(batches.len(), 1, entries / batches.len().max(1)).map((), reach);
         let reaches = reaches.into_iter().collect::<Result<Vec<_>>>()?;
 
-        // Each thread reads the batches that reach its own rows and keeps those, so no two write one place.
+        // Each thread reads the batches that reach its own rows and keeps those, so no two write
+        // one place.
         let touching = |own: Range<usize>| {
             let touches =
                 move |reach: &Range<usize>| reach.start < own.end && reach.end > own.start;

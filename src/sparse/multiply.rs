@@ -44,7 +44,8 @@ impl Csr {
     pub(crate) fn multiply_rows(&self, x: &[f64], first: usize, out: &mut [f64]) {
         let (offsets, values) = (&self.offsets()[first..=first + out.len()], self.values());
         let columns = &self.columns()[..values.len()];
-        // Five-point rows would leave the groups of four half empty, and their ends are predictable.
+        // Five-point rows would leave the groups of four half empty, and their ends are
+        // predictable.
         if values.len() <= 5 * self.nrows() {
             for (out, span) in out.iter_mut().zip(offsets.windows(2)) {
                 *out = plain_sum(columns, values, span[0] as usize..span[1] as usize, x);

@@ -61,8 +61,8 @@ pub(super) fn check_last_column(header: Line, first: Line, dialect: Dialect) -> 
     Ok(())
 }
 
-/// Refuses the `0,1,2` that pandas and R write above columns or before rows without names. Where the
-/// next row or column counts up as well, both are a ramp in the data.
+/// Refuses the `0,1,2` that pandas and R write above columns or before rows without names. Where
+/// the next row or column counts up as well, both are a ramp in the data.
 pub(super) fn check_numbering(table: ArrayView2<f64>, first: Line, dialect: Dialect) -> Result<()> {
     let is_plain = |cell: &[u8]| cell.iter().all(u8::is_ascii_digit);
     let counts_up =

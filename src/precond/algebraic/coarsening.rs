@@ -5,7 +5,8 @@ use crate::sparse::Rows;
 
 /// The number of a fine unknown on the coarse level.
 pub(super) const FINE: u32 = u32::MAX;
-/// Paths do not lead through rows longer than this, or a dense row would be read once for each other.
+/// Paths do not lead through rows longer than this, or a dense row would be read once for each
+/// other.
 const HUB: usize = 128;
 
 pub(super) struct Splitting {

@@ -131,7 +131,8 @@ fn blend<const N: usize>(
 
 /// Drops the small ones of some falling weights, and scales the rest to add up to `total`.
 ///
-/// They are rounded to a fixed point, so that a total of 1 is exact and constants stay null vectors.
+/// They are rounded to a fixed point, so that a total of 1 is exact and constants stay null
+/// vectors.
 #[inline(always)]
 fn truncated(weights: [f32; WIDTH], total: f64) -> [f32; WIDTH] {
     let fixed = |weight: f32| (weight + 1.0) - 1.0;

@@ -106,7 +106,8 @@ fn level<T: Real>(
         let transposed = galerkin::Transposed::new(&weights, points.len());
         let coarse = galerkin::gather(&transposed, spread.rows())?;
         drop(spread);
-        // A graph with no small cuts fills in as it shrinks, and the smoother does well on it anyway.
+        // A graph with no small cuts fills in as it shrinks, and the smoother does well on it
+        // anyway.
         if coarse.rows().nnz > 2 * matrix.nnz {
             return None;
         }
@@ -125,7 +126,8 @@ fn level<T: Real>(
 
 /// The interpolation, and the unknown that each coarse one is. `None` where coarsening stalls.
 fn choose_interpolation(strong: Rows, depth: usize) -> Option<(Buffer<[Entry; WIDTH]>, Vec<u32>)> {
-    // The two finest levels hold nearly all the cost, so they are coarsened hard and the rest with care.
+    // The two finest levels hold nearly all the cost, so they are coarsened hard and the rest with
+    // care.
     let aggressive = depth < 2;
     let splitting = coarsening::split(strong, aggressive);
     if splitting.coarse.is_empty() || splitting.coarse.len() * 10 > strong.len() * 8 {

@@ -50,8 +50,8 @@ impl<S: Simd, const W: usize, const N: usize> Batch<S> for Rows<'_, S, W, N> {
     }
 }
 
-/// The `count` columns that start `values`, in rows of `width`. Lanes past them read on into the next
-/// row, and are not written.
+/// The `count` columns that start `values`, in rows of `width`. Lanes past them read on into the
+/// next row, and are not written.
 pub(super) struct Columns<'a, S> {
     pub simd: S,
     pub values: &'a mut [f64],

@@ -22,8 +22,8 @@ pub(super) enum Direction {
     Backward,
 }
 
-/// Two outputs of the FFT, and the modes that are made of them. Each mode is a multiple of their sum
-/// plus one of `i` times their difference.
+/// Two outputs of the FFT, and the modes that are made of them. Each mode is a multiple of their
+/// sum plus one of `i` times their difference.
 struct Butterfly {
     places: [usize; 2],
     /// If there is only one, the first is the same with no weight.
@@ -61,8 +61,8 @@ impl Transform {
     pub fn new(chain: &Chain) -> Self {
         let (len, turn, (start, phase)) = (chain.len, Complex64::cis, chain.origin());
         let (size, cells, modes): (usize, Vec<_>, Vec<_>) = match chain.ends {
-            // Makhoul's order (1980) halves the FFT: the even cells, then the odd ones backwards. With
-            // signs that alternate, the cosines become the sines in reverse order.
+            // Makhoul's order (1980) halves the FFT: the even cells, then the odd ones backwards.
+            // With signs that alternate, the cosines become the sines in reverse order.
             Some([end @ (End::Sealed | End::FixedOnFace), upper]) if end == upper => {
                 let is_sine = end != End::Sealed;
                 let cell = |cell: usize| match cell.is_multiple_of(2) {
@@ -77,7 +77,8 @@ impl Transform {
                 };
                 (len, (0..len).map(cell).collect(), (0..len).map(mode).collect())
             }
-            // A cosine is the mean of two exponentials, which are outputs of an FFT over the period.
+            // A cosine is the mean of two exponentials, which are outputs of an FFT over the
+            // period.
             _ => {
                 let (period, half_turns) = (chain.period(), chain.half_turns());
                 let cell = |cell: usize| (cell, turn(-chain.angle(0) * cell as f64));

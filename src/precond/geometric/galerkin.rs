@@ -1,7 +1,7 @@
 //! The coarse matrix `P' A P`, a layer at a time.
 
 use std::array::from_fn;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::interpolation::{Interpolation, Pattern};
 use super::layout::{ALL_CELLS, Offset, by_class};
@@ -63,7 +63,7 @@ impl Plan {
                 .iter()
                 .filter(|case| case.0[1] == kind)
                 .flat_map(|case| case.1.keys().copied());
-            keys.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+            keys.collect::<BTreeSet<_>>().into_iter().collect()
         });
         let in_order = |(kinds, mut sums): (Neighbours, BTreeMap<Key, Terms>)| {
             (kinds, keys[kinds[1]].iter().map(|key| sums.remove(key).unwrap_or_default()).collect())
@@ -223,7 +223,8 @@ impl<'a> Builder<'a> {
                 weights,
                 &mut product[layout.index(array, 0)..][..layout.span],
             );
-            // Only a cell between coarse ones is read from beyond a wall, and it keeps its class there.
+            // Only a cell between coarse ones is read from beyond a wall, and it keeps its class
+            // there.
             for image in layout.images.iter().filter(|image| image.slot.class == key.0) {
                 let is_same_cell = image.source.class == key.0;
                 let value =

@@ -106,7 +106,8 @@ pub(super) struct Matrix<T> {
 }
 
 impl<T: Real> Matrix<T> {
-    /// The records that hold layer `z`'s coefficients for the layer below, itself and the one above.
+    /// The records that hold layer `z`'s coefficients for the layer below, itself and the one
+    /// above.
     #[inline(always)]
     pub fn around(&self, z: usize) -> Around<'_, T> {
         let own = self.layers.get(z);

@@ -45,8 +45,8 @@ impl<T: Real> Hierarchy<T> {
         let (mut levels, mut matrix) = (Vec::new(), Matrix::finest(stencil, gain));
         loop {
             let halved = matrix.strong_axes();
-            // On the finest level a second sweep saves a quarter of the steps, and costs little while
-            // the coefficients stay in cache and the coarser levels are few.
+            // On the finest level a second sweep saves a quarter of the steps, and costs little
+            // while the coefficients stay in cache and the coarser levels are few.
             let is_fully_halved = halved == stencil.lattice().size.map(|size| size > 1);
             let is_cheap = levels.is_empty() && stencil.is_compact() && is_fully_halved;
             let is_deep = matrix.shape.lattice().len() * DEEP <= stencil.lattice().len();

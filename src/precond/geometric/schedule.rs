@@ -3,6 +3,8 @@
 //! A pass is a pipeline of stages, each trailing the one before by a layer, so that a layer is
 //! read from memory once and finished while it is in cache.
 
+use std::ops::Range;
+
 /// How far beyond its own layers a pass can read.
 pub(super) const DEEPEST_HALO: usize = 8;
 
@@ -71,7 +73,7 @@ impl Schedule {
 
     /// Calls `work(step, layer)` in an order that finishes each of `layers`.
     #[inline(always)]
-    pub fn run(&self, layers: std::ops::Range<isize>, mut work: impl FnMut(Step, isize)) {
+    pub fn run(&self, layers: Range<isize>, mut work: impl FnMut(Step, isize)) {
         let (lead, trail) = (self.stages[0].halo + 2, self.window() as isize);
         for time in layers.start - lead..layers.end + trail {
             for Stage { step, lag, halo } in &self.stages {

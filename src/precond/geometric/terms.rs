@@ -1,7 +1,7 @@
 //! The one kernel of the multigrid: a sum of products of shifted arrays.
 
 use crate::kernel::Real;
-use crate::kernel::simd::lanes;
+use crate::kernel::simd::{lanes, vectorised};
 
 /// Cells that are summed side by side.
 pub(super) const CHUNK: usize = 64;
@@ -92,7 +92,7 @@ pub(super) fn write_sums(
     values: Around<f64>,
     out: &mut [f64],
 ) {
-    crate::kernel::simd::vectorised(
+    vectorised(
         #[inline(always)]
         move || {
             for (index, out) in out.as_chunks_mut().0.iter_mut().enumerate() {

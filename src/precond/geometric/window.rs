@@ -172,8 +172,8 @@ impl<T: Real> Window<T> {
                         lanes(|lane| (b[lane] - sums[lane]) * inverse[lane]);
                 },
             );
-            // Cells that face each other over an odd seam share a colour, and a full step would only
-            // swap their errors. Their images still hold the old values.
+            // Cells that face each other over an odd seam share a colour, and a full step would
+            // only swap their errors. Their images still hold the old values.
             let is_shared =
                 |image: &&Image| image.source.class == class && image.odd_seam != [0; 3];
             for Image { slot, source, .. } in layout.images.iter().filter(is_shared) {

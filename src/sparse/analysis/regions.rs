@@ -9,6 +9,7 @@ use crate::grid::Team;
 use crate::kernel::blocks;
 use crate::kernel::vector::TILE;
 use crate::kernel::{Buffer, sum};
+use crate::sparse::windows;
 
 /// Some regions, as runs of rows. Lone rows belong to none.
 #[derive(Default)]
@@ -97,7 +98,7 @@ fn unanchored_runs(
     let roots = roots(profile);
     let mut kinds = Buffer::<u8>::zeros(roots.len());
     let (roots, kinds, mut leak) = (&*roots, &mut *kinds, [0.0; TILE]);
-    for rows in crate::sparse::windows(roots.len(), TILE) {
+    for rows in windows(roots.len(), TILE) {
         profile.write_leak(rows.clone(), &mut leak[..rows.len()]);
         for (row, leak) in rows.zip(leak) {
             let root = roots[row] as usize;

@@ -28,7 +28,8 @@ pub(crate) struct Survey {
     /// The faces inside a stencil's box where an open one is next to a closed one along x, or
     /// the reverse. It measures the surface of solids and fixed regions.
     pub edges: usize,
-    /// The coupled rows whose diagonal entry is [`JUMP`] times that of the row before, or the reverse.
+    /// The coupled rows whose diagonal entry is [`JUMP`] times that of the row before, or the
+    /// reverse.
     pub jumps: usize,
     /// Whether it is a stencil with every face inside its box open, and so is in one piece.
     pub is_open_box: bool,

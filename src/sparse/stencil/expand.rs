@@ -8,7 +8,7 @@ use crate::grid::Place;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::{Blocks, Ragged, Wide};
 use crate::kernel::vector::update_tile;
-use crate::sparse::Csr;
+use crate::sparse::{Csr, accumulate, sort_row};
 
 impl Stencil {
     /// The entries of each line: every diagonal one, and the others that are not zero.
@@ -36,7 +36,7 @@ impl Stencil {
         let entries = counts.iter().sum();
         Csr::check_size(size, size, entries)?;
         let mut starts: Vec<u32> = [0].iter().chain(&counts).map(|&count| count as u32).collect();
-        crate::sparse::accumulate(&mut starts);
+        accumulate(&mut starts);
 
         let (mut offsets, mut columns, mut values) =
             (Buffer::zeros(size + 1), Buffer::zeros(entries), Buffer::zeros(entries));
@@ -125,7 +125,7 @@ impl Stencil {
                 }
             }
             if wraps {
-                crate::sparse::sort_row(&mut columns[start..next], &mut values[start..next]);
+                sort_row(&mut columns[start..next], &mut values[start..next]);
             }
             *end = next as u32;
         }

@@ -5,6 +5,8 @@ mod expand;
 mod multiply;
 mod recognise;
 
+use std::ops::Range;
+
 use crate::grid::{Ghosts, Lattice, Place, Slab};
 use crate::kernel::Records;
 use crate::kernel::simd::vectorised;
@@ -150,13 +152,10 @@ impl Stencil {
             && std::ptr::eq(a.down, b.down)
     }
 
-    /// Calls `visit(line, cells, at)` for each line's `cells` among `rows`, which start `at` rows in.
+    /// Calls `visit(line, cells, at)` for each line's `cells` among `rows`, which start `at` rows
+    /// in.
     #[inline(always)]
-    pub fn segments(
-        &self,
-        rows: std::ops::Range<usize>,
-        mut visit: impl FnMut(Place, std::ops::Range<usize>, usize),
-    ) {
+    pub fn segments(&self, rows: Range<usize>, mut visit: impl FnMut(Place, Range<usize>, usize)) {
         let nx = self.lattice().line_len();
         let (mut place, mut start, mut at) = (self.slab.place(rows.start / nx), rows.start % nx, 0);
         while at < rows.len() {
