@@ -38,6 +38,13 @@ impl Lattice {
         self.periodic[axis].then(|| position.rem_euclid(size as isize) as usize)
     }
 
+    /// The number of the cell at `offset` from `position`, if there is one.
+    #[inline(always)]
+    pub fn cell_at(&self, position: [usize; 3], offset: [isize; 3]) -> Option<usize> {
+        let along = |axis: usize| self.wrap(axis, position[axis] as isize + offset[axis]);
+        Some(along(0)? + self.size[0] * (along(1)? + self.size[1] * along(2)?))
+    }
+
     /// Whether `axis` joins two even cells, which breaks any colouring by parity.
     pub fn has_odd_seam(&self, axis: usize) -> bool {
         self.periodic[axis] && self.size[axis] % 2 == 1

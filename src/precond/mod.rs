@@ -8,6 +8,8 @@ mod jacobi;
 
 use std::sync::Arc;
 
+use self::algebraic::Settings;
+use crate::Result;
 use crate::cg::Preconditioner;
 use crate::sparse::analysis::{Profile, Survey};
 use crate::sparse::{Csr, Stencil};
@@ -97,15 +99,15 @@ pub(crate) fn geometric(
     stencil: &Stencil,
     survey: &Survey,
     is_singular: bool,
-) -> Arc<dyn Prepared> {
+) -> Result<Arc<dyn Prepared>> {
     let null = NullSpace::of(survey, is_singular);
-    match suits_f32(survey, is_singular) {
-        true => Arc::new(geometric::Hierarchy::<f32>::new(stencil, survey, null)),
-        false => Arc::new(geometric::Hierarchy::<f64>::new(stencil, survey, null)),
-    }
+    Ok(match suits_f32(survey, is_singular) {
+        true => Arc::new(geometric::Hierarchy::<f32>::new(stencil, survey, null)?),
+        false => Arc::new(geometric::Hierarchy::<f64>::new(stencil, survey, null)?),
+    })
 }
 
-pub(crate) fn fft(stencil: &Stencil) -> crate::Result<Arc<dyn Prepared>> {
+pub(crate) fn fft(stencil: &Stencil) -> Result<Arc<dyn Prepared>> {
     Ok(Arc::new(fft::Inverse::new(stencil)?))
 }
 
@@ -116,14 +118,11 @@ pub(crate) fn algebraic(
     survey: &Survey,
     is_singular: bool,
 ) -> Arc<dyn Prepared> {
-    use algebraic::Hierarchy;
-    let null = NullSpace::of(survey, is_singular);
-    if is_worth_factoring(matrix, survey) {
-        return Arc::new(envelope::Envelope::new(matrix.rows(), null));
-    }
-    let diagonal = profile.diagonal();
-    match suits_f32(survey, is_singular) {
-        true => Arc::new(Hierarchy::<f32>::new(matrix, diagonal, lone, survey, null)),
-        false => Arc::new(Hierarchy::<f64>::new(matrix, diagonal, lone, survey, null)),
-    }
+    let settings = Settings {
+        null: NullSpace::of(survey, is_singular),
+        is_factored: is_worth_factoring(matrix, survey),
+        is_f32: suits_f32(survey, is_singular),
+        hard_levels: 2,
+    };
+    algebraic::prepare(matrix, profile, lone, survey, settings)
 }

@@ -21,7 +21,11 @@ const NARROW_LAYER: usize = 16;
 
 /// With more edges of solids than this for each free cell, a mask is a maze.
 const MAZE: f64 = 0.1;
-/// With more sharp jumps in `k` than this for each cell, a field is a scatter of islands.
+/// The same in 2D, where flow cannot pass round a solid, unless the edges hold fixed values.
+const FLAT_MAZE: f64 = 0.04;
+/// With more sharp jumps in `k` than this for each cell, islands are a cell or two wide.
+const SPECKLED: f64 = 0.13;
+/// With more than this, a field is a scatter of islands.
 const PATCHY: f64 = 0.02;
 
 pub(super) fn first_choice(equations: &Equations) -> Precond {
@@ -39,11 +43,14 @@ pub(super) fn first_choice(equations: &Equations) -> Precond {
     let Some(stencil) = equations.stencil() else { return Precond::Amg };
     let is_narrow = is_small || stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL_GRID;
     // Pores wind in ways that no lattice of coarse cells can follow.
-    let is_maze = survey.edges as f64 > MAZE * (rows - survey.lone_rows) as f64;
-    // In 2D, coarse cells soon join islands that a thin gap keeps apart. In 3D they mostly
-    // touch anyway, and only a great contrast does harm.
-    let is_patchy = (stencil.lattice().size[1] == 1 || survey.contrast() > 1e5)
-        && survey.jumps as f64 > PATCHY * rows as f64;
+    let (free, edges) = (rows - survey.lone_rows, survey.edges);
+    let has_flat_solids = stencil.lattice().size[1] == 1 && edges > 2 * (free - survey.sealed_rows);
+    let is_maze = edges as f64 > free as f64 * if has_flat_solids { FLAT_MAZE } else { MAZE };
+    // An island that no coarse cell falls on slows the iteration. At a great contrast it hides its
+    // error too, which only a grid problem's refinement would find.
+    let may_hide = survey.contrast() > if equations.is_field { 1e8 } else { 1e5 };
+    let most_jumps = if may_hide { PATCHY } else { SPECKLED };
+    let is_patchy = survey.jumps as f64 > most_jumps * rows as f64;
     if equations.team().is_alone() && (is_narrow || is_maze || is_patchy) {
         Precond::Amg
     } else {
@@ -88,7 +95,7 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
                 "geometric multigrid",
             );
             equations.team().agree(room)?;
-            precond::geometric(stencil, survey, is_singular)
+            equations.team().agree(precond::geometric(stencil, survey, is_singular))?
         }
         (Precond::Fft, Some(stencil)) => precond::fft(stencil)?,
         (Precond::Mg | Precond::Fft, None) => refuse!(

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use ndarray::Array2;
 use poisson_solve::poisson::Case;
-use poisson_solve::{Axis, Boundary, Grid, Options, Point, Precond, Problem, Solver};
+use poisson_solve::{Axis, Boundary, Grid, Options, Point, Precond, Problem, Solver, Wall};
 
 use crate::support::*;
 
@@ -75,8 +75,8 @@ fn periodic_walls_take_at_most_14_steps_at_odd_and_even_sizes() {
 }
 
 #[test]
-fn a_seam_that_stays_odd_on_every_level_takes_at_most_25_steps() {
-    assert_periodic_walls_take_few_steps([[257, 255], [255, 513]].map(Grid::new).into_iter(), 25);
+fn a_seam_that_stays_odd_on_every_level_takes_at_most_15_steps() {
+    assert_periodic_walls_take_few_steps([[257, 255], [255, 513]].map(Grid::new).into_iter(), 15);
 }
 
 #[test]
@@ -113,6 +113,20 @@ fn steps_at_most_double_when_a_hard_medium_grows_sixteenfold() {
         });
         assert!(large <= 2 * small, "{name} went from {small} steps to {large}");
     }
+}
+
+#[test]
+fn a_scatter_of_good_conductors_takes_few_steps_under_either_multigrid() {
+    let is_island = |p: Point| (120.0 * p.x).sin() * (130.0 * p.y + 9.0 * p.x).sin() > 0.3;
+    let problem = Problem::new(Grid::new([601, 405]))
+        .conductivity(move |p: Point| if is_island(p) { 1e6 } else { 1.0 })
+        .walls([Wall::XMin], Boundary::value(1.0));
+    let [geometric, algebraic] = [Precond::Mg, Precond::Amg].map(|precond| {
+        let solution = problem.clone().options(using(precond)).solve().unwrap();
+        assert!(solution.report().iterations <= 25, "{precond}: {:?}", solution.report());
+        values(&solution)
+    });
+    assert_near(&geometric, &algebraic, 1e-6);
 }
 
 #[test]

@@ -22,14 +22,43 @@ use self::coupled::Coupled;
 use self::cycle::Cycle;
 use self::interpolation::{Entry, WIDTH};
 use self::level::{Level, Transfer, inverse_diagonal};
+use super::envelope::Envelope;
 use super::{LevelSize, NullSpace, Prepared};
 use crate::cg::Preconditioner;
 use crate::kernel::blocks::{WORTH_SHARING, join};
 use crate::kernel::{Buffer, Real, normaliser};
-use crate::sparse::analysis::Survey;
+use crate::sparse::analysis::{Profile, Survey};
 use crate::sparse::{Csr, LooseCsr, Rows};
 
-pub(super) struct Hierarchy<T> {
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    pub null: NullSpace,
+    /// Whether one factored level stands in for the hierarchy.
+    pub is_factored: bool,
+    pub is_f32: bool,
+    /// The levels that hold so much of the cost that they are coarsened hard, and not with care.
+    pub hard_levels: usize,
+}
+
+/// `lone` is NaN for each row that is coupled to others, if not all are.
+pub(super) fn prepare(
+    matrix: &Csr,
+    profile: &Profile,
+    lone: Option<&[f64]>,
+    survey: &Survey,
+    settings: Settings,
+) -> Arc<dyn Prepared> {
+    if settings.is_factored {
+        return Arc::new(Envelope::new(matrix.rows(), settings.null));
+    }
+    let diagonal = profile.diagonal();
+    match settings.is_f32 {
+        true => Arc::new(Hierarchy::<f32>::new(matrix, diagonal, lone, survey, settings)),
+        false => Arc::new(Hierarchy::<f64>::new(matrix, diagonal, lone, survey, settings)),
+    }
+}
+
+struct Hierarchy<T> {
     levels: Vec<Level<T>>,
     /// The caller's row at each position of the finest level, and `gain` over its diagonal entry.
     rows: Buffer<u32>,
@@ -46,13 +75,12 @@ struct Coarse {
 }
 
 impl<T: Real> Hierarchy<T> {
-    /// `lone` is NaN for each row that is coupled to others, if not all are.
-    pub fn new(
+    fn new(
         matrix: &Csr,
         mut diagonal: Buffer<f64>,
         lone: Option<&[f64]>,
         survey: &Survey,
-        null: NullSpace,
+        settings: Settings,
     ) -> Self {
         let gain = 1.0 / normaliser(survey.diagonal.max.max(f64::MIN_POSITIVE));
         let is_worthwhile = (matrix.nrows() / 5..matrix.nrows()).contains(&survey.lone_rows);
@@ -62,7 +90,7 @@ impl<T: Real> Hierarchy<T> {
             diagonal = pick(&diagonal, &coupled.rows, 0.0);
         }
         let matrix = coupled.as_ref().map_or(matrix.rows(), |coupled| coupled.matrix.rows());
-        let (mut finest, mut coarse) = level(matrix, &diagonal, 0, null);
+        let (mut finest, mut coarse) = level(matrix, &diagonal, (0, matrix.nnz), settings);
         let inverse_diagonal = inverse_diagonal(&diagonal, &finest.colouring, gain);
         drop(diagonal);
         let (mut rows, mut positions) =
@@ -74,7 +102,8 @@ impl<T: Real> Hierarchy<T> {
         let mut levels = vec![finest];
         while let Some(Coarse { matrix, diagonal }) = coarse {
             let packed;
-            (packed, coarse) = level(matrix.rows(), &diagonal, levels.len(), null);
+            (packed, coarse) =
+                level(matrix.rows(), &diagonal, (levels.len(), levels[0].entries), settings);
             levels.push(packed);
         }
         Self { levels, rows, inverse_diagonal, positions, gain }
@@ -91,15 +120,15 @@ fn pick<T: Pod + Send + Sync>(values: &[T], indices: &[u32], past_the_end: T) ->
 fn level<T: Real>(
     matrix: Rows,
     diagonal: &[f64],
-    depth: usize,
-    null: NullSpace,
+    (depth, finest_entries): (usize, usize),
+    Settings { null, hard_levels, .. }: Settings,
 ) -> (Level<T>, Option<Coarse>) {
     let strong = strength::strong_neighbours(matrix, diagonal);
     // Each begins with a serial sweep, which the other's hides.
     let (colouring, chosen) = join(
         matrix.nnz > 4 * WORTH_SHARING,
         || Colouring::new(matrix),
-        move || choose_interpolation(strong?.rows(), depth),
+        move || choose_interpolation(strong?.rows(), depth, depth < hard_levels),
     );
     let coarsened = chosen.and_then(|(weights, points)| {
         let spread = galerkin::spread(matrix, &weights, points.len())?;
@@ -107,8 +136,8 @@ fn level<T: Real>(
         let coarse = galerkin::gather(&transposed, spread.rows())?;
         drop(spread);
         // A graph with no small cuts fills in as it shrinks, and the smoother does well on it
-        // anyway.
-        if coarse.rows().nnz > 2 * matrix.nnz {
+        // anyway. A level of good conductors does so too, but needs the next and is small.
+        if coarse.rows().nnz > (2 * matrix.nnz).max(finest_entries / 8) {
             return None;
         }
         let mut coarse_diagonal = strength::diagonal(coarse.rows());
@@ -125,10 +154,11 @@ fn level<T: Real>(
 }
 
 /// The interpolation, and the unknown that each coarse one is. `None` where coarsening stalls.
-fn choose_interpolation(strong: Rows, depth: usize) -> Option<(Buffer<[Entry; WIDTH]>, Vec<u32>)> {
-    // The two finest levels hold nearly all the cost, so they are coarsened hard and the rest with
-    // care.
-    let aggressive = depth < 2;
+fn choose_interpolation(
+    strong: Rows,
+    depth: usize,
+    aggressive: bool,
+) -> Option<(Buffer<[Entry; WIDTH]>, Vec<u32>)> {
     let splitting = coarsening::split(strong, aggressive);
     if splitting.coarse.is_empty() || splitting.coarse.len() * 10 > strong.len() * 8 {
         return None;

@@ -6,9 +6,10 @@ use super::Hierarchy;
 use super::layout::ALL_CELLS;
 use super::level::Level;
 use super::schedule::{Schedule, Step};
+use super::tail::TailCycle;
 use super::window::{Layer, Window};
 use crate::cg::Preconditioner;
-use crate::grid::Layers;
+use crate::grid::{Layers, Slab};
 use crate::kernel::blocks::{Blocks, Ragged, Split, WORTH_SHARING};
 use crate::kernel::{Buffer, Real, dot, sum};
 
@@ -16,6 +17,7 @@ use crate::kernel::{Buffer, Real, dot, sum};
 pub(super) struct Cycle<T> {
     hierarchy: Arc<Hierarchy<T>>,
     rooms: Vec<Room<T>>,
+    tail: Option<TailCycle>,
 }
 
 struct Room<T> {
@@ -32,13 +34,9 @@ struct Room<T> {
 
 impl<T: Real> Cycle<T> {
     pub fn new(hierarchy: Arc<Hierarchy<T>>) -> Self {
-        let levels = &hierarchy.levels;
-        let rooms = levels
-            .iter()
-            .enumerate()
-            .map(|(depth, level)| Room::new(level, levels.get(depth + 1)))
-            .collect();
-        Self { hierarchy, rooms }
+        let levels = hierarchy.levels.iter().enumerate();
+        let rooms = levels.map(|(depth, level)| Room::new(level, hierarchy.below(depth))).collect();
+        Self { rooms, tail: hierarchy.tail.as_ref().map(TailCycle::new), hierarchy }
     }
 }
 
@@ -48,40 +46,37 @@ impl<T: Real> Preconditioner for Cycle<T> {
     }
 
     fn apply_and_dot(&mut self, r: &[f64], z: &mut [f64]) -> f64 {
-        cycle(&self.hierarchy.levels, &mut self.rooms, r, z, self.hierarchy.gain, dot);
+        cycle(&self.hierarchy, (&mut self.rooms, &mut self.tail), r, z, self.hierarchy.gain, dot);
         sum(&self.rooms[0].dots)
     }
 }
 
-/// `x = gain M b`. Traffic on each level: `b` twice, `x` once, and the coefficients twice unless
+/// `x = gain M b` on the level of the first of `rooms`. Traffic on each level: `b` twice, `x` once, and the coefficients twice unless
 /// they repeat.
 fn cycle<T: Real, V: Real>(
-    levels: &[Level<T>],
-    rooms: &mut [Room<T>],
+    hierarchy: &Hierarchy<T>,
+    (rooms, tail): (&mut [Room<T>], &mut Option<TailCycle>),
     b: &[V],
     x: &mut [V],
     gain: V,
     measure: fn(&[V], &[V]) -> f64,
 ) {
+    let depth = hierarchy.levels.len() - rooms.len();
     let (level, (room, coarser)) =
-        (&levels[0], rooms.split_first_mut().expect("each level has a room"));
+        (&hierarchy.levels[depth], rooms.split_first_mut().expect("each level has a room"));
     let slab = &level.matrix.shape.slab;
     let b = slab.layers(b, level.down.halo().max(level.up.halo()));
     let mut coarse_x = None;
-    if let (Some(next), Some(interpolation)) = (levels.get(1), &level.interpolation) {
+    if let (Some(next_slab), Some(interpolation)) = (hierarchy.below(depth), &level.interpolation) {
         let mut coarse_b = std::mem::take(&mut room.coarse_b);
         room.descend(level, &b, &mut coarse_b);
-        let next_slab = &next.matrix.shape.slab;
         let is_gathered = next_slab.team.is_alone() && !slab.team.is_alone();
         let gathered = is_gathered.then(|| slab.team.gather(&coarse_b).concat());
-        cycle(
-            &levels[1..],
-            coarser,
-            gathered.as_deref().unwrap_or(&coarse_b),
-            &mut room.coarse_x,
-            T::narrow(1.0),
-            |_, _| 0.0,
-        );
+        let (b, x) = (gathered.as_deref().unwrap_or(&coarse_b), &mut *room.coarse_x);
+        match tail {
+            Some(tail) if coarser.is_empty() => tail.apply(b, x),
+            _ => cycle(hierarchy, (coarser, tail), b, x, T::narrow(1.0), |_, _| 0.0),
+        }
         room.coarse_b = coarse_b;
         let halo = (level.up.halo() + 1) / (1 + usize::from(interpolation.pattern.halved[2])) + 2;
         coarse_x = Some(next_slab.layers(&room.coarse_x, halo));
@@ -178,7 +173,7 @@ fn share<T: Real, D: Split>(
 }
 
 impl<T: Real> Room<T> {
-    fn new(level: &Level<T>, next: Option<&Level<T>>) -> Self {
+    fn new(level: &Level<T>, next: Option<&Slab>) -> Self {
         let slab = &level.matrix.shape.slab;
         let halved = level
             .interpolation
@@ -203,7 +198,7 @@ impl<T: Real> Room<T> {
             coarse_cells: layers.iter().map(coarse_cells).collect(),
             layers,
             coarse_b: Buffer::zeros(next.map_or(0, |_| coarse.len())),
-            coarse_x: Buffer::zeros(next.map_or(0, |next| next.matrix.shape.slab.len())),
+            coarse_x: Buffer::zeros(next.map_or(0, Slab::len)),
             dots: vec![0.0; slab.owned.len()],
         }
     }

@@ -81,7 +81,7 @@ impl Layout {
         })
     }
 
-    fn slot(&self, [x, y]: [isize; 2]) -> Slot {
+    pub fn slot(&self, [x, y]: [isize; 2]) -> Slot {
         Slot {
             class: ((x & 1) + 2 * (y & 1)) as usize,
             at: (x >> 1) + (y >> 1) * self.pitch as isize,
