@@ -69,6 +69,7 @@ def our_commands(
         np.save(scratch / "source.npy", system.rhs.reshape(system.grid or -1))
         grid = ["--source", scratch / "source.npy", *GRID_FLAGS[name]]
         commands["`--grid`"] = [flags.program, *grid]
+        commands["`--grid --precond fft`"] = [flags.program, *grid, "--precond", "fft"]
         if flags.mpi_program:
             launch = [flags.mpirun, *peers.ON_ALL_CORES, flags.mpi_program]
             commands[f"`--grid`, {CORES} ranks"] = [*launch, *grid, "--threads", 1]
