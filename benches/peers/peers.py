@@ -27,7 +27,7 @@ from measure import CORES, Array
 
 PETSC_CG = Path(__file__).with_name("petsc_cg.py")
 PROGRAMS = Path(sys.base_prefix) / "bin"
-ON_ALL_CORES = f"--allow-run-as-root --mca pml ob1 --mca btl self,sm -n {CORES}".split()
+ON_ALL_CORES = f"--allow-run-as-root --mca pml ob1 --mca btl self,vader -n {CORES}".split()
 RANK_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", "OMP_NUM_THREADS": "1"}
 ACCEPTED_RESIDUAL = 2e-8
 # PyAMG inverts its coarsest level as a dense matrix, however early the coarsening stalls.
