@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::multiply::{LANES, Link, load};
+use super::multiply::{LANES, Link, load, shifted};
 use super::{Line, Stencil};
 use crate::grid::Place;
 use crate::kernel::blocks::{Blocks, Wide};
@@ -106,7 +106,7 @@ fn add_run<const N: usize, const IS_UNIFORM: bool>(
 ) {
     let len = p.len() - 1;
     let (leak, centre, west) =
-        (&line.leak[1..][..len], &p[1..], (&line.upper[0][..len], &p[..len]));
+        (&line.leak[1..][..len], &p[1..], (&line.upper[0][..len], shifted(p, 0, len)));
     for link in &mut across {
         *link = (&link.0[1..][..len], &link.1[1..][..len]);
     }

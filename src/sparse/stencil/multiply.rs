@@ -104,8 +104,8 @@ fn multiply_run<const N: usize, const IS_UNIFORM: bool>(
     let (len, faces) = (out.len(), line.upper[0]);
     let (leak, centre) = (&line.leak[first..][..len], &x[first..][..len]);
     let (west, east) = (
-        (&faces[first - 1..][..len], &x[first - 1..][..len]),
-        (&faces[first..][..len], &x[first + 1..][..len]),
+        (&faces[first - 1..][..len], shifted(x, first - 1, len)),
+        (shifted(faces, first, len), shifted(x, first + 1, len)),
     );
     for link in &mut across {
         *link = (&link.0[first..][..len], &link.1[first..][..len]);
@@ -135,6 +135,13 @@ fn multiply_run<const N: usize, const IS_UNIFORM: bool>(
         }
         out[at..at + LANES].copy_from_slice(&sums);
     }
+}
+
+/// `len` values from `first` on. If the compiler saw that they overlap another run, it would build
+/// vectors out of single values to save loads.
+#[inline(always)]
+pub(super) fn shifted(values: &[f64], first: usize, len: usize) -> &[f64] {
+    &std::hint::black_box(&values[first..])[..len]
 }
 
 #[inline(always)]
