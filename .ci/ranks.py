@@ -32,8 +32,8 @@ SOLVED = [
     "--grid 64x2 --source x --bc y=periodic",
     "--grid 200 --kx 1e-3 --source 1",
     "--grid 190 --fix '(x-.5)^2+(y-.5)^2<.02' 1+x --pin 'abs(y-.25)+abs(x-.2)<.1' 2",
-    "--grid 620x590 --k '1+1e3*(sin(310*x)*sin(290*y+9*x)>.3)' --source 1",
-    "--grid 90x80 --k 'abs(x-.5)>.02' --source 'cos(9*y)' --shift 1e-3 --bc all=neumann",
+    "--grid 620x590 --k '1+1e3*(sin(310*x)*sin(290*y+9*x)>.3)' --bc left=1",
+    "--grid 100x80 --k 'abs(x-.5)>.02' --source 'cos(pi*y/.8)+1e-3*x' --shift 1e-3 --bc all=neumann",
     # Sealed strips and a ring, each of which spans the ranks.
     "--grid 180 --k 'abs(x-.3)>.02 and abs(x-.7)>.02' --source y --balance --bc y=neumann",
     "--grid 150 --k 'abs(hypot(x-.5,y-.5)-.3)>.02' --source y --balance --plots pictures",
