@@ -70,6 +70,7 @@ impl Shape {
 
     /// Where the coefficients of `class` for any `neighbour` start, in the one of
     /// [`Matrix::around`] that is on the neighbour's side.
+    #[inline]
     pub fn start(&self, class: usize, neighbour: usize) -> usize {
         if neighbour < self.stored {
             return self.layout.index(self.array(class, neighbour), 0);

@@ -157,8 +157,7 @@ impl<T: Real> Window<T> {
             } else {
                 &colours[class].neighbours
             };
-            let (own, inverse) =
-                (layout.index(class, 0), &records[1][layout.index(shape.array(class, 0), 0)..]);
+            let (own, inverse) = (layout.index(class, 0), &records[1][shape.start(class, 0)..]);
             for_chunks(
                 (layout, &mut self.lookahead),
                 values,
@@ -196,8 +195,7 @@ impl<T: Real> Window<T> {
         );
         let (values, is_short) = (&mut *self.values, level.has_short_residual);
         for (class, colour) in colours.iter().enumerate().filter(|(_, colour)| !colour.is_last()) {
-            let (own, inverse) =
-                (layout.index(class, 0), &records[1][layout.index(shape.array(class, 0), 0)..]);
+            let (own, inverse) = (layout.index(class, 0), &records[1][shape.start(class, 0)..]);
             let terms = if is_short { &colour.later } else { &colour.neighbours };
             for_chunks(
                 (layout, &mut self.lookahead),
