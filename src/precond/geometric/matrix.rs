@@ -53,7 +53,7 @@ impl Shape {
         &self.slab.lattice
     }
 
-    /// The array of the coefficients of `class` for a `neighbour` whose are stored.
+    /// The array of the coefficients of `class` for one of the stored neighbours.
     #[inline(always)]
     pub fn array(&self, class: usize, neighbour: usize) -> usize {
         class * self.stored + neighbour
