@@ -12,6 +12,7 @@
 
 mod destination;
 mod expression;
+mod field_file;
 mod format;
 mod matrix_market;
 mod npy;
@@ -32,6 +33,7 @@ use flate2::read::MultiGzDecoder;
 use ndarray::{ArrayD, ArrayViewD};
 
 pub use expression::Expression;
+pub use field_file::FieldFile;
 use format::Format;
 pub use npy::npy_header;
 pub use output::{Content, Output};
@@ -68,6 +70,11 @@ pub fn read_array(path: &Path) -> Result<ArrayD<f64>> {
             "an array is read from .npy, .mtx, .mtx.gz, .csv, .tsv, .txt, .dat, .png or .tif; save it as one of those"
         ),
     })
+}
+
+/// Reads what [`read_array`] does, with the cell size and the corner that the file states.
+pub fn read_field(path: &Path) -> Result<FieldFile> {
+    read_array(path).map(FieldFile::from)
 }
 
 /// Reads only these `layers` of the first axis of a `.npy` file.
