@@ -26,6 +26,8 @@ pub mod cg;
 #[cfg(feature = "mpi")]
 pub mod distributed;
 mod error;
+#[doc(hidden)]
+pub mod frontend;
 mod grid;
 #[cfg(feature = "io")]
 pub mod io;

@@ -38,11 +38,11 @@ impl<'py> Map<Matrix<'py>> {
 }
 
 impl Map<Arrays<'_>> {
-    fn lend<R>(&self, work: impl FnOnce(&Map<Csr>) -> Result<R>) -> Result<R> {
-        match self {
-            Self::Matrix(arrays) => arrays.lend(|matrix| work(&Map::Matrix(matrix.clone()))),
-            Self::Function(function) => work(&Map::Function(function.clone())),
-        }
+    fn copied(&self) -> Result<Map<Csr>> {
+        Ok(match self {
+            Self::Matrix(arrays) => Map::Matrix(arrays.to_csr()?),
+            Self::Function(function) => Map::Function(function.clone()),
+        })
     }
 }
 
@@ -74,10 +74,8 @@ pub fn cg(
     let values = if let Map::Matrix(matrix) = &a { matrix.nnz() } else { b.len() };
     run(py, threads, values, |caller| {
         let mut job = Job { b, x, options: options.solver, caller, callback, steps: 0 };
-        let report = a.lend(|a| match &m {
-            Some(m) => m.lend(|m| job.solve(a, Some(m))),
-            None => job.solve(a, None),
-        })?;
+        let (a, m) = (a.copied()?, m.as_ref().map(Map::copied).transpose()?);
+        let report = job.solve(&a, m.as_ref())?;
         Ok(info(report.status, job.steps))
     })
 }
@@ -88,7 +86,7 @@ fn info(status: Status, steps: usize) -> i64 {
         // With `maxiter=0` the count alone would read as success.
         Status::MaxIterations | Status::Stopped => steps.max(1) as i64,
         Status::Indefinite => -1,
-        Status::Breakdown => -2,
+        _ => -2,
     }
 }
 

@@ -53,16 +53,6 @@ impl Arrays<'_> {
         ensure_room(bytes, "a copy of the matrix")?;
         Ok(Csr::new(self.shape.1, self.offsets, self.columns, self.values)?)
     }
-
-    /// Runs `work`, which must not keep the matrix, on the caller's own arrays where they suit.
-    pub fn lend<R>(&self, work: impl FnOnce(&Csr) -> Result<R>) -> Result<R> {
-        match (self.offsets, self.columns) {
-            (IndexSlice::Narrow(offsets), IndexSlice::Narrow(columns)) => {
-                Csr::with_borrowed(self.shape.1, (offsets, columns, self.values), work)?
-            }
-            _ => work(&self.to_csr()?),
-        }
-    }
 }
 
 #[derive(Clone, Copy)]

@@ -16,6 +16,7 @@ impl Options {
     #[new]
     #[pyo3(signature = (*, rtol=Tolerance::default().rtol, atol=Tolerance::default().atol,
         maxiter=None, precond="auto", storage="auto", balance=false, threads=None))]
+    #[allow(clippy::needless_update)]
     fn new(
         rtol: f64,
         atol: f64,
@@ -25,11 +26,22 @@ impl Options {
         balance: bool,
         threads: Option<i64>,
     ) -> Result<Self> {
-        let tolerance = Tolerance { rtol, atol, max_iterations: count("maxiter", maxiter, 0)? };
+        let tolerance = Tolerance {
+            rtol,
+            atol,
+            max_iterations: count("maxiter", maxiter, 0)?,
+            ..Default::default()
+        };
         tolerance.check()?;
         let (precond, storage) = (precond.parse()?, storage.parse()?);
         Ok(Self {
-            solver: poisson_solve::Options { precond, storage, tolerance, balance },
+            solver: poisson_solve::Options {
+                precond,
+                storage,
+                tolerance,
+                balance,
+                ..Default::default()
+            },
             threads: count("threads", threads, 1)?,
         })
     }

@@ -12,7 +12,7 @@ use crate::matrix::Matrix;
 use crate::options::Options;
 use crate::report::{Report, Summary};
 
-/// Improves `x` in place, with no copy of the matrix.
+/// Improves `x` in place.
 #[pyfunction]
 pub fn solve(
     py: Python,
@@ -24,10 +24,8 @@ pub fn solve(
 ) -> Result<Report> {
     let (matrix, b, x) = (matrix.arrays()?, b.as_slice()?, x.as_slice_mut()?);
     run(py, options.threads, matrix.nnz(), |caller| {
-        matrix.lend(|matrix| {
-            let mut solver = poisson_solve::Solver::with_options(matrix, options.solver)?;
-            solve_with(&mut solver, b, x, caller, callback.as_ref())
-        })
+        let mut solver = poisson_solve::Solver::with_options(&matrix.to_csr()?, options.solver)?;
+        solve_with(&mut solver, b, x, caller, callback.as_ref())
     })
 }
 

@@ -3,6 +3,7 @@
 //! Each is a pairwise tree in strict arithmetic, whose shape depends on the length alone, over
 //! vectorised leaves.
 
+mod allocator;
 pub(crate) mod blocks;
 mod buffer;
 mod gather;
@@ -15,6 +16,7 @@ mod reduce;
 pub(crate) mod simd;
 pub(crate) mod vector;
 
+pub use allocator::Allocator;
 pub use buffer::Buffer;
 pub use memory::{available_memory, ensure_room};
 pub use reduce::{ALGEBRAIC, dot, norm, sum, sum_squared_differences};

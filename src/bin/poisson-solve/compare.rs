@@ -93,11 +93,12 @@ fn describe(job: &Job) -> (usize, Vec<(&'static str, String)>) {
     }
 }
 
+#[allow(clippy::needless_update)]
 fn methods(arguments: &Arguments) -> Vec<Method> {
     let (tolerance, balance) = (arguments.stopping.tolerance(), arguments.problem.balance);
     let method = |name, precond, storage| Method {
         name,
-        options: Options { precond, storage, tolerance, balance },
+        options: Options { precond, storage, tolerance, balance, ..Options::default() },
     };
     let packed =
         PRECONDITIONERS.map(|precond| method(method_name(precond), precond, Storage::Auto));

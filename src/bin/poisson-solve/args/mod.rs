@@ -110,8 +110,14 @@ pub struct Stopping {
 }
 
 impl Stopping {
+    #[allow(clippy::needless_update)]
     pub fn tolerance(&self) -> Tolerance {
-        Tolerance { rtol: self.rtol, atol: self.atol, max_iterations: self.max_iter }
+        Tolerance {
+            rtol: self.rtol,
+            atol: self.atol,
+            max_iterations: self.max_iter,
+            ..Tolerance::default()
+        }
     }
 }
 
@@ -121,7 +127,7 @@ impl Method {
             precond: self.precond,
             storage: self.storage,
             tolerance: self.stopping.tolerance(),
-            balance: false,
+            ..Options::default()
         }
     }
 }

@@ -123,7 +123,8 @@ fn method(summary: &Summary) -> String {
         Precond::Amg => format!("CG with algebraic multigrid ({levels})"),
         Precond::Jacobi => "CG with Jacobi".into(),
         Precond::Fft => "CG with an exact solve by FFT".into(),
-        Precond::None | Precond::Auto => "plain CG".into(),
+        Precond::None => "plain CG".into(),
+        other => format!("CG with {other}"),
     }
 }
 
