@@ -1,17 +1,24 @@
 //! Why a call failed.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
-/// Why a call failed. Each message names the cause, the place and the way out.
+/// Why a call failed. Each message names the cause and the place.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The input is malformed, or is not a kind of problem that this crate solves.
+    /// The input is malformed.
     #[error("{0}")]
     Invalid(String),
+    /// The matrix is not of a kind that this crate solves.
+    #[error(transparent)]
+    Matrix(#[from] MatrixFault),
+    /// An option does not apply to this problem.
+    #[error(transparent)]
+    Unsupported(#[from] Unsupported),
     /// The system is singular and its right-hand side is out of range.
     #[error("no solution exists: {0}")]
-    NoSolution(String),
+    NoSolution(NetSource),
     /// The iteration ended without a solution.
     #[error("not solved: {0}")]
     NotSolved(String),
@@ -29,6 +36,91 @@ pub enum Error {
         /// What was wrong with it.
         cause: Box<Error>,
     },
+}
+
+/// What makes a matrix unfit. Rows and columns count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what the fields are")]
+pub enum MatrixFault {
+    /// It is rectangular.
+    #[error(
+        "the matrix has {rows} rows and {columns} columns, but only a square one can be solved; \
+         for least squares, form A'A"
+    )]
+    NotSquare { rows: usize, columns: usize },
+    /// An entry differs from its mirror image.
+    #[error(
+        "the matrix is not symmetric: entry ({row}, {column}) is {value:?} but ({column}, {row}) is \
+         {mirror:?}, counting from 0; convection or rows scaled one by one do this; undo the \
+         scaling, or use GMRES or BiCGStab"
+    )]
+    NotSymmetric { row: usize, column: usize, value: f64, mirror: f64 },
+    /// All the entries lie on one side of the diagonal.
+    #[error(
+        "the matrix is not symmetric: entry ({row}, {column}) is {value:?} but ({column}, {row}) is \
+         0.0, counting from 0; only one triangle is stored: add the other, or write `symmetric` in \
+         the Matrix Market banner"
+    )]
+    OneTriangle { row: usize, column: usize, value: f64 },
+    /// A diagonal entry is zero, or differs in sign from the others.
+    #[error(
+        "the matrix is indefinite: row {row} (from 0) has {diagonal:?} on the diagonal, where all \
+         must be of one sign; conjugate gradients need a definite matrix, so use MINRES or a \
+         direct solver"
+    )]
+    Indefinite { row: usize, diagonal: f64 },
+}
+
+/// An option that does not apply.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unsupported {
+    /// The preconditioner does not suit the matrix, or does not run on several ranks.
+    #[error("the preconditioner {name} {reason}")]
+    Precond {
+        /// Its name.
+        name: &'static str,
+        /// What it needs.
+        reason: String,
+    },
+    /// The storage does not suit the problem, or does not run on several ranks.
+    #[error("{name} storage {reason}")]
+    Storage {
+        /// Its name.
+        name: &'static str,
+        /// What it needs.
+        reason: &'static str,
+    },
+}
+
+/// Sources that do not add up to zero where nothing fixes the solution's level.
+/// [`Options::balance`](crate::Options::balance) subtracts them.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NetSource {
+    /// The first row of the floating component, counting from 0.
+    pub row: usize,
+    /// The number of its rows.
+    pub size: usize,
+    /// The sum of the right-hand side over them.
+    pub net: f64,
+    /// The first row as a cell's index, if the system is a grid problem's.
+    pub cell: Option<String>,
+}
+
+impl fmt::Display for NetSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { row, size, net, cell } = self;
+        let unit = if cell.is_some() { "cell" } else { "row" };
+        write!(
+            formatter,
+            "nothing anchors the region of {size} {unit}{} that holds {}, and its sources add up \
+             to {net:.6e} instead of 0; fix a value in it",
+            if *size == 1 { "" } else { "s" },
+            cell.clone().unwrap_or_else(|| format!("row {row} (from 0)")),
+        )
+    }
 }
 
 impl Error {

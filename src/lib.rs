@@ -40,7 +40,7 @@ mod solver;
 pub mod sparse;
 
 pub use cg::{Progress, Report, Status, Tolerance};
-pub use error::{Error, Result};
+pub use error::{Error, MatrixFault, NetSource, Result, Unsupported};
 pub use grid::{Axis, Grid, Point, Wall};
 pub use poisson::{Boundary, Field, GridSolver, Problem, Solution};
 pub use precond::LevelSize;

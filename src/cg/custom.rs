@@ -146,7 +146,7 @@ impl Cg {
         x: &mut [f64],
         watch: &mut Watcher,
     ) -> Report {
-        let (Tolerance { rtol, atol, max_iterations }, reference) = (self.tolerance, norm(b));
+        let (Tolerance { rtol, atol, max_iterations, .. }, reference) = (self.tolerance, norm(b));
         if reference == 0.0 {
             fill(x, 0.0);
             return self.work.nothing_to_solve();

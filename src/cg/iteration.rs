@@ -47,6 +47,7 @@ impl Workspace {
             iterations: 0,
             relative_residual: 0.0,
             condition_estimate: 1.0,
+            error_estimate: 0.0,
         }
     }
 
@@ -158,7 +159,13 @@ impl<S: System> Run<'_, S> {
     fn report(&self, status: Status, residual: f64) -> Report {
         let (iterations, condition_estimate) =
             (self.work.iterations(), self.work.lanczos.condition());
-        Report { status, iterations, relative_residual: residual, condition_estimate }
+        Report {
+            status,
+            iterations,
+            relative_residual: residual,
+            condition_estimate,
+            error_estimate: f64::NAN,
+        }
     }
 
     /// Conjugate gradients from a fresh `r` and `z`, until `rho`, which is `r . z`, falls to

@@ -2,13 +2,18 @@
 
 use std::fmt;
 
-/// How a solve ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a solve ended, from the best outcome to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Status {
-    /// The tolerance is met, by a residual computed afresh.
+    /// A fresh residual meets the tolerance, and the error is within about `100 rtol` of the
+    /// solution's spread.
     Converged,
-    /// `f64` cannot reach the tolerance here; the solution is as good as rounding lets it be.
+    /// `f64` cannot reach the tolerance here. The solution is about as good as a direct solver's,
+    /// and its error is under 1e-3 of its largest value.
     RoundingFloor,
+    /// `f64` can do no better, but the error may be larger than that.
+    IllConditioned,
     /// The limit on iterations came first.
     MaxIterations,
     /// The matrix is not positive definite.
@@ -31,6 +36,7 @@ impl fmt::Display for Status {
         formatter.pad(match self {
             Self::Converged => "converged",
             Self::RoundingFloor => "rounding-floor",
+            Self::IllConditioned => "ill-conditioned",
             Self::MaxIterations => "max-iterations",
             Self::Indefinite => "indefinite",
             Self::Breakdown => "breakdown",
@@ -49,21 +55,39 @@ pub struct Report {
     pub iterations: usize,
     /// `|b - A x| / |b|`, computed afresh from the solution; 0 when `b` is 0.
     pub relative_residual: f64,
+    /// The estimated largest error of the solution, over its spread; over its size if it is
+    /// constant. NaN where nothing is known: for a caller's own operator, after `atol` was met, or
+    /// in a run that was cut short.
+    pub error_estimate: f64,
     /// The preconditioned matrix's condition number, from below, by Lanczos; 1 with no steps.
     pub condition_estimate: f64,
 }
 
 impl Report {
+    /// One report for two solves, with the worse of each figure.
+    pub fn worst(self, other: Self) -> Self {
+        let worse = |a: f64, b: f64| if a > b || a.is_nan() { a } else { b };
+        Self {
+            status: self.status.max(other.status),
+            iterations: self.iterations.max(other.iterations),
+            relative_residual: worse(self.relative_residual, other.relative_residual),
+            error_estimate: worse(self.error_estimate, other.error_estimate),
+            condition_estimate: worse(self.condition_estimate, other.condition_estimate),
+        }
+    }
+
     /// The report if the system was solved, and otherwise an error that says what to try.
     pub fn solved(self) -> crate::Result<Self> {
         let advice = match self.status {
             Status::Converged | Status::RoundingFloor => return Ok(self),
+            Status::IllConditioned => {
+                "the matrix is too near to a singular one for f64, and may have no solution"
+            }
             Status::MaxIterations => {
                 "raise the limit on iterations or use a stronger preconditioner"
             }
             Status::Indefinite => {
-                "the matrix is not positive definite, so use MINRES or a direct solver; if it is a \
-                 singular one that was rounded, make its rows add up to zero again in f64"
+                "the matrix is not positive definite, so use MINRES or a direct solver"
             }
             Status::Breakdown => {
                 "the matrix may be singular with no solution, or too badly scaled for f64"

@@ -18,11 +18,18 @@ pub struct Tolerance {
     pub atol: f64,
     /// The most steps to take. The default is ten for each unknown.
     pub max_iterations: Option<usize>,
+    #[doc(hidden)]
+    pub non_exhaustive: crate::solver::NonExhaustive,
 }
 
 impl Default for Tolerance {
     fn default() -> Self {
-        Self { rtol: 1e-8, atol: 0.0, max_iterations: None }
+        Self {
+            rtol: 1e-8,
+            atol: 0.0,
+            max_iterations: None,
+            non_exhaustive: crate::solver::NonExhaustive(()),
+        }
     }
 }
 

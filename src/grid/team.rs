@@ -81,15 +81,18 @@ impl Team {
         Extremes { min: -both[0], max: both[1] }
     }
 
-    /// Makes all fail, with the message of the first that did, so that none waits for ever.
+    /// Makes all fail if any did, so that none waits for ever. Those that did not take the message
+    /// of the first that did.
     pub fn agree<T>(&self, own: Result<T>) -> Result<T> {
         if self.is_alone() {
             return own;
         }
         let message = own.as_ref().err().map(Error::to_string).unwrap_or_default();
         match self.gather(message.as_bytes()).iter().find(|message| !message.is_empty()) {
-            Some(message) => Err(Error::Invalid(String::from_utf8_lossy(message).into_owned())),
-            None => own,
+            Some(message) if own.is_ok() => {
+                Err(Error::Invalid(String::from_utf8_lossy(message).into_owned()))
+            }
+            _ => own,
         }
     }
 }

@@ -8,7 +8,6 @@ use bytemuck::Pod;
 use memmap2::MmapMut;
 
 use super::blocks;
-use super::loan::{Loan, lend};
 
 const HUGE_PAGE: usize = 2 << 20;
 const CACHE_LINE: usize = 64;
@@ -25,8 +24,6 @@ pub struct Buffer<T> {
 enum Memory<T> {
     Heap(Vec<T>),
     Mapped(MmapMut),
-    /// Copied when it is first written.
-    Lent(Loan),
 }
 
 impl<T: Pod> Buffer<T> {
@@ -52,13 +49,6 @@ impl<T: Pod> Buffer<T> {
         let _ = map.advise(memmap2::Advice::HugePage);
         let start = map.as_ptr().align_offset(HUGE_PAGE) + stagger;
         Some(Self { memory: Memory::Mapped(map), start, len })
-    }
-
-    /// Runs `work` with a buffer that reads `values` where they lie. It must drop that buffer.
-    pub(crate) fn lent<R>(values: &[T], work: impl FnOnce(Self) -> R) -> R {
-        lend(bytemuck::cast_slice(values), |loan| {
-            work(Self { memory: Memory::Lent(loan), start: 0, len: values.len() })
-        })
     }
 
     /// Adds zeros up to a length of `len`.
@@ -98,7 +88,6 @@ impl<T: Pod> Deref for Buffer<T> {
             Memory::Mapped(map) => {
                 bytemuck::cast_slice(&map[self.start..][..self.len * size_of::<T>()])
             }
-            Memory::Lent(loan) => &bytemuck::cast_slice(loan.bytes())[..self.len],
         }
     }
 }
@@ -106,11 +95,7 @@ impl<T: Pod> Deref for Buffer<T> {
 impl<T: Pod> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        if let Memory::Lent(_) = self.memory {
-            self.grow(self.len);
-        }
         match &mut self.memory {
-            Memory::Lent(_) => unreachable!("growing makes a copy"),
             Memory::Heap(values) => &mut values[self.start..][..self.len],
             Memory::Mapped(map) => {
                 bytemuck::cast_slice_mut(&mut map[self.start..][..self.len * size_of::<T>()])

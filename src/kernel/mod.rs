@@ -7,7 +7,6 @@ mod allocator;
 pub(crate) mod blocks;
 mod buffer;
 mod gather;
-mod loan;
 mod memory;
 pub(crate) mod prefetch;
 mod real;

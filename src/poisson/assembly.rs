@@ -15,7 +15,7 @@ use crate::kernel::{Buffer, ensure_room, sum};
 use crate::solver::Equations;
 use crate::sparse::stencil::NewLine;
 use crate::sparse::{Csr, Stencil};
-use crate::{Error, Options, Result, Storage};
+use crate::{Error, Options, Result, Storage, Unsupported};
 
 /// A problem's linear system.
 pub struct Assembly {
@@ -46,7 +46,8 @@ impl Assembly {
         problem.options.tolerance.check()?;
         let stores_csr = problem.options.storage != Storage::MatrixFree && problem.team.is_alone();
         if problem.options.storage == Storage::Csr && !stores_csr {
-            refuse!("--storage csr does not run on several ranks; use auto");
+            let reason = "does not run on several ranks";
+            return Err(Unsupported::Storage { name: "csr", reason }.into());
         }
         problem.team.agree(check_size(problem, stores_csr))?;
         let mesh = Mesh::new(problem.grid.clone(), periodic_axes(problem)?, problem.team.clone());
@@ -136,11 +137,11 @@ fn check_size(problem: &Problem, stores_csr: bool) -> Result<()> {
     // The multigrid works in some 20 layers of its own, and each line has its own few words.
     let by_layer = 800.0 / (shape[0] as f64).max(4.0) + 150.0 / grid.cells()[0] as f64;
     let bytes = 52.0 + csr + by_layer + if varying > 0.0 { 8.0 * (varying + 7.0) } else { 0.0 };
-    let advice = if stores_csr { " (--storage matrix-free needs about half)" } else { "" };
+    let advice = if stores_csr { " (matrix-free storage needs about half)" } else { "" };
     ensure_room(cells * bytes, format_args!("the {grid} grid{advice}"))?;
     if cells * if stores_csr { width } else { 1.0 } > Csr::LIMIT as f64 {
         return Err(Error::TooLarge(format!(
-            "the {grid} grid is past the limit of {} entries with CSR storage, or as many cells with --storage matrix-free, \
+            "the {grid} grid is past the limit of {} entries with CSR storage, or as many cells with matrix-free storage, \
              in one process",
             Csr::LIMIT
         )));

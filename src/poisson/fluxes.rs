@@ -19,7 +19,7 @@ impl Solution {
             refuse!("a 2D grid has no faces across z")
         };
         if !mesh.team().is_alone() {
-            refuse!("--flux does not run on several ranks; use one process");
+            refuse!("no rank holds the whole flux; take it from one process");
         }
         let mut size = mesh.lattice().size;
         size[along] += 1;

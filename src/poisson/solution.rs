@@ -53,6 +53,7 @@ impl Solution {
             iterations: 0,
             relative_residual: 1.0,
             condition_estimate: 1.0,
+            error_estimate: f64::NAN,
         };
         Self {
             values: Buffer::zeros(assembly.rhs.len()),

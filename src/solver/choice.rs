@@ -6,7 +6,6 @@ use super::Precond;
 use super::equations::Equations;
 use crate::Result;
 use crate::cg::{ErrorCheck, Sample, System};
-use crate::error::refuse;
 use crate::kernel::ensure_room;
 use crate::precond::{self, Prepared};
 
@@ -84,7 +83,7 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
     let (survey, rows) = (&equations.survey, equations.len() as f64);
     let is_singular = equations.is_singular();
     if matches!(kind, Precond::Amg | Precond::Fft) && !equations.team().is_alone() {
-        refuse!("--precond {kind} does not run on several ranks; use mg, or one process");
+        return Err(unsupported(kind, "does not run on several ranks"));
     }
     Ok(Some(match (kind, equations.stencil()) {
         (Precond::Auto | Precond::None, _) => return Ok(None),
@@ -98,9 +97,10 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
             equations.team().agree(precond::geometric(stencil, survey, is_singular))?
         }
         (Precond::Fft, Some(stencil)) => precond::fft(stencil)?,
-        (Precond::Mg | Precond::Fft, None) => refuse!(
-            "--precond {kind} needs the 5- or 7-point diffusion matrix of a grid in natural order, and this is not one; use amg"
-        ),
+        (Precond::Mg | Precond::Fft, None) => {
+            let reason = "needs the 5- or 7-point diffusion matrix of a grid in natural order, and this is not one";
+            return Err(unsupported(kind, reason));
+        }
         (Precond::Amg, stencil) => {
             let entries =
                 equations.matrix.as_ref().map_or(10.0 * rows, |matrix| matrix.nnz() as f64);
@@ -120,6 +120,11 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
             )
         }
     }))
+}
+
+fn unsupported(kind: Precond, reason: &str) -> crate::Error {
+    crate::Unsupported::Precond { name: Precond::NAMES[kind as usize], reason: reason.into() }
+        .into()
 }
 
 /// How the error is to be judged under `kind`.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::cg::{Operator, System, descend, descend_tile, turned};
-use crate::error::refuse;
 use crate::grid::Team;
 use crate::kernel::vector::{TILE, Tile, update, update_tile};
 use crate::kernel::{Buffer, dot};
@@ -54,11 +53,8 @@ impl Equations {
 
     pub fn of_matrix(given: &Csr) -> Result<Self> {
         if given.nrows() != given.ncols() {
-            refuse!(
-                "the matrix has {} rows and {} columns, but only a square one can be solved; for least squares, form A'A",
-                given.nrows(),
-                given.ncols()
-            );
+            let (rows, columns) = (given.nrows(), given.ncols());
+            return Err(crate::MatrixFault::NotSquare { rows, columns }.into());
         }
         let (profile, survey, is_symmetric) = examine(given);
         if is_symmetric && survey.diagonal.min > 0.0 && !survey.has_penalty_rows() {

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 pub(crate) use self::equations::Equations;
 pub use self::inputs::{Matrix, Vector, VectorMut};
+pub(crate) use self::options::NonExhaustive;
 pub use self::options::{Options, Precond, Storage};
 use self::reduction::Reduction;
 pub(crate) use self::solve::Start;
@@ -90,9 +91,8 @@ impl Solver {
     /// [`Solver::new`] with choices of the caller's.
     pub fn with_options(matrix: &impl Matrix, options: Options) -> Result<Self> {
         if options.storage == Storage::MatrixFree {
-            refuse!(
-                "--storage matrix-free is for grid problems; a given matrix is already stored, so use auto or csr"
-            );
+            let reason = "is for grid problems; a given matrix is already stored";
+            return Err(crate::Unsupported::Storage { name: "matrix-free", reason }.into());
         }
         let matrix = matrix.to_csr()?;
         ensure_room(64.0 * matrix.nrows() as f64 + 12.0 * matrix.nnz() as f64, "the solver")?;

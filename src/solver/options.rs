@@ -7,7 +7,7 @@ use crate::cg::Tolerance;
 use crate::{Error, Result};
 
 /// How to solve. Write `Options { balance: true, ..Options::default() }` to change one.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Options {
     /// The preconditioner.
     pub precond: Precond,
@@ -17,10 +17,30 @@ pub struct Options {
     pub tolerance: Tolerance,
     /// Subtracts each unanchored region's net source instead of refusing it.
     pub balance: bool,
+    #[doc(hidden)]
+    pub non_exhaustive: NonExhaustive,
+}
+
+/// A field that callers cannot name a value for, so that they end a struct with
+/// `..Default::default()` and new fields break nothing. `#[non_exhaustive]` would forbid that too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NonExhaustive(pub(crate) ());
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            precond: Precond::Auto,
+            storage: Storage::Auto,
+            tolerance: Tolerance::default(),
+            balance: false,
+            non_exhaustive: NonExhaustive(()),
+        }
+    }
 }
 
 /// A kind of preconditioner.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Precond {
     /// Chosen from the matrix, and changed if it converges slowly.
     #[default]
@@ -39,6 +59,7 @@ pub enum Precond {
 
 /// The form of the matrix in the iteration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Storage {
     /// Repacked for speed; the last residual still comes from the CSR matrix.
     #[default]

@@ -158,14 +158,9 @@ fn away_from_anchors<'a>(
     scratch
 }
 
-fn unbalanced(equations: &Equations, first: usize, rows: f64, net: f64) -> Error {
-    let (place, unit) =
-        (equations.describe(first), if equations.is_field { "cell" } else { "row" });
-    Error::NoSolution(format!(
-        "nothing anchors the region of {rows} {unit}{} that holds {place}, and its sources add up to {net:.6e} instead \
-         of 0; fix a value in it, or subtract the net source with --balance",
-        if rows == 1.0 { "" } else { "s" }
-    ))
+fn unbalanced(equations: &Equations, row: usize, size: f64, net: f64) -> Error {
+    let cell = equations.is_field.then(|| equations.describe(row));
+    Error::NoSolution(crate::NetSource { row, size: size as usize, net, cell })
 }
 
 /// The norm of a vector, which is refused if it holds a NaN or an infinity.

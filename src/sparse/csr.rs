@@ -55,24 +55,6 @@ impl Csr {
         Ok(Self(Arc::new(arrays)))
     }
 
-    /// Runs `work` on the matrix that [`Csr::new`] would make, but without a copy of the arrays
-    /// unless they need sorting.
-    ///
-    /// The process aborts if a clone of the matrix, or a solver that holds one, outlives `work`.
-    pub fn with_borrowed<R>(
-        ncols: usize,
-        (offsets, columns, values): (&[u32], &[u32], &[f64]),
-        work: impl FnOnce(&Self) -> R,
-    ) -> Result<R> {
-        Buffer::lent(offsets, |offsets| {
-            Buffer::lent(columns, |columns| {
-                Buffer::lent(values, |values| {
-                    Ok(work(&Self::new(ncols, offsets, columns, values)?))
-                })
-            })
-        })
-    }
-
     /// Takes arrays that this crate built to satisfy the invariants.
     pub(crate) fn assembled(
         ncols: usize,

@@ -64,7 +64,10 @@ fn a_net_source_in_a_sealed_region_is_refused_with_its_place_and_amount() {
         .all_walls(Boundary::sealed());
     let problem = walled.walls([Wall::XMin], Boundary::value(0.0)).source(1.0);
     assert!(matches!(problem.solve(), Err(Error::NoSolution(_))));
-    assert_refused(problem.solve(), &["800 cells", "cell [0, 20]", "5.000000e-1", "--balance"]);
+    assert_refused(
+        problem.solve(),
+        &["800 cells", "cell [0, 20]", "5.000000e-1", "no solution exists"],
+    );
     let balanced =
         problem.options(Options { balance: true, ..Options::default() }).solve().unwrap();
     assert!(balanced.probe(&[0.8, 0.5]).unwrap().abs() < 1e-9);
@@ -79,22 +82,25 @@ fn a_source_that_misses_balance_by_under_a_hundredth_is_sampling_error() {
     solver.solve().unwrap().solved().unwrap();
     assert_close(solver.summary().removed_source, 0.009, 1e-9);
     assert_near(&values(solver.solution()), &values(&sealed(0.0).solve().unwrap()), 1e-6);
-    assert_refused(sealed(0.011).solve(), &["--balance"]);
+    assert_refused(sealed(0.011).solve(), &["no solution exists"]);
 }
 
 #[test]
 fn an_isolated_cell_with_a_source_is_refused_however_large_the_rest() {
     let k = Array2::from_shape_fn((9, 9), |(y, x)| f64::from(x.abs_diff(4) + y.abs_diff(4) != 1));
     let problem = Problem::new(Grid::square(9)).conductivity(&k).source(1.0);
-    assert_refused(problem.solve(), &["cell [4, 4]", "--balance"]);
-    assert_refused(problem.all_walls(Boundary::value(1e6)).solve(), &["cell [4, 4]", "--balance"]);
+    assert_refused(problem.solve(), &["cell [4, 4]", "no solution exists"]);
+    assert_refused(
+        problem.all_walls(Boundary::value(1e6)).solve(),
+        &["cell [4, 4]", "no solution exists"],
+    );
 }
 
 #[test]
 fn a_sealed_pocket_with_a_source_is_refused_however_high_the_walls() {
     let ring = |p: Point| !(0.2..0.3).contains(&(p.x - 0.5).abs().max((p.y - 0.5).abs()));
     let problem = square().conductivity(ring).source(1.0).all_walls(Boundary::value(1e5));
-    assert_refused(problem.solve(), &["256 cells", "--balance"]);
+    assert_refused(problem.solve(), &["256 cells", "no solution exists"]);
 }
 
 #[test]

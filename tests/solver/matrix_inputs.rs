@@ -128,7 +128,7 @@ fn a_penalty_does_not_hide_a_net_source_in_another_block() {
         let matrix = csr(2 * SIZE, sealed.entries().chain(pocket).chain([(0, 0, penalty)]));
         let mut b = vec![0.0; 2 * SIZE];
         (b[0], b[SIZE]) = (penalty, 1.0);
-        assert_refused(try_solve(&matrix, &b, using(Precond::Auto)), &["--balance"]);
+        assert_refused(try_solve(&matrix, &b, using(Precond::Auto)), &["no solution exists"]);
     }
 }
 
@@ -176,7 +176,7 @@ fn each_unanchored_block_has_zero_mean_and_an_empty_row_is_zero() {
         b[row] += 0.25;
         assert_refused(
             try_solve(&matrix, &b, Options::default()),
-            &[place, "2.500000e-1", "--balance"],
+            &[place, "2.500000e-1", "no solution exists"],
         );
         let (x, report) =
             try_solve(&matrix, &b, Options { balance: true, ..Options::default() }).unwrap();

@@ -30,16 +30,6 @@ fn assert_multiplies(matrix: &Csr) -> &'static str {
 }
 
 #[test]
-fn borrowed_arrays_are_read_where_they_lie_unless_they_need_sorting() {
-    let (offsets, values) = ([0, 2, 3], [1.0, 2.0, 3.0]);
-    let look = |matrix: &Csr| (matrix.values().as_ptr() == values.as_ptr(), matrix.get(0, 1));
-    let borrowing = |columns: [u32; 3]| Csr::with_borrowed(2, (&offsets, &columns, &values), look);
-    assert_eq!(borrowing([0, 1, 1]).unwrap(), (true, 2.0));
-    assert_eq!(borrowing([1, 0, 1]).unwrap(), (false, 1.0));
-    assert_refused(borrowing([0, 1, 2]), &["column 2"]);
-}
-
-#[test]
 fn conversions_keep_every_entry_and_add_duplicates() {
     for (rows, columns, count) in [(0, 0, 0), (3, 5, 0), (1, 1, 4), (7, 3, 40), (50, 90, 700)] {
         let given = random_entries(rows, columns, count);

@@ -2,11 +2,10 @@
 
 use std::f64::consts::PI;
 
-use crate::Result;
-use crate::error::refuse;
 use crate::grid::Place;
 use crate::kernel::blocks::Blocks;
 use crate::sparse::Stencil;
+use crate::{Result, Unsupported};
 
 /// Coefficients that differ by less than this count as equal. CG mends what is left.
 const SAME: f64 = 1e-11;
@@ -96,10 +95,11 @@ impl Chain {
             }
             found => {
                 let (row, cause) = found.unwrap_or((0, "k is zero along an axis"));
-                refuse!(
-                    "--precond fft needs constant coefficients on a box with Dirichlet, Neumann or periodic walls, but at {} {cause}; use auto",
+                let reason = format!(
+                    "needs constant coefficients on a box with Dirichlet, Neumann or periodic walls, but at {} {cause}",
                     lattice.describe(row)
-                )
+                );
+                Err(Unsupported::Precond { name: "fft", reason }.into())
             }
         }
     }

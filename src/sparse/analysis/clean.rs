@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use super::ASYMMETRY;
 use super::survey::PENALTY;
-use crate::Result;
-use crate::error::refuse;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::Ragged;
 use crate::sparse::Csr;
+use crate::{MatrixFault, Result};
 
 /// A matrix whose fixed rows and columns were emptied but for the diagonal.
 pub(crate) struct Cleaned {
@@ -66,16 +65,7 @@ pub(crate) fn clean(matrix: &Csr) -> Result<Cleaned> {
             .map_or(Err(error), |(row, column)| refuse_asymmetry(matrix, row, column))
     })?;
     if let Some(row) = (0..rows.len()).find(|&row| !is_fixed(row) && diagonal[row] * sign <= 0.0) {
-        let found = if diagonal[row] == 0.0 {
-            "which must not be zero"
-        } else {
-            "while earlier rows have the other sign"
-        };
-        refuse!(
-            "the matrix is indefinite: row {row} (from 0) has {:?} on the diagonal, {found}; conjugate gradients \
-             need a definite matrix, so use MINRES or a direct solver",
-            diagonal[row]
-        );
+        return Err(MatrixFault::Indefinite { row, diagonal: diagonal[row] }.into());
     }
     if dropped && let Some((row, column)) = triangle_entry(matrix) {
         return refuse_asymmetry(matrix, row, column);
@@ -109,17 +99,10 @@ fn triangle_entry(matrix: &Csr) -> Option<(usize, usize)> {
 }
 
 fn refuse_asymmetry<T>(matrix: &Csr, row: usize, column: usize) -> Result<T> {
-    let cause = match triangle_entry(matrix) {
-        Some(_) => {
-            "only one triangle is stored: add the other, or write `symmetric` in the Matrix Market banner"
-        }
-        None => {
-            "convection or rows scaled one by one do this; undo the scaling, or use GMRES or BiCGStab"
-        }
-    };
-    refuse!(
-        "the matrix is not symmetric: entry ({row}, {column}) is {:?} but ({column}, {row}) is {:?}, counting from 0; {cause}",
-        matrix.get(row, column),
-        matrix.get(column, row)
-    )
+    let (value, mirror) = (matrix.get(row, column), matrix.get(column, row));
+    Err(match triangle_entry(matrix) {
+        Some(_) => MatrixFault::OneTriangle { row, column, value },
+        None => MatrixFault::NotSymmetric { row, column, value, mirror },
+    }
+    .into())
 }
