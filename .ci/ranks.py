@@ -5,6 +5,7 @@ The ranks talk over shared memory only.
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -49,6 +50,7 @@ REFUSED = [
     ("--grid 40 -o u.csv", ".npy"),
     ("--grid 40 -o missing/u.npy", "missing"),
     ("bench sum", "bench"),
+    ("--grid 40 --bc all=insulated", "the kinds are"),
 ]
 
 
@@ -102,12 +104,70 @@ def a_killed_rank_leaves_the_old_file(program: str) -> None:
     assert [path.read_text() for path in folder.iterdir()] == ["earlier"]
 
 
+def run_script(script: str) -> subprocess.CompletedProcess[str]:
+    """Runs a shell on each of three ranks, with its number in `$rank`."""
+    words = [*MPIRUN, "-n", "3", "sh", "-c", f"rank=$OMPI_COMM_WORLD_RANK; {script}"]
+    return subprocess.run(words, capture_output=True, text=True, timeout=300, check=False)
+
+
+def each_rank_solves_its_own_case(program: str) -> None:
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        done = run_script(f"{program} --grid 1 --source 8+8*$rank -o {folder}/$rank.npy")
+        assert done.returncode == 0, done
+        found = [np.load(f"{folder}/{rank}.npy").item() for rank in range(3)]
+    np.testing.assert_allclose(found, [1, 2, 3])
+
+
+def every_rank_exits_as_the_first_does(program: str) -> None:
+    for flags, status in [("--grid 40", 0), ("--grid 40 --max-iter 1", 1), ("--k -1 --grid 9", 2)]:
+        done = run_script(f"{shlex.quote(program)} {flags} >/dev/null; echo $?")
+        assert done.stdout.split() == [str(status)] * 3, done
+
+
+def only_the_first_rank_needs_the_folder(program: str) -> None:
+    Path("seen0").mkdir()
+    # Each slab takes two messages.
+    flags = "--grid 1300 --bc all=x+2*y --threads 1 -o seen$rank/u.npy"
+    done = run_script(f"{shlex.quote(program)} {flags}")
+    assert done.returncode == 0, done
+    y, x = (np.indices((1300, 1300)) + 0.5) / 1300
+    np.testing.assert_allclose(np.load("seen0/u.npy"), x + 2 * y, rtol=0, atol=1e-5)
+
+
+def a_failed_write_ends_all_and_leaves_the_old_file(program: str) -> None:
+    folder = Path("full")
+    folder.mkdir()
+    (folder / "u.npy").write_text("earlier")
+    # 8 MB: more than MPI's shared memory needs, and less than the solution.
+    limit = "trap '' XFSZ; ulimit -f 16000"
+    done = run_script(f"{limit}; {shlex.quote(program)} --grid 1600 --threads 1 -o full/u.npy")
+    assert done.returncode == 2, done
+    assert "error: full/u.npy" in done.stderr, done
+    assert [path.read_text() for path in folder.iterdir()] == ["earlier"]
+
+
+def ranks_on_one_machine_share_its_memory(program: str) -> None:
+    def available(ranks: int) -> float:
+        message = run(program, ranks, "--grid 90000x90000x90000").stderr
+        found = re.search(r"([\d.]+) ([MG])B is available", message)
+        assert found, message
+        return float(found[1]) * (1e9 if found[2] == "G" else 1e6)
+
+    # Other processes take and free memory meanwhile.
+    assert 2 < available(0) / available(4) < 8
+
+
 def checks(program: str, plain: list[str]) -> Iterator[tuple[str, Callable[[], None]]]:
     yield from ((flags, partial(agrees, program, flags)) for flags in SOLVED)
     yield from ((flags, partial(refuses, program, flags, cause)) for flags, cause in REFUSED)
     yield "a killed rank", partial(a_killed_rank_leaves_the_old_file, program)
+    yield "exit statuses", partial(every_rank_exits_as_the_first_does, program)
+    yield "one writer", partial(only_the_first_rank_needs_the_folder, program)
+    yield "a failed write", partial(a_failed_write_ends_all_and_leaves_the_old_file, program)
+    yield "memory", partial(ranks_on_one_machine_share_its_memory, program)
+    yield "--no-mpi", partial(each_rank_solves_its_own_case, f"{shlex.quote(program)} --no-mpi")
     for build in plain:
-        yield "a build without MPI", partial(refuses, build, "--grid 40", "--features mpi")
+        yield "a build without MPI", partial(each_rank_solves_its_own_case, shlex.quote(build))
 
 
 def main() -> None:

@@ -12,6 +12,9 @@ use crate::options::Options;
 use crate::problem::{Geometry, axis_named, entry_count};
 use crate::report::failure;
 
+/// The first label, the last, and their `k`.
+type Phase = (f64, f64, f64);
+
 #[derive(IntoPyObject)]
 pub struct Effective {
     conductivity: f64,
@@ -26,7 +29,7 @@ pub struct Effective {
 pub fn effective(
     py: Python,
     values: PyReadonlyArrayDyn<f64>,
-    phases: Option<Vec<(f64, f64)>>,
+    phases: Option<Vec<Phase>>,
     geometry: Geometry,
     axis: &str,
     options: &Options,
@@ -49,10 +52,13 @@ pub fn effective(
     })
 }
 
-fn conductivities(labels: ArrayViewD<f64>, phases: &[(f64, f64)]) -> Result<ArrayD<f64>> {
+fn conductivities(labels: ArrayViewD<f64>, phases: &[Phase]) -> Result<ArrayD<f64>> {
     let mut k = labels.to_owned();
-    match assign_phases(k.as_slice_mut().expect("the labels are contiguous"), phases) {
+    let phases: Vec<_> = phases.iter().map(|&(first, last, k)| (first..=last, k)).collect();
+    match assign_phases(k.as_slice_mut().expect("the labels are contiguous"), &phases) {
         Ok(()) => Ok(k),
-        Err(label) => refuse(format!("some cells have the label {label}; add it to `phases`")),
+        Err(label) => refuse(format!(
+            "some cells have the label {label}; add it to `phases`, or a range such as (0, 127)"
+        )),
     }
 }

@@ -13,6 +13,7 @@ mod pool;
 mod problem;
 mod report;
 mod solver;
+mod walls;
 
 use pyo3::prelude::*;
 
@@ -24,6 +25,7 @@ mod _native {
         effective::effective,
         options::Options,
         poisson::{Solution, poisson},
+        report::Outcome,
         solver::{Solver, solve},
     };
 

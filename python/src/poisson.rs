@@ -1,9 +1,9 @@
 //! Solves a grid problem, and reads its solution.
 
 use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods};
-use poisson_solve::Csr;
 use poisson_solve::kernel::Buffer;
 use poisson_solve::poisson::{Deviation, Flows, Statistics};
+use poisson_solve::{Csr, frontend};
 use pyo3::prelude::*;
 
 use crate::caller::{Function, run};
@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::field::Field;
 use crate::options::Options;
 use crate::problem::{Problem, axis_named, entry_count};
-use crate::report::Report;
+use crate::report::Outcome;
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -38,19 +38,19 @@ pub fn poisson<'py>(
     export: bool,
     options: &Options,
     callback: Option<Function>,
-) -> Result<(Solution, Report, Option<System<'py>>)> {
+) -> Result<(Solution, Outcome, Option<System<'py>>)> {
     let (problem, threads) = (problem.build()?.options(options.solver), options.threads);
     let guess = guess.as_ref().map(|guess| guess.on(problem.grid())).transpose()?;
-    let (inner, report, system) = run(py, threads, entry_count(problem.grid()), |caller| {
+    let (inner, outcome, system) = run(py, threads, entry_count(problem.grid()), |caller| {
         let mut solver = problem.assemble()?.set_up()?;
         guess.map(|guess| solver.set_guess(guess)).transpose()?;
         let report = solver.solve_watched(caller.watcher(callback.as_ref()))?;
-        let report = Report::new(report, &solver.summary(), solver.history());
+        let outcome = Outcome(frontend::Outcome::of_grid(report, &solver));
         let system = if export { Some((solver.matrix()?, solver.balanced_rhs())) } else { None };
-        Ok((solver.into_solution(), report, system))
+        Ok((solver.into_solution(), outcome, system))
     })?;
     let system = system.map(|(matrix, rhs)| System::new(py, &matrix, &rhs));
-    Ok((Solution { inner, threads }, report, system))
+    Ok((Solution { inner, threads }, outcome, system))
 }
 
 #[pyclass(frozen, module = "poisson_solve._native")]

@@ -2,10 +2,12 @@
 //! for ever on its missing workers.
 
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::{mem, process};
 
 use poisson_solve::{Error, Result};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use scoped_tls_hkt::scoped_thread_local;
 
 thread_local! {
     /// Taken while in use, so that a solve inside a callback gets workers of its own.
@@ -20,7 +22,10 @@ struct Pool {
 
 impl Pool {
     fn new(threads: Option<usize>) -> Result<Self> {
-        let workers = start(ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)))?;
+        let workers = ThreadPoolBuilder::new()
+            .num_threads(threads.unwrap_or(0))
+            .build()
+            .map_err(cannot_start)?;
         Ok(Self { workers: Some(workers), threads, process: process::id() })
     }
 
@@ -55,16 +60,29 @@ pub fn beside<R: Send>(
 }
 
 /// Runs `work` on this thread alone, its parallel loops included.
+///
+/// The thread is the one worker of a pool until the work is done. Rayon's `use_current_thread` does
+/// that for the thread's whole life, and never frees the pool.
 pub fn here<R>(work: impl FnOnce() -> R) -> Result<R> {
-    if rayon::current_thread_index().is_none() {
-        // The thread stays the only member of this pool for the rest of its life.
-        mem::forget(start(ThreadPoolBuilder::new().num_threads(1).use_current_thread())?);
+    // A pool that ends by itself takes only `'static` jobs, so the work reaches its job this way.
+    scoped_thread_local!(static mut WORK: for<'a> &'a mut (dyn FnMut() + 'a));
+
+    if rayon::current_thread_index().is_some() {
+        return Ok(work());
     }
-    Ok(work())
+    let mut worker = None;
+    let builder = ThreadPoolBuilder::new().num_threads(1).spawn_handler(|thread| {
+        worker = Some(thread);
+        Ok(())
+    });
+    builder.build().map_err(cannot_start)?.spawn(|| WORK.with(|work| work()));
+    let (mut work, mut result) = (Some(work), None);
+    // Rayon would abort on a panic in a spawned job.
+    let mut job = || result = work.take().map(|work| catch_unwind(AssertUnwindSafe(work)));
+    WORK.set(&mut job, || worker.expect("the pool has one worker").run());
+    Ok(result.expect("a worker runs its jobs").unwrap_or_else(|panic| resume_unwind(panic)))
 }
 
-fn start(builder: ThreadPoolBuilder) -> Result<ThreadPool> {
-    builder.build().map_err(|cause| {
-        Error::TooLarge(format!("cannot start the threads ({cause}); lower `threads`"))
-    })
+fn cannot_start(cause: ThreadPoolBuildError) -> Error {
+    Error::TooLarge(format!("cannot start the threads ({cause}); lower `threads`"))
 }

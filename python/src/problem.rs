@@ -1,10 +1,12 @@
 //! A grid problem from the Python half's description of it.
 
-use poisson_solve::{Axis, Boundary, Grid, Wall};
+use poisson_solve::frontend::Walls;
+use poisson_solve::{Axis, Grid};
 use pyo3::prelude::*;
 
 use crate::error::{Result, refuse};
 use crate::field::Field;
+use crate::walls::Condition;
 
 /// The cells along each axis and the box, both with x first.
 #[derive(FromPyObject)]
@@ -43,8 +45,7 @@ pub struct Problem<'py> {
     k: Field<'py>,
     k_along: [Option<Field<'py>>; 3],
     shift: Field<'py>,
-    /// The walls' names, the kind of condition, and its fields.
-    walls: Vec<(String, String, Vec<Field<'py>>)>,
+    walls: Vec<(String, Condition<'py>)>,
     fix: Vec<(Field<'py>, Field<'py>)>,
     pin: Vec<(Field<'py>, Field<'py>)>,
 }
@@ -61,12 +62,8 @@ impl Problem<'_> {
                 problem = problem.conductivity_along(axis, k.on(grid)?);
             }
         }
-        for (names, kind, fields) in &self.walls {
-            let boundary = boundary(kind, fields, grid)?;
-            problem = match names.trim() {
-                "all" => problem.all_walls(boundary),
-                names => problem.walls(Wall::parse_list(names)?, boundary),
-            };
+        for (names, condition) in &self.walls {
+            problem = names.parse::<Walls>()?.set(problem, condition.on(grid)?);
         }
         for (region, value) in &self.fix {
             problem = problem.fix(region.on(grid)?, value.on(grid)?);
@@ -76,18 +73,4 @@ impl Problem<'_> {
         }
         Ok(problem)
     }
-}
-
-fn boundary<'a>(kind: &str, fields: &'a [Field], grid: &Grid) -> Result<Boundary<'a>> {
-    Ok(match (kind, fields) {
-        ("value", [value]) => Boundary::value(value.on(grid)?),
-        ("neumann", []) => Boundary::sealed(),
-        ("neumann", [inflow]) => Boundary::inflow(inflow.on(grid)?),
-        ("robin", [transfer, ambient]) => Boundary::robin(transfer.on(grid)?, ambient.on(grid)?),
-        ("periodic", []) => Boundary::Periodic,
-        _ => {
-            let kinds = "F (a fixed value), neumann, neumann:INFLOW, robin:H:AMBIENT and periodic";
-            return refuse(format!("the kinds are {kinds}"));
-        }
-    })
 }

@@ -4,13 +4,15 @@ use std::sync::Mutex;
 
 use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use poisson_solve::cg::Preconditioner;
+use poisson_solve::frontend;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::caller::{Caller, Function, run};
 use crate::error::{Result, refuse};
 use crate::matrix::Matrix;
 use crate::options::Options;
-use crate::report::{Report, Summary};
+use crate::report::{self, Outcome};
 
 /// Improves `x` in place.
 #[pyfunction]
@@ -21,7 +23,7 @@ pub fn solve(
     mut x: PyReadwriteArray1<f64>,
     options: &Options,
     callback: Option<Function>,
-) -> Result<Report> {
+) -> Result<Outcome> {
     let (matrix, b, x) = (matrix.arrays()?, b.as_slice()?, x.as_slice_mut()?);
     run(py, options.threads, matrix.nnz(), |caller| {
         let mut solver = poisson_solve::Solver::with_options(&matrix.to_csr()?, options.solver)?;
@@ -35,9 +37,9 @@ fn solve_with(
     x: &mut [f64],
     caller: &Caller,
     callback: Option<&Function>,
-) -> Result<Report> {
+) -> Result<Outcome> {
     let report = solver.solve_watched(b, x, caller.watcher(callback))?;
-    Ok(Report::new(report, &solver.summary(), solver.history()))
+    Ok(Outcome(frontend::Outcome::of_matrix(report, solver)))
 }
 
 #[pyclass(module = "poisson_solve._native")]
@@ -67,7 +69,7 @@ impl Solver {
         mut x: PyReadwriteArray1<f64>,
         options: &Options,
         callback: Option<Function>,
-    ) -> Result<Report> {
+    ) -> Result<Outcome> {
         let (b, x) = (b.as_slice()?, x.as_slice_mut()?);
         self.run(py, |solver, caller| {
             *solver.tolerance_mut() = options.solver.tolerance;
@@ -104,8 +106,8 @@ impl Solver {
         Ok(Self { inner: inner.into(), ..*self })
     }
 
-    fn summary(&mut self, py: Python) -> Result<Summary> {
-        self.run(py, |solver, _| Ok(solver.summary().into()))
+    fn summary<'py>(&mut self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {
+        Ok(report::summary(py, &self.run(py, |solver, _| Ok(solver.summary()))?)?)
     }
 }
 

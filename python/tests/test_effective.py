@@ -28,3 +28,18 @@ def test_a_missing_label_or_axis_is_named():
 def test_an_unsolved_medium_raises():
     with pytest.raises(ps.NotSolvedError, match="max-iterations"):
         ps.effective(LAYERS + 1.0, maxiter=0)
+
+
+@pytest.mark.parametrize(
+    "phases",
+    [{(0, 89): 1, (90, 255): 4}, {range(90): 1, range(90, 256): 4}, {(0, 255): 4, 0: 1, 89: 1}],
+)
+def test_a_range_of_grey_levels_gets_one_k(phases):
+    found = ps.effective([[0, 89, 90, 255]] * 3, phases=phases)
+    assert found.conductivity == pytest.approx({"x": 1.6, "y": 2.5})
+
+
+@pytest.mark.parametrize("key", [(9, 1), range(0), range(0, 9, 2), (1, 2, 3), np.nan])
+def test_a_phase_that_is_no_range_is_named(key):
+    with pytest.raises(ValueError, match="the phase"):
+        ps.effective(LAYERS, phases={key: 1})

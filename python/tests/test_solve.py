@@ -61,7 +61,9 @@ def test_a_tolerance_holds_for_one_call():
     solver = ps.Solver(A, rtol=1e-10)
     assert solver.solve(b, rtol=1e-2).report.relative_residual > 1e-8
     assert solver.solve(b).report.relative_residual <= 1e-10
-    with pytest.raises(TypeError, match="not precond"):
+    with pytest.raises(
+        TypeError, match="no option precond= here; the options are rtol, atol, maxiter"
+    ):
         solver.solve(b, precond="amg")
 
 
@@ -107,3 +109,12 @@ def test_the_preconditioner_speeds_up_scipys_solvers(method):
 def test_a_bad_option_is_named(options, error, message):
     with pytest.raises(error, match=message):
         ps.solve(*system()[:2], **options)
+
+
+def test_the_report_of_several_columns_has_the_worst_of_each_figure():
+    A, b, _ = system(40)
+    result = ps.solve(A, np.stack([b, 0 * b, np.ones_like(b)], axis=1))
+    for figure in ("iterations", "relative_residual", "condition_estimate"):
+        worst = max(getattr(report, figure) for report in result.reports)
+        assert getattr(result.report, figure) == worst
+    assert len(result.history) == result.report.iterations + 1

@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -116,3 +118,21 @@ def test_a_process_forked_after_a_solve_can_solve(side):
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/statm"), reason="needs Linux's /proc")
+def test_a_thread_that_has_solved_leaves_no_memory_behind():
+    # A fresh process, since memory that other tests have freed would hide a leak.
+    script = """
+import mmap, threading, poisson_solve as ps
+def resident_after(count):
+    for _ in range(count):
+        thread = threading.Thread(target=lambda: ps.poisson(1, grid=2))
+        thread.start()
+        thread.join()
+    return int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
+before = resident_after(500)
+print((resident_after(2000) - before) / 2000)
+"""
+    bytes_a_thread = float(subprocess.check_output([sys.executable, "-c", script]))
+    assert bytes_a_thread < 1000

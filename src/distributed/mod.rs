@@ -14,6 +14,7 @@ use mpi::traits::Communicator;
 
 use self::link::Mpi;
 use crate::grid::Team;
+use crate::kernel::share_machine;
 use crate::{Problem, Result};
 
 /// The processes that `mpirun` started. MPI ends when this is dropped.
@@ -24,13 +25,15 @@ pub struct World {
 }
 
 impl World {
-    /// Starts MPI, unless this process has done so before.
+    /// Starts MPI, unless this process has done so before. From then on the memory checks leave
+    /// each process on this machine an equal share.
     pub fn join() -> Option<Self> {
         let (universe, _) = mpi::initialize_with_threading(Threading::Serialized)?;
         let world = universe.world();
         let (rank, ranks) = (world.rank() as usize, world.size() as usize);
         let team = if ranks > 1 { Team(Some(Arc::new(Mpi { rank, ranks }))) } else { Team::ALONE };
         let neighbours = world.split_shared(0).size() as usize;
+        share_machine(neighbours);
         Some(Self { team, neighbours, _universe: universe })
     }
 
@@ -52,6 +55,12 @@ impl World {
     /// Makes all the processes fail if one did, so that none is left waiting.
     pub fn agree<T>(&self, own: Result<T>) -> Result<T> {
         self.team.agree(own)
+    }
+
+    /// Every process's bytes, by rank.
+    #[doc(hidden)]
+    pub fn gather(&self, own: &[u8]) -> Vec<Vec<u8>> {
+        self.team.gather(own)
     }
 
     /// The same problem, of which each process assembles, stores and solves one slab. Drop its

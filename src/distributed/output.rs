@@ -1,54 +1,44 @@
 //! What leaves a shared solution: one file, and a sample small enough to draw.
 
-use std::fs::{self, OpenOptions};
-use std::io::{Seek, SeekFrom, Write};
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::Path;
 
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, Destination, Source};
 use ndarray::{ArrayD, Axis};
 
 use super::World;
 use crate::io::npy_header;
 use crate::{Error, Result, Solution};
 
+/// The values in one message to the writer, which holds no more of another's slab than this.
+const MESSAGE: usize = 1 << 19;
+
 impl World {
-    /// Writes one `.npy` file, each process its own part, on a file system that they all see. The
-    /// parts go into a hidden draft, which takes the file's name only when all are there.
+    /// Writes one `.npy` file at the first process's `path`; the others' are not used.
+    ///
+    /// The first process is the only writer, because NFS can lose writes that several machines
+    /// make to one block. It fills a hidden draft, which takes the file's name once it is on disk.
     pub fn write_npy(&self, path: &Path, solution: &Solution) -> Result<()> {
-        let (target, shape) =
-            (fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()), solution.grid().shape());
-        let (header, name) =
-            (npy_header(&shape), target.file_name().unwrap_or_default().to_string_lossy());
-        let draft = target.with_file_name(format!(
-            ".{name}.{}.draft",
-            self.team.gather(&[std::process::id()])[0][0]
-        ));
-        let start =
-            header.len() + 8 * solution.layers().start * shape[1..].iter().product::<usize>();
-        let write_own = || {
-            let (mut file, values) =
-                (OpenOptions::new().write(true).open(&draft)?, solution.values());
-            file.seek(SeekFrom::Start(start as u64))?;
-            file.write_all(bytemuck::cast_slice(
-                values.as_slice().expect("a solution is contiguous"),
-            ))?;
-            file.sync_data()
-        };
-        let step = |is_mine: bool, work: &dyn Fn() -> std::io::Result<()>| {
-            self.agree(if is_mine {
-                work().map_err(|cause| Error::from(cause).in_file(path))
-            } else {
-                Ok(())
-            })
-        };
-        let is_first = self.rank() == 0;
-        let written = step(is_first, &|| fs::write(&draft, &header))
-            .and_then(|()| step(true, &write_own))
-            .and_then(|()| step(is_first, &|| fs::rename(&draft, &target)));
-        if written.is_err() && is_first {
-            // The failure to write is the one to report.
-            let _ = fs::remove_file(&draft);
+        let (world, values) = (SimpleCommunicator::world(), solution.values());
+        let own = values.as_slice().expect("a solution is contiguous");
+        let counts = self.team.gather(&[own.len().div_ceil(MESSAGE)]).concat();
+        if self.rank() > 0 {
+            own.chunks(MESSAGE).for_each(|part| world.process_at_rank(0).synchronous_send(part));
+            return self.agree(Ok(()));
         }
-        written
+        let mut others = (1..self.ranks())
+            .flat_map(|rank| std::iter::repeat_n(rank as i32, counts[rank]))
+            .map(|rank| world.process_at_rank(rank).receive_vec::<f64>().0);
+        let written = replace(path, |mut file| {
+            file.write_all(&npy_header(&solution.grid().shape()))?;
+            file.write_all(bytemuck::cast_slice(own))?;
+            others.try_for_each(|part| file.write_all(bytemuck::cast_slice(&part)))
+        });
+        // After a failure the senders are still waiting.
+        others.for_each(drop);
+        self.agree(written.map_err(|cause| Error::from(cause).in_file(path)))
     }
 
     /// The whole solution at evenly spread cells, at most 600 a side in 2D and 120 in 3D.
@@ -70,4 +60,23 @@ impl World {
         ArrayD::from_shape_vec(counts, self.team.gather(&own).concat())
             .expect("each pick has one owner")
     }
+}
+
+/// Replaces the file that `path` leads to by what `fill` writes, or leaves it as it was.
+fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let earlier = fs::metadata(&target).ok();
+    if earlier.as_ref().is_some_and(|found| !found.is_file()) {
+        // A pipe or a device cannot be replaced.
+        return fill(&File::options().write(true).open(target)?);
+    }
+    let folder = target.parent().unwrap_or(&target);
+    let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+    if let Some(earlier) = earlier {
+        // Some file systems have no permissions to set.
+        let _ = draft.as_file().set_permissions(earlier.permissions());
+    }
+    fill(draft.as_file())?;
+    draft.as_file().sync_all()?;
+    Ok(draft.into_temp_path().persist(target)?)
 }

@@ -1,6 +1,20 @@
-//! An allocator with which a program chooses how it ends when memory runs out.
+//! What a program decides about its memory: who shares it, and how to end when it runs out.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+static SHARERS: AtomicUsize = AtomicUsize::new(1);
+
+/// Tells the memory checks that `processes` on this machine, this one among them, each hold a like
+/// part of the problem.
+#[doc(hidden)]
+pub fn share_machine(processes: usize) {
+    SHARERS.store(processes.max(1), Ordering::Relaxed);
+}
+
+pub(super) fn sharers() -> usize {
+    SHARERS.load(Ordering::Relaxed)
+}
 
 /// The system's allocator, which calls `exhausted` with the size of a request that fails. Rust's
 /// own handler would abort, and cannot be replaced on a stable compiler.

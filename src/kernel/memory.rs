@@ -3,6 +3,7 @@
 use std::fs::read_to_string;
 use std::path::Path;
 
+use super::allocator::sharers;
 use crate::{Error, Result};
 
 /// Asking the system costs more than allocating this much.
@@ -21,8 +22,12 @@ pub fn ensure_room(bytes: f64, what: impl std::fmt::Display) -> Result<()> {
     if bytes <= available {
         return Ok(());
     }
+    let whose = match sharers() {
+        1 => String::new(),
+        ranks => format!(" to each of the {ranks} ranks on this machine"),
+    };
     Err(Error::TooLarge(format!(
-        "{what} needs about {} of memory and {} is available; make it smaller, or give the process more",
+        "{what} needs about {} of memory and {} is available{whose}; make it smaller, or give the process more",
         amount(bytes),
         amount(available)
     )))
@@ -36,21 +41,22 @@ fn amount(bytes: f64) -> String {
     }
 }
 
-/// The bytes that this process can still take: the least of what the machine, its container and
-/// `ulimit -v` leave. Known on Linux only.
+/// The bytes that this process can still take: the least of what `ulimit -v` and `ulimit -d` leave,
+/// and of its share of what the machine and its container leave. Known on Linux only.
 pub fn available_memory() -> Option<f64> {
     let machine = number_after("/proc/meminfo", "MemAvailable:").map(|kib| kib * 1024.0);
-    [machine, left_in_address_space(), left_in_container()].into_iter().flatten().reduce(f64::min)
+    let shared = [machine, left_in_container()].map(|left| Some(left? / sharers() as f64));
+    let own = [left_under("Max address space", "VmSize:"), left_under("Max data size", "VmData:")];
+    shared.into_iter().chain(own).flatten().reduce(f64::min)
 }
 
-fn left_in_address_space() -> Option<f64> {
-    let limit = number_after("/proc/self/limits", "Max address space")?;
+/// What is left under a resource `limit` that counts mapped pages, of which `used` is the total.
+fn left_under(limit: &str, used: &str) -> Option<f64> {
+    let limit = number_after("/proc/self/limits", limit)?;
     // A thread's first allocation may reserve a whole arena, which has to be counted now.
     rayon::broadcast(|_| drop(std::hint::black_box(Box::new(0))));
-    Some(
-        (limit - number_after("/proc/self/status", "VmSize:")? * 1024.0 - ADDRESS_SLACK).max(0.0)
-            * 0.8,
-    )
+    let used = number_after("/proc/self/status", used)? * 1024.0;
+    Some((limit - used - ADDRESS_SLACK).max(0.0) * 0.8)
 }
 
 fn left_in_container() -> Option<f64> {

@@ -15,7 +15,7 @@ mod reduce;
 pub(crate) mod simd;
 pub(crate) mod vector;
 
-pub use allocator::Allocator;
+pub use allocator::{Allocator, share_machine};
 pub use buffer::Buffer;
 pub use memory::{available_memory, ensure_room};
 pub use reduce::{ALGEBRAIC, dot, norm, sum, sum_squared_differences};

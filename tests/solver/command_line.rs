@@ -88,6 +88,7 @@ fn the_report_has_every_key_and_its_phases_add_up() {
 fn the_known_answers_come_out_of_their_flags() {
     let folder = Folder::new()
         .with("layers.csv", &"1,1,1e6,1e6\n".repeat(4))
+        .with("grey.csv", &"-5,89,90,255\n".repeat(3))
         .with("labels.csv", "7,7,7\n0,7,0\n0,0,0\n");
     let nafems = "--grid 60x100 --domain 0:0.6,0:1 --k 52 --bc bottom=100 --bc left=neumann --bc right,top=robin:750:0 --probe 0.6,0.2";
     for (flags, pointer, expected) in [
@@ -111,6 +112,8 @@ fn the_known_answers_come_out_of_their_flags() {
         ),
         ("effective layers.csv", "/conductivity/x", 2.0 / (1.0 + 1e-6)),
         ("effective layers.csv --axis y", "/conductivity/y", 500000.5),
+        ("effective grey.csv --phase -9:89=1 --phase 90:255=4", "/conductivity/x", 1.6),
+        ("effective grey.csv --phase -inf:inf=4 --phase 89=1", "/conductivity/y", 3.25),
         ("effective labels.csv --phase 7=2 --phase 0=0", "/porosity", 4.0 / 9.0),
         ("effective labels.csv --phase 7=2 --phase 0=0", "/conductivity/y", 0.0),
     ] {
@@ -200,6 +203,12 @@ fn bad_flags_and_files_exit_2_and_name_the_cause() {
         ("--grid 8 --case neumann --source 1", "--case"),
         ("--grid 8 --bc front=1", "front"),
         ("--grid 8 --bc left=robin:1", "robin:H:AMBIENT"),
+        ("--grid 8 --bc all=insulated", "the kinds are"),
+        ("--grid 8 --bc all=Neumann:1", "the kinds are"),
+        ("--grid 8 --bc all=neumann:1+", "expression"),
+        ("--grid 8 --bc all=wall.h5", ".npy"),
+        ("--grid 8 --fix part.stl 1", ".tif"),
+        ("--grid 8 --k x-0.5y", "expression"),
         ("--grid 8 --source z", "2D"),
         ("--grid 8 --source 1/(x-x)", "cell [0, 0]"),
         ("--grid 8 --probe 2,0", "outside"),
@@ -217,6 +226,9 @@ fn bad_flags_and_files_exit_2_and_name_the_cause() {
         ("--matrix nan.mtx", "line 3"),
         ("--matrix lower.mtx", "one triangle"),
         ("effective k.csv --phase 1=1", "--phase 2=K"),
+        ("effective k.csv --phase 9:1=1", "lower label first"),
+        ("effective k.csv --phase 1:2:3=1", "FIRST:LAST=K"),
+        ("effective k.csv --phase 1:9=-1", "positive"),
         ("effective k.csv --axis z", "2D"),
     ] {
         folder.assert_refuses(flags, &[word]);
@@ -246,19 +258,53 @@ fn a_closed_pipe_is_no_error() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn a_grid_past_the_limit_on_address_space_is_refused_and_a_small_one_solved() {
-    let limited = |megabytes: usize, grid| {
-        let script = r#"ulimit -v "$1" && exec "$0" --threads 2 --grid "$2""#;
-        let limit = (1000 * megabytes).to_string();
-        Command::new("sh").args(["-c", script, PROGRAM, &limit, grid]).output().unwrap()
-    };
-    let output = limited(400, "3000");
-    assert_eq!(output.status.code(), Some(2), "{output:?}");
-    assert_mentions(&String::from_utf8_lossy(&output.stderr), &["memory", "3000x3000"]);
-    for megabytes in (100..=240).step_by(20) {
-        let output = limited(megabytes, "900");
-        assert!(matches!(output.status.code(), Some(0 | 2)), "{megabytes} MB: {output:?}");
+fn a_process_with_a_launchers_variables_solves_its_own_case() {
+    for [count, rank] in
+        [["PMI_SIZE", "PMI_RANK"], ["OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"]]
+    {
+        let folder = Folder::new();
+        let run = |source| {
+            let mut command = Command::new(PROGRAM);
+            command.args(["--grid", "1", "--source", source, "-o", "u.npy", "--json"]);
+            command.args(cfg!(feature = "mpi").then_some("--no-mpi"));
+            command.env(count, "4").env(rank, "1").current_dir(&folder.0).output().unwrap()
+        };
+        let report: Value = serde_json::from_slice(&run("8").stdout).unwrap();
+        assert_eq!(report["ranks"], 1);
+        assert_near(&folder.array("u.npy"), &[1.0], 1e-12);
+        for bad in ["1/(x-x)", "1+"] {
+            let output = run(bad);
+            assert!(output.status.code() == Some(2) && !output.stderr.is_empty(), "{output:?}");
+        }
     }
-    assert!(limited(400, "200").status.success());
+}
+
+/// Whether a run under `ulimit -KIND` was solved. Its only other end is the message about memory.
+#[cfg(target_os = "linux")]
+#[track_caller]
+fn fits(kind: char, megabytes: usize, flags: &str) -> bool {
+    let script = format!(r#"ulimit -{kind} {megabytes}000 && exec "$0" --threads 2 {flags}"#);
+    let output = Command::new("sh").args(["-c", &script, PROGRAM]).output().unwrap();
+    let is_refused = output.status.code() == Some(2)
+        && String::from_utf8_lossy(&output.stderr).contains("memory");
+    assert!(output.status.success() || is_refused, "{script}: {output:?}");
+    output.status.success()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_grid_past_a_limit_on_memory_is_refused_and_a_small_one_solved() {
+    for kind in ['v', 'd'] {
+        assert!(!fits(kind, 400, "--grid 3000") && fits(kind, 400, "--grid 200"));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_near_a_limit_on_memory_never_aborts() {
+    let sweeps = [('v', 100..=240, "--grid 900"), ('v', 480..=620, "--grid 1000 --precond amg")];
+    for (kind, limits, flags) in sweeps {
+        let ends: Vec<_> = limits.step_by(35).map(|limit| fits(kind, limit, flags)).collect();
+        assert!(!ends[0], "{flags}: {ends:?}");
+    }
 }

@@ -54,7 +54,30 @@ def csr(matrix: Any, name: str = "the matrix") -> Csr:
     return Csr(rows.shape, _indices(rows.indptr), _indices(rows.indices), floats(rows.data, name))
 
 
+def is_masked(values: object) -> bool:
+    """Whether `values` has masked entries, which `np.asarray` would turn into data."""
+    if isinstance(values, list | tuple):
+        # By type first, which is quick on a long list of numbers.
+        nests = any(issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, values)))
+        return nests and any(map(is_masked, values))
+    return isinstance(values, np.ma.MaskedArray) and bool(np.ma.is_masked(values))
+
+
+def filled(values: Any, fill: float, name: str) -> Floats:
+    """As `floats`, with `fill` in place of the masked entries."""
+    if not is_masked(values):
+        return floats(values, name)
+    if isinstance(values, list | tuple):
+        return np.stack([filled(part, fill, name) for part in values])
+    return floats(np.where(values.mask, fill, floats(values.data, name)), name)
+
+
 def _real(values: object, name: str) -> NDArray[Any]:
+    if is_masked(values):
+        raise ValueError(
+            f"{name} has a mask, which only k may have; "
+            "say what the masked entries are, as with .filled(0)"
+        )
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
         given = type(values).__name__ if array.dtype.kind == "O" else array.dtype

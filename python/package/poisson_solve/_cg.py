@@ -1,7 +1,7 @@
 """The replacement for `scipy.sparse.linalg.cg`."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, Never
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from . import _native
 from ._arrays import Csr, Floats, Matrix, csr, vector
+from ._keywords import check_names, native_options
 from ._options import Callback
 
 
@@ -23,13 +24,16 @@ def cg(
     M: "Matrix | LinearOperator[Any] | None" = None,
     callback: Callback | None = None,
     threads: int | None = None,
+    **unknown: Never,
 ) -> tuple[Floats, int]:
     """Solves the real system `A x = b` as `scipy.sparse.linalg.cg` does, and returns `(x, info)`.
 
     A matrix with no `M` gets the automatic preconditioner. `info` is 0 if the system is solved, the
     number of steps if `maxiter` came first, -1 if `A` is indefinite, and -2 after a breakdown.
     """
-    options = _native.Options(rtol=rtol, atol=atol, maxiter=maxiter, threads=threads)
+    given = {"rtol": rtol, "atol": atol, "maxiter": maxiter, "threads": threads}
+    check_names(unknown, given)
+    options = native_options(given)
     operator, shape = _linear_map(A, "the matrix")
     inverse, inverse_shape = (None, shape) if M is None else _linear_map(M, "the preconditioner")
     if inverse_shape != shape:

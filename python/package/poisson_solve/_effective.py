@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import floats
+from ._arrays import filled, floats
 from ._errors import NotSolvedError
 from ._fields import Domain, geometry
+from ._keywords import axis_name, native_options
 from ._options import Options
+
+# The label that masked cells are given.
+_MASKED = float(np.finfo(float).min)
 
 
 @dataclass(frozen=True)
@@ -29,21 +34,23 @@ class Effective:
 def effective(
     k: ArrayLike,
     *,
-    phases: Mapping[float, float] | None = None,
+    phases: Mapping[Any, float] | None = None,
     axis: Literal["x", "y", "z", "all"] = "all",
     domain: Domain | None = None,
     **options: Unpack[Options],
 ) -> Effective:
     """Drops `u` by 1 along each axis of a medium, with the other walls sealed.
 
-    `k` holds each cell's conductivity, or else a label that `phases` maps to one; 0 is solid.
-    `domain` is as in `poisson`, and the options are those of `solve`.
+    `k` holds each cell's conductivity, or else a label that `phases` maps to one; 0 or a
+    masked cell is solid. A key of `phases` is a label, a pair `(first, last)` or a `range`, and a
+    later one overrides. `domain` is as in `poisson`, and the options are those of `solve`.
     """
-    values, settings = floats(k, "k"), _native.Options(**options)
+    settings = native_options(options)
+    labels = None if phases is None else [*_phases(phases), (_MASKED, _MASKED, 0.0)]
+    values = filled(k, 0 if phases is None else _MASKED, "k")
     box = geometry(None, domain, [values])
-    labels = None if phases is None else list(phases.items())
     found = {}
-    for name in "xyz"[: len(box.cells)] if axis == "all" else [axis]:
+    for name in "xyz"[: len(box.cells)] if axis == "all" else [axis_name(axis)]:
         found[name] = along = _native.effective(values, labels, box, name, settings)
         if along["failure"]:
             raise NotSolvedError(along["failure"])
@@ -52,3 +59,21 @@ def effective(
         for figure in ("conductivity", "tortuosity", "iterations")
     )
     return Effective(conductivity, tortuosity, iterations, along["porosity"])
+
+
+def _phases(phases: object) -> list[tuple[float, float, float]]:
+    """The first label, the last label and the `k` of each phase."""
+    if not isinstance(phases, Mapping):
+        raise TypeError("phases must be a dictionary from labels to k, as in {0: 0, (1, 255): 4}")
+    return [(*_labels(key), float(floats(k, f"k of phase {key!r}"))) for key, k in phases.items()]
+
+
+def _labels(key: object) -> tuple[float, float]:
+    given = (key.start, key.stop - 1) if isinstance(key, range) else key
+    ends = floats(given, "a phase's label")
+    if ends.shape not in ((), (2,)) or getattr(key, "step", 1) != 1:
+        raise ValueError(f"the phase {key!r} is no label, (first, last) or range of step 1")
+    first, last = np.broadcast_to(ends, 2).tolist()
+    if not first <= last:
+        raise ValueError(f"the phase {key!r} holds no label; give the lower one first")
+    return first, last

@@ -5,7 +5,7 @@ from ._report import Report
 
 
 class NoSolutionError(ValueError):
-    """A region that nothing anchors has a net source. `balance=True` subtracts it."""
+    """A floating component has a net source. `balance=True` subtracts it."""
 
 
 class NotSolvedError(RuntimeError):

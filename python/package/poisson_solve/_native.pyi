@@ -26,11 +26,16 @@ class Options:
     ) -> Self: ...
 
 @final
+class Outcome:
+    def worst(self, later: Outcome) -> Outcome: ...
+    def fields(self) -> dict[str, Any]: ...
+
+@final
 class Solver:
     def __new__(cls, matrix: Csr, options: Options) -> Self: ...
     def solve(
         self, b: Floats, x: Floats, options: Options, callback: Callback | None
-    ) -> dict[str, Any]: ...
+    ) -> Outcome: ...
     def precondition(self, r: Floats, z: Floats) -> None: ...
     def update(self, matrix: Csr) -> None: ...
     def copy(self) -> Self: ...
@@ -47,7 +52,7 @@ class Solution:
 
 def solve(
     matrix: Csr, b: Floats, x: Floats, options: Options, callback: Callback | None
-) -> dict[str, Any]: ...
+) -> Outcome: ...
 def cg(
     a: Csr | Callable[[Floats], Floats],
     m: Csr | Callable[[Floats], Floats] | None,
@@ -63,11 +68,11 @@ def poisson(
     options: Options,
     callback: Callback | None,
 ) -> tuple[
-    Solution, dict[str, Any], tuple[Floats, NDArray[np.uint32], NDArray[np.uint32], Floats] | None
+    Solution, Outcome, tuple[Floats, NDArray[np.uint32], NDArray[np.uint32], Floats] | None
 ]: ...
 def effective(
     values: Floats,
-    phases: list[tuple[float, float]] | None,
+    phases: list[tuple[float, float, float]] | None,
     geometry: Geometry,
     axis: str,
     options: Options,

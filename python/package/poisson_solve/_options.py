@@ -25,6 +25,6 @@ class Options(Tolerance, total=False):
     precond: Literal["auto", "none", "jacobi", "mg", "amg", "fft"]
     storage: Literal["auto", "csr", "matrix-free"]
     balance: bool
-    """Subtract each unanchored region's net source instead of refusing it."""
+    """Subtract each floating component's net source instead of refusing it."""
     threads: int | None
     """The default is one for each core. The result does not depend on it."""

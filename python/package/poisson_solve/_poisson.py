@@ -7,8 +7,10 @@ from typing import Unpack
 from scipy import sparse
 
 from . import _native
+from ._arrays import filled, is_masked
 from ._errors import ensure_solved
 from ._fields import Domain, Field, NativeField, field, geometry
+from ._keywords import native_options
 from ._options import Callback, Options
 from ._problem import Problem, Regions, regions
 from ._report import Report
@@ -42,7 +44,8 @@ def poisson(
     Args:
         grid: `n` for n by n cells, `(nx, ny)` or `(nx, ny, nz)`; by default, the arrays' cells.
         domain: `[(x0, x1), (y0, y1), ...]`; by default, square cells with x from 0 to 1.
-        k: the conductivity, where 0 is solid. `kx`, `ky` and `kz` replace it along one axis.
+        k: the conductivity, where 0 or a masked cell is solid. `kx`, `ky` and `kz` replace it
+            along one axis.
         bc: a condition for all walls, or a dictionary such as `{"left": 1, "y": "periodic"}`. A
             condition is a field of values, a `Neumann`, a `Robin`, `"neumann"` or `"periodic"`.
         fix: pairs `(region, value)`, where the value holds on the region's outer faces.
@@ -51,21 +54,27 @@ def poisson(
         export: whether to keep the matrix and the right-hand side, as `Solution.system`.
         callback: called with the field after each step.
     """
-    f, conductivity, c = field(source, "the source"), field(k, "k"), field(shift, "the shift")
+    settings = native_options(options)
     along = [_optional(kx, "kx"), _optional(ky, "ky"), _optional(kz, "kz")]
+    if is_masked(k):
+        if any(own is not None for own in along):
+            raise ValueError(
+                "k has a mask, but kx, ky or kz would conduct through it; "
+                "give each of them 0 in the solid instead"
+            )
+        k = filled(k, 0, "k")
+    f, conductivity, c = field(source, "the source"), field(k, "k"), field(shift, "the shift")
     fixed, pinned, guess = regions(fix, "fix"), regions(pin, "pin"), _optional(x0, "the guess")
     box = geometry(grid, domain, chain([conductivity, f, c], along, *fixed, *pinned, [guess]))
     problem = Problem(box, f, conductivity, along, c, conditions(bc), fixed, pinned)
 
     watch = None if callback is None else lambda u: callback(u.reshape(box.cells[::-1]))
-    native, report, arrays = _native.poisson(
-        problem, guess, export, _native.Options(**options), watch
-    )
+    native, outcome, arrays = _native.poisson(problem, guess, export, settings, watch)
     system = None
     if arrays is not None:
         values, columns, offsets, b = arrays
         system = sparse.csr_array((values, columns, offsets), shape=(len(b), len(b))), b
-    solution = Solution(native, Report(**report), system)
+    solution = Solution(native, Report(**outcome.fields()), system)
     ensure_solved(solution.u, solution.report)
     return solution
 

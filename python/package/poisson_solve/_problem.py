@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ._fields import Field, Geometry, NativeField, field
-from ._walls import NativeCondition
+from ._walls import Condition
 
 Regions = Sequence[tuple[Field, Field]]
 NativeRegions = list[tuple[NativeField, NativeField]]
@@ -16,7 +16,7 @@ class Problem(NamedTuple):
     k: NativeField
     k_along: list[NativeField | None]
     shift: NativeField
-    walls: list[NativeCondition]
+    walls: list[tuple[str, Condition]]
     fix: NativeRegions
     pin: NativeRegions
 

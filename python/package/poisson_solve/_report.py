@@ -18,7 +18,7 @@ class Report:
     """The preconditioned matrix's condition number, estimated from below."""
     preconditioner: str
     removed_source: float
-    """The total size of the net sources that were taken out of unanchored regions."""
+    """The total size of the net sources that were taken out of floating components."""
     history: list[float] = field(repr=False)
     """The relative residual at the start and after each step."""
     seconds: list[float] = field(repr=False)
@@ -33,11 +33,8 @@ class Result:
 
     x: Floats
     reports: tuple[Report, ...]
-
-    @property
-    def report(self) -> Report:
-        """The report; of several, the one with the most iterations."""
-        return max(self.reports, key=lambda report: report.iterations)
+    report: Report
+    """Of several, the worst of each figure, with the longest history."""
 
     @property
     def history(self) -> list[float]:
@@ -63,3 +60,4 @@ class Summary:
     fixed_rows: int
     """The rows that are solved directly: fixed values and empty rows."""
     unanchored_regions: int
+    """The floating components, on which a constant is a null vector."""

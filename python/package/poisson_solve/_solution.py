@@ -8,8 +8,9 @@ from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from . import _native
-from ._arrays import Floats
+from ._arrays import Floats, floats
 from ._fields import Field, field
+from ._keywords import axis_name
 from ._report import Report
 
 
@@ -62,14 +63,15 @@ class Solution:
 
     def flux(self, axis: Literal["x", "y", "z"]) -> Floats:
         """`-k grad u` on the faces across `axis`, along which it has one more entry than `u`."""
-        return self._native.flux(axis)
+        return self._native.flux(axis_name(axis))
 
     def probe(self, *point: float) -> float:
         """`u` at `x, y` or `x, y, z`, interpolated linearly and with the walls' conditions."""
-        return self._native.probe(point)
+        at = floats(point, "the point")
+        return self._native.probe(at.ravel().tolist())
 
     def error(self, exact: Field) -> Deviation:
-        """The distance from `exact`, up to a constant on each unanchored region."""
+        """The distance from `exact`, up to a constant on each floating component."""
         return Deviation(*self._native.error(field(exact, "the exact solution")))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

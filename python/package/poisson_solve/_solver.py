@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, Self, Unpack
+from functools import reduce
+from typing import Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from scipy.sparse.linalg import LinearOperator
 from . import _native
 from ._arrays import Floats, Matrix, columns, csr, vector
 from ._errors import ensure_solved
+from ._keywords import check_names, native_options
 from ._options import Callback, Options, Tolerance
 from ._report import Report, Result, Summary
 
@@ -31,14 +33,14 @@ def solve(
     """
     if np.ndim(b) > 1:
         return Solver(A, **options).solve(b, x0, callback=callback)
-    matrix, chosen = csr(A), _native.Options(**options)
+    matrix, chosen = csr(A), native_options(options)
     return _solve_columns(
         lambda side, x: _native.solve(matrix, side, x, chosen, callback), matrix.shape[0], b, x0
     )
 
 
 def _solve_columns(
-    improve: Callable[[Floats, Floats], dict[str, Any]],
+    improve: Callable[[Floats, Floats], _native.Outcome],
     rows: int,
     b: ArrayLike,
     x0: ArrayLike | None,
@@ -47,16 +49,18 @@ def _solve_columns(
     guesses = np.zeros(sides.shape) if x0 is None else columns(x0, "the guess", rows).copy()
     if len(guesses) != len(sides):
         raise ValueError(f"there are {len(guesses)} guesses for {len(sides)} right-hand sides")
-    x, reports = guesses.T.reshape(np.shape(b)), []
+    x, outcomes, reports = guesses.T.reshape(np.shape(b)), [], []
     for column, (side, guess) in enumerate(zip(sides, guesses, strict=True)):
         try:
-            reports.append(Report(**improve(side, guess)))
+            outcomes.append(improve(side, guess))
+            reports.append(Report(**outcomes[-1].fields()))
             ensure_solved(x, reports[-1])
         except Exception as error:
             if len(sides) > 1:
                 error.add_note(f"in column {column} (from 0) of the right-hand side")
             raise
-    return Result(x, tuple(reports))
+    worst = reduce(_native.Outcome.worst, outcomes)
+    return Result(x, tuple(reports), Report(**worst.fields()) if reports[1:] else reports[0])
 
 
 class Solver:
@@ -68,7 +72,7 @@ class Solver:
 
     def __init__(self, A: Matrix, **options: Unpack[Options]) -> None:
         matrix = csr(A)
-        self._native = _native.Solver(matrix, _native.Options(**options))
+        self._native = _native.Solver(matrix, native_options(options))
         self._options = options
         self._rows = matrix.shape[0]
         self._turn = threading.RLock()
@@ -93,10 +97,8 @@ class Solver:
         **tolerance: Unpack[Tolerance],
     ) -> Result:
         """Solves as `solve` does. `rtol`, `atol` and `maxiter` hold for this call only."""
-        if fixed := tolerance.keys() - Tolerance.__optional_keys__:
-            raise TypeError(f"a solve takes rtol, atol and maxiter, but not {min(fixed)}")
-        chosen: dict[str, Any] = {**self._options, **tolerance}
-        options = _native.Options(**chosen)
+        check_names(tolerance, Tolerance.__annotations__)
+        options = native_options({**self._options, **tolerance})
         with self._turn:
             return _solve_columns(
                 lambda side, x: self._native.solve(side, x, options, callback), self._rows, b, x0
@@ -114,10 +116,10 @@ class Solver:
 
     def copy(self) -> Self:
         """A solver that shares this one's set-up, and can solve at the same time."""
-        twin = object.__new__(type(self))
+        clone = object.__new__(type(self))
         with self._turn:
-            vars(twin).update(vars(self), _native=self._native.copy(), _turn=threading.RLock())
-        return twin
+            vars(clone).update(vars(self), _native=self._native.copy(), _turn=threading.RLock())
+        return clone
 
     __copy__ = copy
 

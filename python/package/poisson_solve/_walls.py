@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ._fields import Field, NativeField, field
+from ._fields import Field, field
 
 
 @dataclass(frozen=True)
@@ -23,26 +23,20 @@ class Robin:
 
 Condition = Field | Neumann | Robin
 Conditions = Condition | Mapping[str, Condition]
-NativeCondition = tuple[str, str, list[NativeField]]
 
 
-def conditions(bc: Conditions) -> list[NativeCondition]:
-    """The walls' names, the kind of condition and its fields, for each entry of `bc`."""
+def conditions(bc: Conditions) -> list[tuple[str, Condition]]:
+    """The walls' names and their condition, with its arrays converted, for each entry of `bc`."""
     entries = bc.items() if isinstance(bc, Mapping) else [("all", bc)]
-    native = []
-    for walls, condition in entries:
-        kind, parts = _split(condition)
-        native.append((walls, kind, [field(part, f"the condition on {walls}") for part in parts]))
-    return native
+    return [(walls, _converted(walls, condition)) for walls, condition in entries]
 
 
-def _split(condition: Condition) -> tuple[str, list[Field]]:
+def _converted(walls: object, condition: Condition) -> Condition:
+    if not isinstance(walls, str):
+        raise TypeError(f'bc names walls by strings such as "left" or "left,top", not {walls!r}')
+    name = f"the condition on {walls}"
     if isinstance(condition, Neumann):
-        return "neumann", [condition.inflow]
+        return Neumann(field(condition.inflow, name))
     if isinstance(condition, Robin):
-        return "robin", [condition.transfer, condition.ambient]
-    if isinstance(condition, str):
-        kind, *parts = condition.strip().split(":")
-        if kind in ("neumann", "robin", "periodic", "dirichlet"):
-            return kind, [*parts]
-    return "value", [condition]
+        return Robin(field(condition.transfer, name), field(condition.ambient, name))
+    return field(condition, name)

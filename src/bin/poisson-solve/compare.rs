@@ -6,18 +6,19 @@ use std::time::Instant;
 
 use clap::Args;
 use poisson_solve::cg::Sample;
+use poisson_solve::frontend::report_fields;
 use poisson_solve::kernel::Buffer;
 use poisson_solve::plot::{Lines, Panels, Scale, Series};
 use poisson_solve::{Error, Options, Precond, Progress, Report, Result, Solver, Status, Storage};
 use serde_json::{Value, json};
 
 use crate::args::{Common, ProblemArguments, Stopping, not_negative};
-use crate::bench::{PRECONDITIONERS, columns, deadline, method_name};
+use crate::bench::{PRECONDITIONERS, deadline, method_name};
+use crate::gallery::Gallery;
 use crate::job::Job;
-use crate::print::{self, Table, count, duration};
+use crate::print::{self, Table, columns, count, duration};
 use crate::progress::Bar;
 use crate::ranks::Ranks;
-use crate::solve::Gallery;
 
 /// A method runs again until it has had this many runs or this many seconds.
 const MOST_RUNS: usize = 5;
@@ -187,16 +188,13 @@ impl Run {
     }
 
     fn json(&self) -> Value {
-        json!({
-            "method": self.method.name,
-            "preconditioner": self.method.options.precond.to_string(),
-            "storage": self.method.options.storage.to_string(),
-            "status": self.status(),
-            "iterations": self.report.iterations,
-            "relative_residual": self.report.relative_residual,
-            "condition_estimate": self.report.condition_estimate,
-            "seconds": {"setup": self.setup, "solve": self.solve, "total": self.total()},
-        })
+        let mut row = print::object(report_fields(&self.report));
+        row["status"] = json!(self.status());
+        row["method"] = json!(self.method.name);
+        row["preconditioner"] = json!(self.method.options.precond.to_string());
+        row["storage"] = json!(self.method.options.storage.to_string());
+        row["seconds"] = json!({"setup": self.setup, "solve": self.solve, "total": self.total()});
+        row
     }
 
     /// The residuals from iteration `first` on, against `x(iteration, sample)`.

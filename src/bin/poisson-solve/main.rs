@@ -1,9 +1,20 @@
 //! The `poisson-solve` program.
+//!
+//! Each module imports only from those in later lines:
+//!
+//! - `command`: the grammar of the whole command line, and which command runs
+//! - `solve`, `compare`, `effective`, then `bench`: the commands
+//! - `job`: a problem, read from the flags and their files
+//! - `args`: the flags that commands share
+//! - `ranks`, then `failure`, `gallery`, `progress` and `print`
 
 mod args;
 mod bench;
+mod command;
 mod compare;
 mod effective;
+mod failure;
+mod gallery;
 mod job;
 mod print;
 mod progress;
@@ -12,51 +23,31 @@ mod solve;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use poisson_solve::{Error, Result};
+use clap::Parser;
+use poisson_solve::kernel::Allocator;
 
-use crate::args::{Arguments, Command};
+use crate::command::Arguments;
+use crate::failure::Failure;
 use crate::ranks::Ranks;
 
-fn main() -> ExitCode {
-    let ranks = Ranks::start();
-    let arguments = match Arguments::try_parse() {
-        Ok(arguments) => arguments,
-        Err(error) => {
-            if ranks.is_first() {
-                // A closed pipe leaves nobody to tell.
-                let _ = error.print();
-            }
-            return ExitCode::from(error.exit_code() as u8);
-        }
-    };
-    let Err(error) = run(arguments, &ranks) else { return ExitCode::SUCCESS };
-    // mpirun ends all the ranks when one fails, which must not happen before the first has spoken.
-    if !ranks.is_first() {
-        return ExitCode::SUCCESS;
-    }
-    print::error(&error);
-    ExitCode::from(if matches!(error, Error::NotSolved(_)) { 1 } else { 2 })
-}
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator { exhausted: failure::out_of_memory };
 
-fn run(Arguments { command, solve, common }: Arguments, ranks: &Ranks) -> Result<()> {
-    ranks.check(command.as_ref())?;
-    // This thread joins the pool, so that no loop pays to enter it from outside.
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(common.threads.map_or(ranks.default_threads(), usize::from));
-    let started = pool.use_current_thread().build_global();
-    ranks.agree(started.map_err(|cause| {
-        Error::TooLarge(format!("cannot start the threads ({cause}); lower --threads"))
-    }))?;
-    match command {
-        None => solve::run(&solve, &common, ranks),
-        Some(Command::Compare(arguments)) => compare::run(&arguments, &common, ranks),
-        Some(Command::Bench(benchmark)) => bench::run(&benchmark, &common),
-        Some(Command::Effective(arguments)) => effective::run(&arguments, &common),
-        Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "poisson-solve", &mut script);
-            print::text(&String::from_utf8_lossy(&script))
+fn main() -> ExitCode {
+    // Looked for before parsing, because it decides who reports a mistake in the other flags.
+    let is_alone = std::env::args_os().any(|word| word == "--no-mpi");
+    let ranks = if is_alone { Ranks::ALONE } else { Ranks::start() };
+    match Arguments::try_parse() {
+        Ok(arguments) => {
+            let own = command::run(arguments, &ranks).err().map(Failure::from);
+            let Some(failure) = ranks.first_failure(own) else { return ExitCode::SUCCESS };
+            ranks.on_first(|| failure.print());
+            failure.code.into()
+        }
+        Err(error) => {
+            // A closed pipe leaves nobody to tell.
+            ranks.on_first(|| drop(error.print()));
+            ExitCode::from(error.exit_code() as u8)
         }
     }
 }

@@ -3,8 +3,10 @@
 use std::fmt::{Display, Write as _};
 use std::io::{ErrorKind, Write};
 
+use poisson_solve::frontend::{Fields, Value};
 use poisson_solve::{Error, Result};
 use serde::Serialize;
+use serde_json::json;
 
 /// Writes to standard output. A reader that has gone, as `head` does, is no error.
 pub fn text(text: &str) -> Result<()> {
@@ -20,8 +22,22 @@ pub fn json(report: &impl Serialize) -> Result<()> {
     text(&(serde_json::to_string(report).map_err(std::io::Error::from)? + "\n"))
 }
 
-pub fn error(error: &Error) {
-    let _ = writeln!(std::io::stderr(), "error: {error}");
+/// A report's fields as a JSON object, in which NaN is `null`.
+pub fn object(fields: Fields) -> serde_json::Value {
+    let entry = |(key, value)| match value {
+        Value::Text(text) => (key, json!(text)),
+        Value::Count(count) => (key, json!(count)),
+        Value::Number(number) => (key, json!(number)),
+    };
+    fields.into_iter().map(entry).collect()
+}
+
+/// Texts, each with its label.
+pub type Lines = Vec<(&'static str, String)>;
+
+/// Labelled lines as a JSON list.
+pub fn lines(lines: &Lines) -> serde_json::Value {
+    lines.iter().map(|(label, text)| format!("{label}: {text}")).collect()
 }
 
 /// Labelled lines.
@@ -36,6 +52,31 @@ impl Table {
     pub fn print(&self) -> Result<()> {
         text(&self.0)
     }
+}
+
+/// A table with a heading over each column.
+///
+/// Sets the first `text_columns` flush left, and the rest, which hold numbers, flush right.
+pub fn columns<const N: usize>(
+    headings: [&str; N],
+    text_columns: usize,
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let lines: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        lines.iter().map(|line| line[column].chars().count()).fold(0, usize::max)
+    });
+    let set = |line: &[String; N]| {
+        let cells = line.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
+            if column < text_columns {
+                format!("{cell:<width$}")
+            } else {
+                format!("{cell:>width$}")
+            }
+        });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+    };
+    lines.iter().map(set).collect()
 }
 
 /// Seven significant digits, with an exponent only where that is shorter.

@@ -1,4 +1,4 @@
-//! The processes that `mpirun` started. Usually there is one, and nothing here does anything.
+//! The processes that share one problem. Usually there is one, and nothing here does anything.
 
 use ndarray::{CowArray, IxDyn};
 #[cfg(feature = "mpi")]
@@ -6,44 +6,36 @@ use poisson_solve::distributed::World;
 use poisson_solve::io::Output;
 use poisson_solve::{Error, Problem, Result, Solution};
 
-use crate::args::{Command, OutputArguments};
+use crate::failure::Failure;
 
-/// Where Open MPI and MPICH leave the number of ranks and each one's own.
-const LAUNCHERS: [[&str; 2]; 2] =
-    [["OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"], ["PMI_SIZE", "PMI_RANK"]];
+/// Where Open MPI and MPICH leave the number of ranks.
+const RANK_COUNTS: [&str; 2] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"];
 
-pub struct Ranks {
-    count: usize,
-    rank: usize,
-    world: Option<World>,
-}
+/// Only MPI itself says which rank this is. A launcher's variables are also inherited by programs
+/// that a rank starts, and each of those has a case of its own.
+pub struct Ranks(Option<World>);
 
 impl Ranks {
+    pub const ALONE: Self = Self(None);
+
+    /// Starting MPI takes longer than most solves, so a run with no launcher goes without.
     pub fn start() -> Self {
-        let number = |name| std::env::var(name).ok()?.parse().ok();
-        let launched = LAUNCHERS.iter().find_map(|[count, rank]| number(count).zip(number(rank)));
-        // Starting MPI takes longer than most solves, so a plain run goes without.
-        let is_shared =
-            launched.map_or(std::env::var_os("PMIX_RANK").is_some(), |(count, _)| count > 1);
-        let world = if is_shared { World::join() } else { None };
-        let (count, rank) = world
-            .as_ref()
-            .map(|world| (world.ranks(), world.rank()))
-            .or(launched)
-            .unwrap_or((1, 0));
-        Self { count, rank, world }
+        let count = RANK_COUNTS.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
+        let is_launched =
+            count.map_or(std::env::var_os("PMIX_RANK").is_some(), |count: usize| count > 1);
+        Self(is_launched.then(World::join).flatten())
     }
 
     fn shared(&self) -> Option<&World> {
-        self.world.as_ref().filter(|_| self.count > 1)
+        self.0.as_ref().filter(|world| world.ranks() > 1)
     }
 
     pub fn count(&self) -> usize {
-        self.count
+        self.shared().map_or(1, World::ranks)
     }
 
     pub fn is_first(&self) -> bool {
-        self.rank == 0
+        self.shared().is_none_or(|world| world.rank() == 0)
     }
 
     /// This rank's share of the cores; 0 leaves it to rayon.
@@ -52,36 +44,40 @@ impl Ranks {
         self.shared().map_or(0, |world| (cores() / world.ranks_here()).max(1))
     }
 
-    pub fn check(&self, command: Option<&Command>) -> Result<()> {
-        match (self.count, command) {
-            (0 | 1, _) => Ok(()),
-            (count, _) if self.world.is_none() => Err(Error::Invalid(format!(
-                "this build has no MPI, so each of the {count} ranks would solve the whole problem; build it with \
-                 --features mpi, or run it without mpirun"
+    /// Refuses `what` if there are several ranks.
+    pub fn require_one(&self, what: &str) -> Result<()> {
+        match self.count() {
+            1 => Ok(()),
+            _ => Err(Error::Invalid(format!(
+                "{what} does not run on several ranks; use one process, or give each rank its \
+                 own case and --no-mpi"
             ))),
-            (_, None) => Ok(()),
-            (_, Some(_)) => refuse("a subcommand (compare, bench, effective)"),
         }
-    }
-
-    pub fn check_outputs(&self, wanted: &OutputArguments) -> Result<()> {
-        let is_npy = |path: &std::path::PathBuf| {
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
-        };
-        let unshared = [
-            ("--flux", wanted.flux.is_some()),
-            ("--export-matrix", wanted.export_matrix.is_some()),
-            ("--export-rhs", wanted.export_rhs.is_some()),
-            ("-o in a format other than .npy", !wanted.output.iter().all(is_npy)),
-        ];
-        unshared
-            .iter()
-            .find(|(_, is_wanted)| *is_wanted && self.count > 1)
-            .map_or(Ok(()), |(what, _)| refuse(what))
     }
 
     pub fn agree<T>(&self, own: Result<T>) -> Result<T> {
         if let Some(world) = self.shared() { world.agree(own) } else { own }
+    }
+
+    /// The failure of the lowest rank that has one, so that all exit with the same status.
+    pub fn first_failure(&self, own: Option<Failure>) -> Option<Failure> {
+        let Some(world) = self.shared() else { return own };
+        let own = own.map(|own| [&[own.code], own.message.as_bytes()].concat());
+        world.gather(&own.unwrap_or_default()).iter().find_map(|bytes| {
+            let (&code, message) = bytes.split_first()?;
+            Some(Failure { code, message: String::from_utf8_lossy(message).into_owned() })
+        })
+    }
+
+    /// Runs `speak` on the first rank while the others wait, because the launcher kills them all
+    /// as soon as one exits with a failure.
+    pub fn on_first(&self, speak: impl FnOnce()) {
+        if self.is_first() {
+            speak();
+        }
+        if let Some(world) = self.shared() {
+            world.gather(&[]);
+        }
     }
 
     pub fn share<'a>(&self, problem: Problem<'a>) -> Problem<'a> {
@@ -94,20 +90,17 @@ impl Ranks {
             .map_or_else(|| solution.values().into(), |world| world.overview(solution).into())
     }
 
-    pub fn write_field(&self, output: &Output, solution: &Solution) -> Result<()> {
-        match self.shared() {
-            Some(world) => world.write_npy(output.path(), solution),
-            None => output.write_field(
-                solution.values(),
-                solution.grid().origin(),
-                solution.grid().spacing(),
-            ),
-        }
+    /// Writes the solution to each of `outputs`, of which there are `count` on the first rank and
+    /// none on the others.
+    pub fn write_field(&self, outputs: &[Output], count: usize, solution: &Solution) -> Result<()> {
+        let (grid, values) = (solution.grid(), solution.values());
+        (0..count).try_for_each(|at| match self.shared() {
+            Some(world) => {
+                world.write_npy(outputs.get(at).map_or("".as_ref(), Output::path), solution)
+            }
+            None => outputs[at].write_field(values.view(), grid.origin(), grid.spacing()),
+        })
     }
-}
-
-fn refuse(what: &str) -> Result<()> {
-    Err(Error::Invalid(format!("{what} does not run on several ranks; use one process")))
 }
 
 /// A build without MPI has no world to join, so none of these can be called.
@@ -122,6 +115,7 @@ impl World {
     fn ranks(&self) -> usize { match *self {} }
     fn ranks_here(&self) -> usize { match *self {} }
     fn agree<T>(&self, _: Result<T>) -> Result<T> { match *self {} }
+    fn gather(&self, _: &[u8]) -> Vec<Vec<u8>> { match *self {} }
     fn share<'a>(&self, _: Problem<'a>) -> Problem<'a> { match *self {} }
     fn overview(&self, _: &Solution) -> ndarray::ArrayD<f64> { match *self {} }
     fn write_npy(&self, _: &std::path::Path, _: &Solution) -> Result<()> { match *self {} }

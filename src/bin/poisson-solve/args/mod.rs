@@ -1,4 +1,4 @@
-//! The command line.
+//! The flags that the commands share.
 
 mod problem;
 mod values;
@@ -6,57 +6,11 @@ mod values;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::{Args, value_parser};
 use poisson_solve::{Options, Precond, Storage, Tolerance};
 
 pub use self::problem::{GridArguments, ProblemArguments};
-pub use self::values::{Cells, Domain, FieldText, Kind, List, not_negative};
-
-const EXAMPLES: &str = "\
-Values:
-  F        a number, an expression in x, y, z such as '2*pi^2*sin(pi*x)', or a file
-           (.npy, text table, .png, .tif) indexed [y, x] or [z, y, x]
-  REGION   an F that is not zero inside, such as 'x^2+y^2<0.25'
-  WALLS    a comma list of xmin xmax ymin ymax zmin zmax, left right bottom top, x y z, or all
-  KIND     F (a fixed value), neumann[:INFLOW], robin:H:AMBIENT, or periodic
-
-Examples:
-  poisson-solve --grid 1000 --plots plots
-  poisson-solve --grid 200 --source 1 --bc left=neumann --probe 0,0.5 -o u.npy
-  poisson-solve --grid 400 --domain -1:1,-1:1 --fix 'x^2+y^2<0.1' 1 -o coax.vti
-  poisson-solve --matrix A.mtx --rhs b.mtx -o x.mtx
-  poisson-solve effective rock.tif --phase 0=0 --phase 255=1
-
-Exit status: 0 solved, 1 not solved, 2 bad input or no solution exists.";
-
-/// Solves -div(k grad u) + c u = f on a 2D or 3D grid, or any sparse symmetric positive definite
-/// system, by conjugate gradients with multigrid.
-#[derive(Parser)]
-#[command(version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
-pub struct Arguments {
-    #[command(subcommand)]
-    pub command: Option<Command>,
-    #[command(flatten)]
-    pub solve: SolveArguments,
-    #[command(flatten)]
-    pub common: Common,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Solve one problem under each preconditioner that applies
-    Compare(Box<crate::compare::Arguments>),
-    /// Time the kernels or the solver on this machine
-    #[command(subcommand)]
-    Bench(crate::bench::Benchmark),
-    /// Effective conductivity of a field or a labelled image
-    Effective(crate::effective::Arguments),
-    /// Print a script that completes the flags in a shell
-    Completions {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
-}
+pub use self::values::{Cells, Domain, FieldText, List, not_negative};
 
 #[derive(Args)]
 #[command(next_help_heading = "General")]
@@ -67,6 +21,9 @@ pub struct Common {
     /// Print the report as one JSON object
     #[arg(long, global = true)]
     pub json: bool,
+    /// Solve this case alone, even under mpirun or srun; a build without MPI always does
+    #[arg(long, global = true)]
+    no_mpi: bool,
 }
 
 #[derive(Args)]

@@ -27,7 +27,7 @@ pub struct ProblemArguments {
     /// Start from this solution [default: zero]
     #[arg(long, value_name = "FILE", help_heading = "Solver")]
     pub guess: Option<PathBuf>,
-    /// Subtract each unanchored region's net source instead of refusing it
+    /// Subtract each floating component's net source instead of refusing it
     #[arg(long, help_heading = "Solver")]
     pub balance: bool,
 }

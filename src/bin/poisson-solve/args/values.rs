@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use poisson_solve::Wall;
+use poisson_solve::Error;
+use poisson_solve::frontend::{WallCondition, Walls, looks_like_file};
 use poisson_solve::io::{Expression, is_array_file};
 
 pub fn not_negative(text: &str) -> Result<f64, String> {
@@ -79,15 +80,17 @@ pub enum FieldText {
 }
 
 impl FromStr for FieldText {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let path = Path::new(text);
         match Expression::parse(text) {
             Ok(expression) => Ok(Self::Expression(text.to_owned(), expression)),
-            Err(_) if is_array_file(text.as_ref()) || Path::new(text).is_file() => {
+            // The reader lists the formats if it knows none with this extension.
+            Err(_) if is_array_file(path) || path.is_file() || looks_like_file(text) => {
                 Ok(Self::File(text.into()))
             }
-            Err(error) => Err(error.to_string()),
+            Err(error) => Err(error),
         }
     }
 }
@@ -104,50 +107,17 @@ impl fmt::Display for FieldText {
 /// `WALLS=KIND`.
 #[derive(Clone)]
 pub struct Condition {
-    /// `None` stands for all that the grid has.
-    pub walls: Option<Vec<Wall>>,
-    pub kind: Kind,
-}
-
-#[derive(Clone)]
-pub enum Kind {
-    Value(FieldText),
-    Inflow(FieldText),
-    Robin(FieldText, FieldText),
-    Periodic,
+    pub walls: Walls,
+    pub kind: WallCondition<FieldText>,
 }
 
 impl FromStr for Condition {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (walls, kind) =
-            text.split_once('=').ok_or("write WALLS=KIND, as in left=1 or top,bottom=neumann")?;
-        let walls = (walls.trim() != "all")
-            .then(|| Wall::parse_list(walls))
-            .transpose()
-            .map_err(|error| error.to_string())?;
-        let kind = match kind.trim().splitn(3, ':').collect::<Vec<_>>()[..] {
-            ["periodic"] => Kind::Periodic,
-            ["neumann"] => Kind::Inflow("0".parse()?),
-            ["neumann", inflow] => Kind::Inflow(inflow.parse()?),
-            ["robin", transfer, ambient] => Kind::Robin(transfer.parse()?, ambient.parse()?),
-            ["robin" | "neumann" | "periodic" | "dirichlet", ..] => {
-                return Err("the kinds are F (a fixed value), neumann, neumann:INFLOW, robin:H:AMBIENT and periodic".into());
-            }
-            _ => Kind::Value(kind.parse()?),
-        };
-        Ok(Self { walls, kind })
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Value(value) => value.fmt(formatter),
-            Self::Inflow(inflow) => write!(formatter, "neumann:{inflow}"),
-            Self::Robin(transfer, ambient) => write!(formatter, "robin:{transfer}:{ambient}"),
-            Self::Periodic => formatter.write_str("periodic"),
-        }
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (walls, kind) = text.split_once('=').ok_or_else(|| {
+            Error::Invalid("write WALLS=KIND, as in left=1 or top,bottom=neumann".into())
+        })?;
+        Ok(Self { walls: walls.parse()?, kind: WallCondition::parse(kind, str::parse)? })
     }
 }

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::stopwatch::Time;
 use crate::args::{Common, not_negative};
+use crate::gallery::Gallery;
 use crate::print::{self, count};
 use crate::progress::Bar;
-use crate::solve::Gallery;
 
 #[derive(Args)]
 pub struct Settings {

@@ -1,7 +1,6 @@
 //! The `bench` command: timings on this machine, against size and threads.
 
 mod bandwidth;
-mod columns;
 mod harness;
 mod row;
 mod solve;
@@ -13,7 +12,6 @@ mod summands;
 use clap::Subcommand;
 use poisson_solve::Result;
 
-pub use self::columns::columns;
 pub use self::solve::{PRECONDITIONERS, deadline, method_name};
 use crate::args::Common;
 

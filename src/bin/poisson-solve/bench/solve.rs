@@ -10,12 +10,11 @@ use poisson_solve::{Error, Grid, Options, Precond, Result, Status};
 use serde::Serialize;
 use serde_json::json;
 
-use super::columns;
 use super::harness::{Harness, Settings};
 use super::row::{self, groups, timed_series};
 use super::stopwatch::Time;
 use crate::args::{Cells, Common, not_negative};
-use crate::print::duration;
+use crate::print::{columns, duration};
 
 pub const PRECONDITIONERS: [Precond; 5] =
     [Precond::None, Precond::Jacobi, Precond::Mg, Precond::Amg, Precond::Fft];

@@ -17,11 +17,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
+use super::bandwidth;
 use super::harness::{Harness, Settings};
 use super::row::{self, groups, nanoseconds_each, timed_series};
-use super::{bandwidth, columns};
 use crate::args::{Cells, Common};
-use crate::print::duration;
+use crate::print::{columns, duration};
 
 #[derive(Args)]
 pub struct Arguments {

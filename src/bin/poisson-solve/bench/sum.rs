@@ -6,12 +6,11 @@ use poisson_solve::{Result, kernel};
 use serde::Serialize;
 use serde_json::json;
 
-use super::columns;
 use super::harness::{Harness, Settings};
 use super::row::{self, groups, nanoseconds_each, timed_series};
 use super::summands::{ONE, Summands};
 use crate::args::Common;
-use crate::print::duration;
+use crate::print::{columns, duration};
 
 const PAIRWISE_LEAF: usize = 128;
 

@@ -3,16 +3,20 @@
 use std::path::Path;
 
 use ndarray::ArrayD;
-use poisson_solve::io::{is_picture, npy_shape, read_array, read_npy_layers};
+use poisson_solve::io::{is_picture, npy_shape, read_field, read_npy_layers};
 use poisson_solve::{Error, Field, Grid, Result};
 
+use super::extent::{Extent, grid_of};
 use crate::args::FieldText;
 
+#[derive(Default)]
 pub struct FieldReader {
     /// Whether other ranks share the problem, so that none may read a whole file.
     pub is_shared: bool,
     /// The grid, once a flag or a file has given it.
     pub grid: Option<Grid>,
+    /// What the files have stated about the box.
+    pub extent: Extent,
     /// The brightest level that a picture can have, if one was read as a field of values.
     pub grey_levels: Option<f64>,
     /// An expression in `z`, which a 2D grid must refuse.
@@ -48,7 +52,9 @@ impl FieldReader {
             self.learn_shape(&shape, &path)?;
             return Ok(Field::from_layers(shape, move |layers| read_npy_layers(&path, layers)));
         }
-        let mut values = read_array(path)?;
+        let file = read_field(path)?;
+        self.extent.note(&file, path);
+        let mut values = file.values;
         self.learn_shape(values.shape(), path)?;
         if is_picture(path) {
             let brightest = values.fold(0.0, |brightest, &level| level.max(brightest));
@@ -62,11 +68,7 @@ impl FieldReader {
 
     fn learn_shape(&mut self, shape: &[usize], path: &Path) -> Result<()> {
         if self.grid.is_none() {
-            let mut cells: Vec<usize> = shape.iter().rev().copied().collect();
-            cells.resize(cells.len().max(2), 1);
-            let grid = Grid::new(cells);
-            grid.check().map_err(|error| error.in_file(path))?;
-            self.grid = Some(grid);
+            self.grid = Some(grid_of(shape, path)?);
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! A grid problem from the flags.
 
 use poisson_solve::poisson::Case;
-use poisson_solve::{Axis, Boundary, Error, Field, Grid, Problem, Result};
+use poisson_solve::{Axis, Error, Field, Grid, Problem, Result};
 
 use super::fields::FieldReader;
-use crate::args::{FieldText, GridArguments, Kind, ProblemArguments};
-use crate::print::number;
+use crate::args::{FieldText, GridArguments, ProblemArguments};
+use crate::print::{Lines, number};
 use crate::ranks::Ranks;
 
 pub struct GridJob {
@@ -13,7 +13,7 @@ pub struct GridJob {
     pub guess: Option<Field<'static>>,
     pub case: Option<Case>,
     /// How the input was understood, as labelled lines.
-    pub description: Vec<(&'static str, String)>,
+    pub description: Lines,
     /// The brightest level of the picture that the solution continues, if it does.
     pub grey_levels: Option<f64>,
     fields: FieldReader,
@@ -23,16 +23,15 @@ impl GridJob {
     pub fn read(arguments: &ProblemArguments, ranks: &Ranks) -> Result<Self> {
         let flags = &arguments.grid;
         let grid = flags.grid.as_ref().map(|cells| Grid::new(cells.0.clone()));
-        let mut fields =
-            FieldReader { is_shared: ranks.count() > 1, grid, grey_levels: None, in_z: None };
-        let (case, mut grey_levels) = (flags.built_in(), None);
+        let mut fields = FieldReader { is_shared: ranks.count() > 1, grid, ..Default::default() };
+        let (case, mut grey_levels, mut notes) = (flags.built_in(), None, Vec::new());
         let problem = match (case, fields.grid.clone()) {
             (Some(case), Some(grid)) => case.problem(grid),
-            _ => own_problem(flags, &mut fields, &mut grey_levels)?,
+            _ => own_problem(flags, &mut fields, &mut grey_levels, &mut notes)?,
         };
         problem.grid().check()?;
         let guess = arguments.guess.as_ref().map(|path| fields.file(path, false)).transpose()?;
-        let description = describe(flags, problem.grid());
+        let description = describe(flags, problem.grid(), notes);
         let job =
             Self { problem: ranks.share(problem), guess, case, description, grey_levels, fields };
         job.refuse_z_in_2d().map(|()| job)
@@ -58,6 +57,7 @@ fn own_problem(
     flags: &GridArguments,
     fields: &mut FieldReader,
     grey_levels: &mut Option<f64>,
+    notes: &mut Lines,
 ) -> Result<Problem<'static>> {
     let mut read =
         |text: &Option<FieldText>| text.as_ref().map(|text| fields.field(text)).transpose();
@@ -76,10 +76,9 @@ fn own_problem(
             "there is nothing to solve; give --grid N, a field's file, or --matrix FILE".into(),
         )
     };
-    let mut grid = fields.grid.clone().ok_or_else(unsized_problem)?;
-    if let Some(domain) = &flags.domain {
-        grid = grid.over(domain.0.clone());
-    }
+    let grid = fields.grid.clone().ok_or_else(unsized_problem)?;
+    let (grid, stated) = fields.extent.place(grid, flags.domain.as_ref())?;
+    *notes = stated;
     let or = |field: Option<Field<'static>>, default: f64| field.unwrap_or(default.into());
     let mut problem =
         Problem::new(grid).source(or(source, 0.0)).conductivity(or(k, 1.0)).shift(or(shift, 0.0));
@@ -90,28 +89,24 @@ fn own_problem(
         problem = if is_pin { problem.pin(cells, value) } else { problem.fix(cells, value) };
     }
     for condition in &flags.bc {
-        let boundary = match &condition.kind {
-            Kind::Value(value) => Boundary::value(fields.field(value)?),
-            Kind::Inflow(inflow) => Boundary::inflow(fields.field(inflow)?),
-            Kind::Robin(transfer, ambient) => {
-                Boundary::robin(fields.field(transfer)?, fields.field(ambient)?)
-            }
-            Kind::Periodic => Boundary::Periodic,
-        };
-        problem = match &condition.walls {
-            Some(walls) => problem.walls(walls.iter().copied(), boundary),
-            None => problem.all_walls(boundary),
-        };
+        let boundary = condition.kind.boundary(|text| fields.field(text))?;
+        problem = condition.walls.set(problem, boundary);
     }
     Ok(problem)
 }
 
-fn describe(flags: &GridArguments, grid: &Grid) -> Vec<(&'static str, String)> {
+/// The cells and the box.
+pub fn describe_grid(grid: &Grid) -> String {
     let ranges = grid.axes().iter().zip(grid.domain());
     let ranges: Vec<_> = ranges
         .map(|(axis, range)| format!("{axis} in {}:{}", number(range.start), number(range.end)))
         .collect();
-    let mut lines = vec![("grid", format!("{grid} cells, {}", ranges.join(", ")))];
+    format!("{grid} cells, {}", ranges.join(", "))
+}
+
+fn describe(flags: &GridArguments, grid: &Grid, notes: Lines) -> Lines {
+    let mut lines = vec![("grid", describe_grid(grid))];
+    lines.extend(notes);
     if let Some(case) = flags.built_in() {
         let walls = if case == Case::Dirichlet { "u = 0 on the walls" } else { "sealed walls" };
         lines.push(("problem", format!("built in, with {walls} and a known solution")));
@@ -132,11 +127,8 @@ fn describe(flags: &GridArguments, grid: &Grid) -> Vec<(&'static str, String)> {
     if !given.is_empty() {
         lines.push(("fields", given.join(", ")));
     }
-    let condition = |wall| {
-        let last = flags
-            .bc
-            .iter()
-            .rfind(|condition| condition.walls.as_ref().is_none_or(|walls| walls.contains(wall)));
+    let condition = |&wall| {
+        let last = flags.bc.iter().rfind(|condition| condition.walls.contains(wall));
         format!("{wall}={}", last.map_or("0".into(), |condition| condition.kind.to_string()))
     };
     lines.push(("walls", grid.walls().iter().map(condition).collect::<Vec<_>>().join(" ")));

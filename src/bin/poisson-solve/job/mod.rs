@@ -1,12 +1,14 @@
 //! A problem read from the flags and their files, ready to be solved.
 
+mod extent;
 mod fields;
 mod grid;
 mod system;
 
-use poisson_solve::{Error, Result};
+use poisson_solve::Result;
 
-pub use self::grid::GridJob;
+pub use self::extent::{Extent, grid_of};
+pub use self::grid::{GridJob, describe_grid};
 pub use self::system::SystemJob;
 use crate::args::ProblemArguments;
 use crate::ranks::Ranks;
@@ -19,10 +21,10 @@ pub enum Job {
 impl Job {
     pub fn read(arguments: &ProblemArguments, ranks: &Ranks) -> Result<Self> {
         match &arguments.matrix {
-            Some(_) if ranks.count() > 1 => Err(Error::Invalid(
-                "--matrix does not run on several ranks; use one process".into(),
-            )),
-            Some(matrix) => SystemJob::read(matrix, arguments).map(Self::System),
+            Some(matrix) => {
+                ranks.require_one("--matrix")?;
+                SystemJob::read(matrix, arguments).map(Self::System)
+            }
             None => {
                 ranks.agree(GridJob::read(arguments, ranks)).map(|job| Self::Grid(Box::new(job)))
             }

@@ -8,6 +8,7 @@ use poisson_solve::kernel::Buffer;
 use poisson_solve::{Csr, Error, Result};
 
 use crate::args::ProblemArguments;
+use crate::print::Lines;
 
 pub struct SystemJob {
     pub path: PathBuf,
@@ -18,7 +19,7 @@ pub struct SystemJob {
     /// The shape of `--rhs`.
     shape: Vec<usize>,
     /// How the input was understood, as labelled lines.
-    pub description: Vec<(&'static str, String)>,
+    pub description: Lines,
 }
 
 impl SystemJob {

@@ -6,10 +6,10 @@ mod record;
 mod table;
 
 use ndarray::ArrayView1;
+use poisson_solve::frontend::Outcome;
 use poisson_solve::kernel::Buffer;
-use poisson_solve::{Error, Options, Report, Result, Solver};
+use poisson_solve::{Error, Options, Result, Solver};
 
-pub use self::figures::Gallery;
 use self::outputs::Outputs;
 use self::record::{Clock, Record};
 use crate::args::{Common, SolveArguments};
@@ -31,7 +31,7 @@ pub fn run(arguments: &SolveArguments, common: &Common, ranks: &Ranks) -> Result
         (true, false) => table::of(&record, arguments.output.verbose).print()?,
         (false, _) => {}
     }
-    record.report.solved().map(drop)
+    record.outcome.report.solved().map(drop)
 }
 
 fn solve_grid(
@@ -58,15 +58,11 @@ fn solve_grid(
     clock.seconds.setup = clock.lap();
     let report = solver
         .solve_watched(Bar::new(clock.began, ranks.is_first()).watcher(options.tolerance.rtol))?;
-    clock.end_solve(solver.summary().late_setup_seconds);
+    let outcome = Outcome::of_grid(report, &solver);
+    clock.end_solve(outcome.summary.late_setup_seconds);
 
-    let mut record = Record::new(
-        report,
-        solver.summary(),
-        [grid.cells().iter().product(), nonzeros],
-        job.description,
-        ranks,
-    );
+    let mut record =
+        Record::new(outcome, [grid.cells().iter().product(), nonzeros], job.description, ranks);
     let solution = report.status.is_solved().then(|| solver.solution());
     if let Some(solution) = solution {
         record.add_field(solution, exact, &wanted.probe)?;
@@ -79,13 +75,7 @@ fn solve_grid(
     let picture = solution
         .filter(|_| wanted.plots.is_some())
         .map(|solution| figures::solution(solution, job.grey_levels.is_some(), ranks));
-    ranks.agree(outputs.write_run(
-        &record,
-        solver.history(),
-        options.tolerance.rtol,
-        clock,
-        picture.transpose()?,
-    ))?;
+    ranks.agree(outputs.write_run(&record, options.tolerance.rtol, clock, picture.transpose()?))?;
     Ok(record)
 }
 
@@ -105,8 +95,7 @@ fn solve_system(
     let (rows, columns) = (solver.size(), job.columns());
     let mut x = job.guess.take().unwrap_or_else(|| Buffer::zeros(job.rhs.len()));
     let mut bar = Bar::new(clock.began, true);
-    let (mut reports, mut history, mut late_setup, mut removed) =
-        (Vec::new(), Vec::new(), 0.0, 0.0);
+    let mut outcomes = Vec::new();
     for column in 0..columns {
         let span = column * rows..(column + 1) * rows;
         let report = solver.solve_watched(
@@ -121,28 +110,17 @@ fn solve_system(
                 error
             }
         };
-        reports.push(report.map_err(in_column)?);
-        if solver.history().len() > history.len() {
-            history = solver.history().to_vec();
-        }
-        let summary = solver.summary();
-        (late_setup, removed) =
-            (late_setup + summary.late_setup_seconds, removed + summary.removed_source);
+        outcomes.push(Outcome::of_matrix(report.map_err(in_column)?, &solver));
     }
     drop(bar);
-    clock.end_solve(late_setup);
+    let reports: Vec<_> = outcomes.iter().map(|outcome| outcome.report).collect();
+    let outcome = outcomes.into_iter().reduce(Outcome::worst).expect("there is a right-hand side");
+    clock.end_solve(outcome.summary.late_setup_seconds);
 
-    let mut summary = solver.summary();
-    summary.removed_source = removed;
-    let mut record = Record::new(
-        worst(&reports),
-        summary,
-        [rows, job.matrix.nnz()],
-        std::mem::take(&mut job.description),
-        ranks,
-    );
+    let mut record =
+        Record::new(outcome, [rows, job.matrix.nnz()], std::mem::take(&mut job.description), ranks);
     record.add_columns(&reports);
-    if record.report.status.is_solved() {
+    if record.outcome.report.status.is_solved() {
         record.add_vector(&x);
         outputs.write_vectors(job.shaped(&x))?;
     }
@@ -156,19 +134,6 @@ fn solve_system(
         || Ok(job.matrix.clone()),
         |output| output.write_array(job.shaped(&balanced())),
     )?;
-    outputs.write_run(&record, &history, options.tolerance.rtol, clock, None)?;
+    outputs.write_run(&record, options.tolerance.rtol, clock, None)?;
     Ok(record)
-}
-
-/// The worst of each figure.
-fn worst(reports: &[Report]) -> Report {
-    reports[1..].iter().fold(reports[0], |mut worst, report| {
-        if report.status as u8 > worst.status as u8 {
-            worst.status = report.status;
-        }
-        worst.iterations = worst.iterations.max(report.iterations);
-        worst.relative_residual = worst.relative_residual.max(report.relative_residual);
-        worst.condition_estimate = worst.condition_estimate.max(report.condition_estimate);
-        worst
-    })
 }

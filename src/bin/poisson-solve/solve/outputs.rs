@@ -10,14 +10,17 @@ use poisson_solve::io::{Content, Output};
 use poisson_solve::plot::{FieldMap, Figure};
 use poisson_solve::{Csr, Error, Grid, Result, Solution};
 
-use super::figures::{self, Gallery};
+use super::figures;
 use super::record::{Clock, Record};
 use crate::args::OutputArguments;
+use crate::gallery::Gallery;
 use crate::ranks::Ranks;
 
 #[derive(Default)]
 pub struct Outputs {
+    /// Only the first rank has any, as it writes every file.
     solutions: Vec<Output>,
+    solution_count: usize,
     flux: Option<Output>,
     matrix: Option<Output>,
     rhs: Option<Output>,
@@ -32,8 +35,12 @@ impl Outputs {
         grey_levels: Option<f64>,
         ranks: &Ranks,
     ) -> Result<Self> {
-        ranks.check_outputs(wanted)?;
+        check_shared(wanted, ranks)?;
         check_distinct(wanted)?;
+        let solution_count = wanted.output.len();
+        if !ranks.is_first() {
+            return Ok(Self { solution_count, ..Self::default() });
+        }
         let content = || {
             grid.map_or(Content::Vector, |grid| Content::Field { dimensions: grid.cells().len() })
         };
@@ -45,15 +52,12 @@ impl Outputs {
                 output
             })
         };
-        let solutions = wanted.output.iter().map(solution).collect::<Result<_>>()?;
-        if !ranks.is_first() {
-            return Ok(Self { solutions, ..Self::default() });
-        }
         let create = |path: &Option<PathBuf>, content| {
             path.as_ref().map(|path| Output::create(path, content)).transpose()
         };
         Ok(Self {
-            solutions,
+            solutions: wanted.output.iter().map(solution).collect::<Result<_>>()?,
+            solution_count,
             flux: create(&wanted.flux, Content::Fluxes)?,
             matrix: create(&wanted.export_matrix, Content::Matrix)?,
             rhs: create(&wanted.export_rhs, Content::Vector)?,
@@ -63,7 +67,7 @@ impl Outputs {
     }
 
     pub fn write_field(&self, solution: &Solution, ranks: &Ranks) -> Result<()> {
-        self.solutions.iter().try_for_each(|output| ranks.write_field(output, solution))?;
+        ranks.write_field(&self.solutions, self.solution_count, solution)?;
         let Some(output) = &self.flux else { return Ok(()) };
         let along = |&axis: &poisson_solve::Axis| Ok((axis.to_string(), solution.flux(axis)?));
         let fluxes = solution.grid().axes().iter().map(along).collect::<Result<Vec<_>>>()?;
@@ -89,13 +93,13 @@ impl Outputs {
     pub fn write_run(
         &self,
         record: &Record,
-        history: &[Sample],
         rtol: f64,
         clock: &Clock,
         solution: Option<FieldMap>,
     ) -> Result<()> {
         if let Some(output) = &self.history {
             let mut text = String::from("iteration,seconds,relative_residual\n");
+            let history = &record.outcome.history;
             for (iteration, Sample { seconds, relative_residual }) in history.iter().enumerate() {
                 let _ = writeln!(text, "{iteration},{seconds},{relative_residual:e}");
             }
@@ -103,12 +107,25 @@ impl Outputs {
         }
         let Some(gallery) = &self.gallery else { return Ok(()) };
         let (convergence, timing) =
-            (figures::convergence(record, history, rtol), figures::timing(record, clock.finish()));
+            (figures::convergence(record, rtol), figures::timing(record, clock.finish()));
         let mut all: Vec<(&str, &dyn Figure)> =
             vec![("convergence", &convergence), ("timing", &timing)];
         all.extend(solution.as_ref().map(|map| ("solution", map as _)));
         gallery.save(&all)
     }
+}
+
+/// Refuses what several ranks cannot write.
+fn check_shared(wanted: &OutputArguments, ranks: &Ranks) -> Result<()> {
+    let is_npy =
+        |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("npy"));
+    let unshared = [
+        ("--flux", wanted.flux.is_some()),
+        ("--export-matrix", wanted.export_matrix.is_some()),
+        ("--export-rhs", wanted.export_rhs.is_some()),
+        ("-o in a format other than .npy", !wanted.output.iter().all(is_npy)),
+    ];
+    unshared.iter().filter(|output| output.1).try_for_each(|(what, _)| ranks.require_one(what))
 }
 
 /// Refuses a file that two outputs name, of which only the later would be left.

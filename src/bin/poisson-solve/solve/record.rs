@@ -2,12 +2,14 @@
 
 use std::time::Instant;
 
+use poisson_solve::frontend::{Outcome, report_fields, summary_fields};
 use poisson_solve::poisson::Flows;
-use poisson_solve::{Field, Report, Result, Solution, Summary};
+use poisson_solve::{Field, Report, Result, Solution};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::args::List;
+use crate::print::{self, Lines};
 use crate::ranks::Ranks;
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -64,12 +66,11 @@ impl Clock {
 }
 
 pub struct Record {
-    pub report: Report,
-    pub summary: Summary,
+    pub outcome: Outcome,
     pub unknowns: usize,
     pub nonzeros: usize,
     pub ranks: usize,
-    pub description: Vec<(&'static str, String)>,
+    pub description: Lines,
     pub seconds: Seconds,
     /// The extremes, and on a grid the integral.
     pub solution: Vec<(&'static str, f64)>,
@@ -82,16 +83,14 @@ pub struct Record {
 
 impl Record {
     pub fn new(
-        report: Report,
-        summary: Summary,
+        outcome: Outcome,
         [unknowns, nonzeros]: [usize; 2],
-        description: Vec<(&'static str, String)>,
+        description: Lines,
         ranks: &Ranks,
     ) -> Self {
         let (seconds, solution, error, flows, probes, columns) = Default::default();
         Self {
-            report,
-            summary,
+            outcome,
             unknowns,
             nonzeros,
             ranks: ranks.count(),
@@ -148,32 +147,20 @@ fn object<K: ToString>(pairs: &[(K, impl Serialize)]) -> Value {
 
 impl Serialize for Record {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (report, summary) = (&self.report, &self.summary);
+        let summary = &self.outcome.summary;
         let levels = summary.levels.iter().map(|level| json!({"unknowns": level.unknowns, "entries": level.entries, "grid": level.grid}));
-        let mut all = json!({
-            "status": report.status.to_string(),
-            "unknowns": self.unknowns,
-            "nonzeros": self.nonzeros,
-            "threads": rayon::current_num_threads(),
-            "ranks": self.ranks,
-            "preconditioner": summary.precond.to_string(),
-            "iterations": report.iterations,
-            "relative_residual": report.relative_residual,
-            "condition_estimate": report.condition_estimate,
-            "seconds": self.seconds,
-            "input": self.description.iter().map(|(label, text)| format!("{label}: {text}")).collect::<Vec<_>>(),
-            "analysis": {
-                "grid": summary.grid,
-                "negative": summary.is_negative,
-                "fixed_rows": summary.fixed_rows,
-                "unanchored_regions": summary.unanchored_regions,
-                "removed_source": summary.removed_source,
-                "storage": summary.storage,
-                "precision": summary.precision,
-                "levels": levels.collect::<Vec<_>>(),
-                "operator_complexity": summary.operator_complexity(),
-            },
-        });
+        let mut analysis = print::object(summary_fields(summary));
+        analysis["negative"] = json!(summary.is_negative);
+        analysis["removed_source"] = json!(summary.removed_source);
+        analysis["levels"] = levels.collect();
+        let mut all = print::object(self.outcome.fields());
+        all["unknowns"] = json!(self.unknowns);
+        all["nonzeros"] = json!(self.nonzeros);
+        all["threads"] = json!(rayon::current_num_threads());
+        all["ranks"] = json!(self.ranks);
+        all["seconds"] = json!(self.seconds);
+        all["input"] = print::lines(&self.description);
+        all["analysis"] = analysis;
         for (key, pairs) in [("solution", &self.solution), ("error", &self.error)]
             .into_iter()
             .filter(|part| !part.1.is_empty())
@@ -187,7 +174,7 @@ impl Serialize for Record {
                 self.probes.iter().map(|(at, value)| json!({"at": at, "value": value})).collect();
         }
         if !self.columns.is_empty() {
-            let column = |own: &Report| json!({"status": own.status.to_string(), "iterations": own.iterations, "relative_residual": own.relative_residual});
+            let column = |own| print::object(report_fields(own));
             all["columns"] = self.columns.iter().map(column).collect();
         }
         all.serialize(serializer)

@@ -1,5 +1,6 @@
 //! The report of a run, for people.
 
+use poisson_solve::frontend::Outcome;
 use poisson_solve::kernel::instruction_set;
 use poisson_solve::{Precond, Status, Summary};
 
@@ -7,7 +8,7 @@ use super::record::Record;
 use crate::print::{Table, count, duration, number};
 
 pub fn of(record: &Record, is_verbose: bool) -> Table {
-    let (mut table, report, summary) = (Table::default(), &record.report, &record.summary);
+    let (mut table, Outcome { report, summary, .. }) = (Table::default(), &record.outcome);
     record.description.iter().for_each(|(label, text)| table.row(label, text));
     table.row(
         "system",
@@ -107,7 +108,7 @@ fn findings(summary: &Summary, is_grid: bool) -> Vec<String> {
         summary.is_negative.then(|| "a negative diagonal".into()),
         (summary.fixed_rows > 0).then_some(direct),
         (summary.unanchored_regions > 0).then(|| {
-            format!("{}, with zero mean", count(summary.unanchored_regions, "unanchored region"))
+            format!("{}, with zero mean", count(summary.unanchored_regions, "floating component"))
         }),
         (summary.removed_source > 0.0).then(|| {
             format!("a net source of {}, which was removed", number(summary.removed_source))

@@ -1,0 +1,53 @@
+"""Checks the keywords that the solvers share, and answers a slip in the caller's terms."""
+
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._options import Options
+
+# The types that each option takes, and how a message names them.
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    **dict.fromkeys(["rtol", "atol"], ((Real, np.ndarray), "a number")),
+    **dict.fromkeys(["maxiter", "threads"], ((Integral, type(None)), "a whole number or None")),
+    **dict.fromkeys(["precond", "storage"], ((str,), 'a name such as "auto"')),
+    "balance": ((bool, np.bool_), "True or False"),
+}
+# What other solvers, and the command line, call our options.
+_SYNONYMS = {
+    "tol": "rtol",
+    "max_iter": "maxiter",
+    "max_iterations": "maxiter",
+    "preconditioner": "precond",
+    "workers": "threads",
+}
+
+
+def native_options(given: Mapping[str, Any]) -> _native.Options:
+    check_names(given, Options.__annotations__)
+    for name, value in given.items():
+        types, wanted = _TYPES[name]
+        if not isinstance(value, types):
+            raise TypeError(f"{name} must be {wanted}, but is {value!r}")
+    return _native.Options(**given)
+
+
+def check_names(given: Collection[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            meant = _SYNONYMS.get(name)
+            advice = f"use {meant}=" if meant in known else f"the options are {', '.join(known)}"
+            raise TypeError(f"there is no option {name}= here; {advice}")
+
+
+def axis_name(axis: object) -> str:
+    """A number is refused, because NumPy's axis 0 is y or z and many a user's is x."""
+    if not isinstance(axis, str):
+        raise TypeError(
+            f'axis must be a name such as "x", but is {axis!r}; '
+            "arrays are indexed [y, x] or [z, y, x]"
+        )
+    return axis

@@ -1,0 +1,133 @@
+//! The grammar of `WALLS` and `KIND`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::text::looks_like_name;
+use crate::{Boundary, Error, Field, Problem, Result, Wall};
+
+const KINDS: &str = "the kinds are F (a fixed value), neumann (insulated), neumann:INFLOW, \
+                     robin:H:AMBIENT and periodic";
+
+/// `all`, or a comma list of walls.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Walls {
+    /// All that the grid has.
+    All,
+    /// These.
+    Listed(Vec<Wall>),
+}
+
+impl FromStr for Walls {
+    type Err = Error;
+
+    fn from_str(names: &str) -> Result<Self> {
+        match names.trim() {
+            "all" => Ok(Self::All),
+            names => Wall::parse_list(names).map(Self::Listed),
+        }
+    }
+}
+
+impl Walls {
+    /// Whether `wall` is one of them.
+    pub fn contains(&self, wall: Wall) -> bool {
+        match self {
+            Self::All => true,
+            Self::Listed(walls) => walls.contains(&wall),
+        }
+    }
+
+    /// The `problem` with this `boundary` on these walls.
+    pub fn set<'a>(&self, problem: Problem<'a>, boundary: Boundary<'a>) -> Problem<'a> {
+        match self {
+            Self::All => problem.all_walls(boundary),
+            Self::Listed(walls) => problem.walls(walls.iter().copied(), boundary),
+        }
+    }
+}
+
+/// A boundary condition whose fields are still in the front end's own form, `F`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum WallCondition<F> {
+    /// `F`.
+    Value(F),
+    /// `neumann` or `neumann:INFLOW`.
+    Inflow(F),
+    /// `robin:H:AMBIENT`.
+    Robin(F, F),
+    /// `periodic`.
+    Periodic,
+}
+
+impl<F> WallCondition<F> {
+    /// Reads a `KIND`, and each field in it by `field`.
+    pub fn parse(text: &str, field: impl Fn(&str) -> Result<F>) -> Result<Self> {
+        let text = text.trim();
+        let unknown = || Error::Invalid(format!("`{text}` is no condition for a wall; {KINDS}"));
+        Ok(match text.splitn(3, ':').collect::<Vec<_>>()[..] {
+            ["periodic"] => Self::Periodic,
+            ["neumann"] => Self::Inflow(field("0")?),
+            ["neumann", inflow] => Self::Inflow(field(inflow)?),
+            ["robin", transfer, ambient] => Self::Robin(field(transfer)?, field(ambient)?),
+            // A single letter is a coordinate, or a drive.
+            [kind, ..] if kind.len() > 1 && looks_like_name(kind) => {
+                Self::Value(field(text).map_err(|_| unknown())?)
+            }
+            _ => Self::Value(field(text)?),
+        })
+    }
+
+    /// The library's form of it, with each field made by `field`.
+    pub fn boundary<'a>(
+        &self,
+        mut field: impl FnMut(&F) -> Result<Field<'a>>,
+    ) -> Result<Boundary<'a>> {
+        Ok(match self {
+            Self::Value(value) => Boundary::value(field(value)?),
+            Self::Inflow(inflow) => Boundary::inflow(field(inflow)?),
+            Self::Robin(transfer, ambient) => Boundary::robin(field(transfer)?, field(ambient)?),
+            Self::Periodic => Boundary::Periodic,
+        })
+    }
+}
+
+impl<F: fmt::Display> fmt::Display for WallCondition<F> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Value(value) => value.fmt(formatter),
+            Self::Inflow(inflow) => write!(formatter, "neumann:{inflow}"),
+            Self::Robin(transfer, ambient) => write!(formatter, "robin:{transfer}:{ambient}"),
+            Self::Periodic => formatter.write_str("periodic"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<WallCondition<f64>> {
+        WallCondition::parse(text, |field| {
+            field.parse().map_err(|_| Error::Invalid("no number".into()))
+        })
+    }
+
+    #[test]
+    fn each_kind_reads_back_as_it_is_written() {
+        for text in ["1.5", "neumann:2", "robin:3:4", "periodic"] {
+            assert_eq!(parse(text).unwrap().to_string(), text);
+        }
+        assert_eq!(parse(" neumann ").unwrap(), WallCondition::Inflow(0.0));
+    }
+
+    #[test]
+    fn a_wrong_kind_lists_the_kinds_and_a_wrong_field_keeps_its_own_error() {
+        for text in ["insulated", "no-flux", "Neumann", "dirichlet:1", "robin:1", "periodic:1"] {
+            assert!(parse(text).unwrap_err().to_string().ends_with(KINDS), "{text}");
+        }
+        for text in ["1+", "neumann:heat", "robin:1:air"] {
+            assert_eq!(parse(text).unwrap_err().to_string(), "no number");
+        }
+    }
+}
