@@ -12,9 +12,6 @@ use crate::error::Result;
 use crate::matrix::{Arrays, Matrix};
 use crate::options::Options;
 
-/// Where the diagonal spans more than this, the stiff rows' residual hides that of the others.
-const STIFF: f64 = 1e6;
-
 /// A linear map.
 enum Map<M> {
     Matrix(M),
@@ -73,19 +70,20 @@ pub fn cg(
     let (b, x) = (b.as_slice()?, x.as_slice_mut()?);
     let values = if let Map::Matrix(matrix) = &a { matrix.nnz() } else { b.len() };
     run(py, threads, values, |caller| {
-        let mut job = Job { b, x, options: options.solver, caller, callback, steps: 0 };
+        let mut job = Job { b, x, options: options.solver, caller, callback };
         let (a, m) = (a.copied()?, m.as_ref().map(Map::copied).transpose()?);
         let report = job.solve(&a, m.as_ref())?;
-        Ok(info(report.status, job.steps))
+        Ok(info(report))
     })
 }
 
-fn info(status: Status, steps: usize) -> i64 {
-    match status {
+fn info(report: Report) -> i64 {
+    match report.status {
         Status::Converged | Status::RoundingFloor => 0,
         // With `maxiter=0` the count alone would read as success.
-        Status::MaxIterations | Status::Stopped => steps.max(1) as i64,
+        Status::MaxIterations | Status::Stopped => report.iterations.max(1) as i64,
         Status::Indefinite => -1,
+        Status::IllConditioned => -3,
         _ => -2,
     }
 }
@@ -96,31 +94,13 @@ struct Job<'a> {
     options: poisson_solve::Options,
     caller: &'a Caller,
     callback: Option<Function>,
-    steps: usize,
 }
 
 impl Job<'_> {
     fn solve(&mut self, a: &Map<Csr>, m: Option<&Map<Csr>>) -> Result<Report> {
-        let Map::Matrix(matrix) = a else { return self.solve_as_given(a, m) };
-        if m.is_some() {
-            let report = self.solve_as_given(a, m)?;
-            if !(report.status.is_solved() && is_stiff(matrix)) {
-                return Ok(report);
-            }
-        }
-        self.solve_automatically(matrix)
-    }
-
-    /// Goes on from `x` with the solver that judges the error as well as the residual.
-    fn solve_automatically(&mut self, matrix: &Csr) -> Result<Report> {
-        let mut solver = Solver::with_options(matrix, self.options)?;
-        if let Some(limit) = &mut solver.tolerance_mut().max_iterations {
-            *limit -= self.steps;
-        }
+        let (Map::Matrix(matrix), None) = (a, m) else { return self.solve_as_given(a, m) };
         let watcher = self.caller.watcher(self.callback.as_ref());
-        let report = solver.solve_watched(self.b, self.x, watcher)?;
-        self.steps += report.iterations;
-        Ok(report)
+        Ok(Solver::with_options(matrix, self.options)?.solve_watched(self.b, self.x, watcher)?)
     }
 
     /// SciPy's iteration takes negative definite maps too, so a failed first step tries their
@@ -128,7 +108,8 @@ impl Job<'_> {
     fn solve_as_given(&mut self, a: &Map<Csr>, m: Option<&Map<Csr>>) -> Result<Report> {
         let (a, m) = (a.operator(self.caller), m.map(|m| m.operator(self.caller)));
         let report = self.iterate(&*a, m.as_deref(), self.b)?;
-        if self.steps > 0 || !matches!(report.status, Status::Indefinite | Status::Breakdown) {
+        if report.iterations > 0 || !matches!(report.status, Status::Indefinite | Status::Breakdown)
+        {
             return Ok(report);
         }
         let (sign, m) = (sign_along(&*a, self.b), m.map(|m| (sign_along(&*m, self.b), m)));
@@ -141,9 +122,7 @@ impl Job<'_> {
         let mut m = m.map(|m| |r: &[f64], z: &mut [f64]| m.apply(r, z));
         let watcher = self.caller.watcher(self.callback.as_ref());
         let mut cg = Cg::new(b.len(), self.options.tolerance);
-        let report = cg.solve_watched(a, m.as_mut().map(|m| m as _), b, self.x, watcher)?;
-        self.steps += report.iterations;
-        Ok(report)
+        Ok(cg.solve_watched(a, m.as_mut().map(|m| m as _), b, self.x, watcher)?)
     }
 }
 
@@ -160,10 +139,4 @@ fn scaled(factor: f64, a: &dyn Operator) -> impl Operator {
         a.apply(x, y);
         y.iter_mut().for_each(|y| *y *= factor);
     }
-}
-
-fn is_stiff(matrix: &Csr) -> bool {
-    let diagonal = Buffer::from_fn(matrix.nrows(), |row| matrix.get(row, row).abs());
-    let entries = diagonal.iter().copied().filter(|&entry| entry > 0.0);
-    entries.clone().fold(0.0, f64::max) > STIFF * entries.fold(f64::INFINITY, f64::min)
 }

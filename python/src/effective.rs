@@ -21,6 +21,7 @@ pub struct Effective {
     porosity: f64,
     tortuosity: f64,
     iterations: usize,
+    error_estimate: f64,
     failure: Option<String>,
 }
 
@@ -48,6 +49,7 @@ pub fn effective(
         porosity: found.porosity,
         tortuosity: found.tortuosity,
         iterations: found.report.map_or(0, |report| report.iterations),
+        error_estimate: found.report.map_or(0.0, |report| report.error_estimate),
         failure: found.report.and_then(failure),
     })
 }

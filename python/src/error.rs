@@ -1,6 +1,7 @@
 //! The solver's errors as Python's exceptions.
 
 use poisson_solve::Error;
+use poisson_solve::frontend::{Setting, explain};
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::{PyErr, import_exception};
 
@@ -17,7 +18,10 @@ pub fn refuse<T>(message: String) -> Result<T> {
 
 impl From<Error> for Raised {
     fn from(error: Error) -> Self {
-        let message = error.to_string();
+        let message = explain(&error, |setting| match setting {
+            Setting::On(name) => format!("{name}=True"),
+            Setting::Choice(name, value) => format!("{name}=\"{value}\""),
+        });
         Self(match error {
             Error::NoSolution(_) => NoSolutionError::new_err(message),
             Error::TooLarge(_) => PyMemoryError::new_err(message),

@@ -16,7 +16,6 @@ impl Options {
     #[new]
     #[pyo3(signature = (*, rtol=Tolerance::default().rtol, atol=Tolerance::default().atol,
         maxiter=None, precond="auto", storage="auto", balance=false, threads=None))]
-    #[allow(clippy::needless_update)]
     fn new(
         rtol: f64,
         atol: f64,

@@ -54,7 +54,7 @@ def test_each_sealed_pocket_gets_a_zero_mean(solve, sign):
 
 def test_a_net_source_is_refused_unless_it_is_balanced(solve):
     A, b = laplacian(7, sealed=True), noise(49) + 1
-    with pytest.raises(ps.NoSolutionError, match=r"region of 49 rows.*balance"):
+    with pytest.raises(ps.NoSolutionError, match=r"49 rows.*with balance=True$"):
         solve(A, b)
     result = ps.solve(A, b, balance=True)
     assert_close(result.x, np.linalg.pinv(A.toarray()) @ b)

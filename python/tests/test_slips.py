@@ -66,3 +66,10 @@ def test_numpys_numbers_are_taken_for_pythons():
     numbers = {"rtol": np.float32(1e-9), "maxiter": np.int64(99), "balance": np.True_}
     solution = ps.poisson(1, grid=np.array([4, 4]), domain=np.array([[0, 1]] * 2), **numbers)
     assert solution.probe((0.5, 0.5)) == pytest.approx(ps.poisson(K).probe(0.5, 0.5))
+
+
+def test_an_option_that_does_not_apply_is_given_its_keyword():
+    with pytest.raises(ValueError, match=r'use precond="auto"$'):
+        ps.poisson(1, grid=8, k="1+x*y", precond="fft")
+    with pytest.raises(ValueError, match=r'use storage="auto"$'):
+        ps.solve(A, B, storage="matrix-free")

@@ -29,6 +29,7 @@ pub fn report_fields(report: &Report) -> Fields {
         ("status", Value::text(report.status)),
         ("iterations", Value::Count(report.iterations)),
         ("relative_residual", Value::Number(report.relative_residual)),
+        ("error_estimate", Value::Number(report.error_estimate)),
         ("condition_estimate", Value::Number(report.condition_estimate)),
     ]
 }
@@ -74,7 +75,7 @@ impl Outcome {
         summary.removed_source += self.summary.removed_source;
         summary.late_setup_seconds += self.summary.late_setup_seconds;
         let history = if history.len() > self.history.len() { history } else { self.history };
-        Self { report: worst(self.report, report), summary, history }
+        Self { report: self.report.worst(report), summary, history }
     }
 
     /// The report's fields, and the preconditioner that it was reached with.
@@ -83,14 +84,4 @@ impl Outcome {
         fields.push(("preconditioner", Value::text(self.summary.precond)));
         fields
     }
-}
-
-fn worst(mut worst: Report, report: Report) -> Report {
-    if report.status as u8 > worst.status as u8 {
-        worst.status = report.status;
-    }
-    worst.iterations = worst.iterations.max(report.iterations);
-    worst.relative_residual = worst.relative_residual.max(report.relative_residual);
-    worst.condition_estimate = worst.condition_estimate.max(report.condition_estimate);
-    worst
 }

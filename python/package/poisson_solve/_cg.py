@@ -29,7 +29,8 @@ def cg(
     """Solves the real system `A x = b` as `scipy.sparse.linalg.cg` does, and returns `(x, info)`.
 
     A matrix with no `M` gets the automatic preconditioner. `info` is 0 if the system is solved, the
-    number of steps if `maxiter` came first, -1 if `A` is indefinite, and -2 after a breakdown.
+    number of steps if `maxiter` came first, -1 if `A` is indefinite, -2 after a breakdown, and -3
+    if `A` is too ill-conditioned for `float64`.
     """
     given = {"rtol": rtol, "atol": atol, "maxiter": maxiter, "threads": threads}
     check_names(unknown, given)

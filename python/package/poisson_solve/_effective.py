@@ -29,6 +29,8 @@ class Effective:
     iterations: dict[str, int]
     porosity: float
     """The part of the cells that are not solid."""
+    error_estimate: dict[str, float]
+    """The estimated largest error of `u`, which drops by 1."""
 
 
 def effective(
@@ -54,11 +56,11 @@ def effective(
         found[name] = along = _native.effective(values, labels, box, name, settings)
         if along["failure"]:
             raise NotSolvedError(along["failure"])
-    conductivity, tortuosity, iterations = (
+    conductivity, tortuosity, iterations, errors = (
         {name: along[figure] for name, along in found.items()}
-        for figure in ("conductivity", "tortuosity", "iterations")
+        for figure in ("conductivity", "tortuosity", "iterations", "error_estimate")
     )
-    return Effective(conductivity, tortuosity, iterations, along["porosity"])
+    return Effective(conductivity, tortuosity, iterations, along["porosity"], errors)
 
 
 def _phases(phases: object) -> list[tuple[float, float, float]]:

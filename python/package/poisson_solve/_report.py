@@ -10,10 +10,19 @@ from ._arrays import Floats
 class Report:
     """The outcome of one solve."""
 
-    status: Literal["converged", "rounding-floor", "max-iterations", "indefinite", "breakdown"]
+    status: Literal[
+        "converged",
+        "rounding-floor",
+        "ill-conditioned",
+        "max-iterations",
+        "indefinite",
+        "breakdown",
+    ]
     iterations: int
     relative_residual: float
     """`|b - A x| / |b|`, computed afresh from the solution; 0 when `b` is 0."""
+    error_estimate: float
+    """The estimated largest error of `x`, over the spread of `x`; NaN if nothing is known."""
     condition_estimate: float
     """The preconditioned matrix's condition number, estimated from below."""
     preconditioner: str

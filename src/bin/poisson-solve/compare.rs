@@ -94,7 +94,6 @@ fn describe(job: &Job) -> (usize, Vec<(&'static str, String)>) {
     }
 }
 
-#[allow(clippy::needless_update)]
 fn methods(arguments: &Arguments) -> Vec<Method> {
     let (tolerance, balance) = (arguments.stopping.tolerance(), arguments.problem.balance);
     let method = |name, precond, storage| Method {
@@ -224,14 +223,26 @@ fn table(runs: &[Run]) -> String {
             run.status(),
             run.report.iterations.to_string(),
             format!("{:.1e}", run.report.relative_residual),
+            Some(run.report.error_estimate)
+                .filter(|known| !known.is_nan())
+                .map_or("-".into(), |known| format!("{known:.1e}")),
             format!("{:.1e}", run.report.condition_estimate),
             duration(run.setup),
             duration(run.solve),
             duration(run.total()),
         ]
     };
-    let headings =
-        ["method", "status", "iterations", "residual", "condition", "set-up", "solve", "total"];
+    let headings = [
+        "method",
+        "status",
+        "iterations",
+        "residual",
+        "error",
+        "condition",
+        "set-up",
+        "solve",
+        "total",
+    ];
     columns(headings, 2, runs.iter().map(line))
 }
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use clap::Args;
 use poisson_solve::io::read_field;
 use poisson_solve::poisson::{Effective, assign_phases, effective};
-use poisson_solve::{Axis, Error, Grid, Result, Status};
+use poisson_solve::{Axis, Error, Grid, Report, Result, Status};
 use serde_json::{Map, Value, json};
 
 use crate::args::{Common, Domain, Method};
@@ -88,10 +88,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<()> {
     };
     let results = axes.iter().map(along).collect::<Result<Vec<_>>>()?;
     drop(bar);
-    let worst = results
-        .iter()
-        .filter_map(|(_, result)| result.report)
-        .max_by_key(|report| report.status as u8);
+    let worst = results.iter().filter_map(|(_, result)| result.report).reduce(Report::worst);
     let (status, seconds) =
         (worst.map_or(Status::Converged, |report| report.status), began.elapsed().as_secs_f64());
     match common.json {
@@ -127,6 +124,7 @@ fn as_json(
         "input": print::lines(input),
         "conductivity": by_axis(|result| result.conductivity.into()),
         "iterations": by_axis(|result| result.report.map_or(0, |report| report.iterations).into()),
+        "error_estimate": by_axis(|result| result.report.map_or(0.0, |report| report.error_estimate).into()),
         "seconds": {"total": seconds},
     });
     if results[0].1.porosity < 1.0 {

@@ -4,6 +4,7 @@ use std::io::{Write, stderr};
 use std::sync::Mutex;
 
 use poisson_solve::Error;
+use poisson_solve::frontend::{Setting, explain};
 
 const NOT_SOLVED: u8 = 1;
 const REFUSED: u8 = 2;
@@ -16,7 +17,11 @@ pub struct Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let code = if matches!(error, Error::NotSolved(_)) { NOT_SOLVED } else { REFUSED };
-        Self { code, message: error.to_string() }
+        let flag = |setting| match setting {
+            Setting::On(name) => format!("--{name}"),
+            Setting::Choice(name, value) => format!("--{name} {value}"),
+        };
+        Self { code, message: explain(&error, flag) }
     }
 }
 

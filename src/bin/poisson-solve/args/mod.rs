@@ -67,7 +67,6 @@ pub struct Stopping {
 }
 
 impl Stopping {
-    #[allow(clippy::needless_update)]
     pub fn tolerance(&self) -> Tolerance {
         Tolerance {
             rtol: self.rtol,

@@ -103,12 +103,9 @@ fn solve_system(
             &mut x[span],
             bar.watcher(options.tolerance.rtol),
         );
-        let in_column = |error| {
-            if columns > 1 {
-                Error::Invalid(format!("column {column} (from 0): {error}"))
-            } else {
-                error
-            }
+        let in_column = |error: Error| match columns {
+            1 => error,
+            _ => error.in_file(format!("column {column} (from 0)").as_ref()),
         };
         outcomes.push(Outcome::of_matrix(report.map_err(in_column)?, &solver));
     }

@@ -54,10 +54,10 @@ pub fn of(record: &Record, is_verbose: bool) -> Table {
     } else {
         format!(", the worst of {} right-hand sides", record.columns.len())
     };
-    let floor = if report.status == Status::RoundingFloor {
-        "; f64 cannot reach the tolerance here"
-    } else {
-        ""
+    let floor = match report.status {
+        Status::RoundingFloor => "; f64 cannot reach the tolerance here",
+        Status::IllConditioned => "; f64 can do no better, and the error may be large",
+        _ => "",
     };
     table.row(
         "status",
@@ -75,6 +75,11 @@ pub fn of(record: &Record, is_verbose: bool) -> Table {
             rough(report.condition_estimate)
         ),
     );
+    let estimate = match report.error_estimate {
+        unknown if unknown.is_nan() => "unknown".into(),
+        estimate => format!("{estimate:.1e} of the solution's spread"),
+    };
+    table.row("error estimate", estimate);
     add_results(&mut table, record);
     let phases =
         record.seconds.phases().map(|(name, seconds)| format!("{name} {}", duration(seconds)));
