@@ -6,9 +6,8 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import timeit
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +28,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return flags
 
 
-def add_workloads(flags: argparse.ArgumentParser, default: Sequence[str]) -> None:
-    flags.add_argument("workloads", nargs="*", default=default, help=" ".join(default))
-    folder = Path(tempfile.gettempdir()) / "poisson-solve-systems"
-    flags.add_argument("--systems", type=Path, default=folder, help="where the systems are kept")
+class RefusedError(Exception):
+    """Our program gave no report; this holds its message."""
 
 
 def report(*command: object) -> Report:
@@ -40,7 +37,7 @@ def report(*command: object) -> Report:
     words = [*map(str, command), "--json"]
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     if not done.stdout:
-        sys.exit(f"{' '.join(words)}\n{done.stderr}")
+        raise RefusedError(f"{' '.join(words)}\n{done.stderr}")
     return dict(json.loads(done.stdout))
 
 

@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ import pyamg
 import scipy.fft
 import scipy.sparse as sp
 import scipy.sparse.linalg
+from sksparse.cholmod import cholesky
 
 from measure import CORES, Array
 
@@ -44,6 +45,47 @@ class Timing(NamedTuple):
     setting: str
 
 
+class Cycle(NamedTuple):
+    """A setting of PFMG, in the order of pfmg.c's arguments."""
+
+    relax: int
+    pre: int
+    post: int
+    skip: bool = True
+    non_galerkin: bool = True
+    constant: bool = False
+    alone: bool = False
+
+    def __str__(self) -> str:
+        smoother = {1: "weighted Jacobi", 2: "symmetric red-black", 3: "red-black"}[self.relax]
+        parts = {
+            "alone" if self.alone else "under CG": True,
+            f"{smoother} V({self.pre},{self.post})": True,
+            "Galerkin": not self.non_galerkin,
+            "no skipping": not self.skip,
+            "constant entries": self.constant,
+        }
+        return ", ".join(part for part, applies in parts.items() if applies)
+
+
+CYCLES = [
+    Cycle(1, 1, 1, non_galerkin=False),
+    Cycle(1, 2, 2, non_galerkin=False),
+    Cycle(1, 1, 1, non_galerkin=False, skip=False),
+    Cycle(2, 1, 1),
+    Cycle(2, 1, 1, skip=False),
+    Cycle(2, 2, 2),
+    Cycle(3, 1, 1, alone=True),
+    Cycle(3, 1, 2, alone=True),
+    Cycle(1, 1, 1, constant=True, non_galerkin=False),
+    Cycle(2, 1, 1, constant=True),
+    Cycle(2, 2, 2, constant=True),
+    Cycle(3, 1, 1, constant=True, alone=True),
+    Cycle(3, 1, 2, constant=True, alone=True),
+    Cycle(3, 2, 2, constant=True, alone=True),
+]
+
+
 @dataclass
 class System:
     path: Path
@@ -55,6 +97,10 @@ class System:
     def read(cls, folder: Path) -> "System":
         grid = json.loads((folder / "grid.json").read_text())
         return cls(folder, sp.load_npz(folder / "A.npz"), np.load(folder / "b.npy"), grid)
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        return bool(abs(self.matrix - self.matrix.T).max() <= 1e-12 * abs(self.matrix).max())
 
     def is_solved_by(self, x: Array) -> bool:
         residual = np.linalg.norm(self.rhs - self.matrix @ x)
@@ -72,12 +118,10 @@ def run_on_ranks(command: Callable[[Path], list[object]]) -> Outcome:
         return float(seconds), int(iterations), np.fromfile(Path(scratch) / "x.f64")
 
 
-def run_pfmg(system: System, grid: list[int], setting: str) -> Outcome:
+def run_pfmg(bands: Array, grid: list[int], cycle: Cycle) -> Outcome:
     def command(scratch: Path) -> list[object]:
-        strides = [int(np.prod(grid[axis + 1 :])) for axis in reversed(range(len(grid)))]
-        bands = [np.concatenate([np.zeros(s), system.matrix.diagonal(-s)]) for s in [0, *strides]]
-        np.concatenate([*bands, system.rhs]).tofile(scratch / "bands.f64")
-        return [PROGRAMS / "pfmg", scratch, *setting.split(), *reversed(grid)]
+        bands.tofile(scratch / "bands.f64")
+        return [PROGRAMS / "pfmg", scratch, *map(int, cycle), *reversed(grid)]
 
     return run_on_ranks(command)
 
@@ -106,10 +150,28 @@ def run_scipy(system: System, set_up: Callable[[sp.csr_matrix], Any], limit: int
 
 
 def pfmg(system: System) -> Settings:
-    """A setting is the relaxation, its sweeps, whether to skip some, and the kind of RAP."""
-    settings = ["1 1 1 0", "1 2 1 0", "1 1 0 0", "2 1 1 1", "2 1 0 1", "2 2 1 1"]
-    grid = system.grid
-    return {setting: partial(run_pfmg, system, grid, setting) for setting in settings if grid}
+    if not (grid := system.grid):
+        return {}
+    strides = [int(np.prod(grid[axis + 1 :])) for axis in reversed(range(len(grid)))]
+    bands = [np.concatenate([np.zeros(s), system.matrix.diagonal(-s)]) for s in [0, *strides]]
+    size = len(system.rhs)
+    is_constant = all(
+        np.count_nonzero(band == band[-1]) == size - size // side
+        for band, side in zip(bands[1:], reversed(grid), strict=True)
+    )
+    run = partial(run_pfmg, np.concatenate([*bands, system.rhs]), grid)
+    return {str(c): partial(run, c) for c in CYCLES if is_constant or not c.constant}
+
+
+def petsc(system: System, settings: dict[str, str]) -> Settings:
+    """Each of `settings` under CG, or else under both methods for an unsymmetric matrix."""
+    if not system.is_symmetric:
+        settings = {
+            f"{name}, under {method}": f"{options} -ksp_type {kind} -ksp_pc_side right"
+            for name, options in settings.items()
+            for method, kind in [("GMRES", "gmres"), ("BiCGStab", "bcgs")]
+        }
+    return {name: partial(run_petsc, system, options) for name, options in settings.items()}
 
 
 def boomeramg(system: System) -> Settings:
@@ -119,21 +181,34 @@ def boomeramg(system: System) -> Settings:
         f" {option}P_max 4 {option}no_CF {option}relax_type_down l1-Gauss-Seidel"
         f" {option}relax_type_up backward-l1-Gauss-Seidel"
     )
-    aggressive = f"{lean} {option}agg_nl 1"
+    coarsenings = {"HMIS": lean, "aggressive": f"{lean} {option}agg_nl 1"}
     settings = {
-        "lean": lean,
-        "aggressive": aggressive,
-        "aggressive 0.5": f"{aggressive} {option}strong_threshold 0.5",
+        f"{name}, threshold {threshold}": f"{options} {option}strong_threshold {threshold}"
+        for name, options in coarsenings.items()
+        for threshold in (0.25, 0.5)
     }
-    return {name: partial(run_petsc, system, options) for name, options in settings.items()}
+    return petsc(system, settings)
 
 
 def gamg(system: System) -> Settings:
     base = "-pc_type gamg -ksp_max_it 300"
-    return {
-        "default": partial(run_petsc, system, base),
-        "threshold 0.02": partial(run_petsc, system, f"{base} -pc_gamg_threshold 0.02"),
+    settings = {
+        "default": base,
+        "threshold 0.02": f"{base} -pc_gamg_threshold 0.02",
+        "no aggressive coarsening": f"{base} -pc_gamg_aggressive_coarsening 0",
     }
+    return petsc(system, settings)
+
+
+def cholmod(system: System) -> Settings:
+    """The sparse Cholesky factorisation of SuiteSparse."""
+
+    def solve() -> Outcome:
+        start = time.perf_counter()
+        x = cholesky(system.matrix.T)(system.rhs)
+        return time.perf_counter() - start, 0, x
+
+    return {"default": solve} if system.is_symmetric else {}
 
 
 def pyamg_cg(system: System, limit: int = 300) -> Settings:
@@ -178,9 +253,10 @@ PEERS: dict[str, Callable[[System], Settings]] = {
     "pfmg": pfmg,
     "boomeramg": boomeramg,
     "gamg": gamg,
-    "pyamg": pyamg_cg,
+    "pyamg": lambda system: pyamg_cg(system) if system.is_symmetric else {},
+    "cholmod": cholmod,
     "dst": sine_transform,
-    "petsc-plain-cg": lambda system: {"plain": partial(run_petsc, system, "-pc_type none")},
+    "petsc-plain-cg": lambda system: petsc(system, {"plain": "-pc_type none"}),
     "scipy-cg": scipy_cg,
 }
 MULTIGRIDS = ["pfmg", "boomeramg", "gamg", "pyamg"]
@@ -190,7 +266,12 @@ def best(system: System, settings: Settings, runs: int = 3) -> Timing | None:
     """The quickest setting that reaches the residual; a short one is the best of `runs`."""
     solved = []
     for name, run in settings.items():
-        seconds, iterations, x = run()
+        try:
+            seconds, iterations, x = run()
+        except subprocess.CalledProcessError:
+            # Its own message is on the terminal; the other settings may still work.
+            print(f"the setting `{name}` failed", file=sys.stderr)
+            continue
         if system.is_solved_by(x):
             solved.append(Timing(seconds, iterations, name))
     if not solved:

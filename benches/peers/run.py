@@ -1,6 +1,8 @@
 """Our set-up plus solve beside the peers', in one run, as Markdown tables."""
 
 import argparse
+import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,19 +14,14 @@ import peers
 import workloads
 from measure import CORES, duration, print_heading, print_row, versus
 from peers import System, Timing
+from workloads import WORKLOADS, Choice
 
-# Each system's best peer and its best setting, or both where two are close.
+# The peers that have been quickest, or close to it, where that is not BoomerAMG alone.
 BEST_KNOWN = {
-    "laplace2d": ("pfmg", "2 2 1 1", "2 1 0 1"),
-    "lognormal2d": ("pfmg", "1 1 1 0"),
-    "jumps2d": ("boomeramg", "aggressive"),
-    "aniso2d": ("pfmg", "2 1 0 1"),
-    "laplace3d": ("pfmg", "2 2 1 1", "1 2 1 0"),
-    "jumps3d": ("pfmg", "1 1 1 0"),
-    "porous3d": ("boomeramg", "aggressive"),
-    "spe10": ("boomeramg", "aggressive 0.5", "aggressive"),
-    "fem2d": ("boomeramg", "aggressive"),
-    "fem3d": ("boomeramg", "aggressive"),
+    **dict.fromkeys(["laplace2d", "laplace3d", "aniso2d", "lognormal2d"], ("pfmg",)),
+    **dict.fromkeys(["jumps3d", "stretched3d"], ("pfmg", "boomeramg")),
+    "elastic2d": ("boomeramg", "gamg", "cholmod"),
+    "elastic3d": ("gamg",),
 }
 # The workloads that flags can describe.
 GRID_FLAGS = {"laplace2d": [], "laplace3d": [], "aniso2d": ["--kx", "1e-3"]}
@@ -33,27 +30,23 @@ PLAIN_STEPS = 200
 
 def parse() -> argparse.Namespace:
     flags = measure.parser(__doc__)
-    measure.add_workloads(flags, [name for name in BEST_KNOWN if name != "spe10"])
+    has_data = "SPE10_DIR" in os.environ
+    workloads.add_flags(flags, [name for name in WORKLOADS if name != "spe10" or has_data])
     which = flags.add_mutually_exclusive_group()
-    which.add_argument("--peers", nargs="+", choices=peers.PEERS, default=peers.MULTIGRIDS)
-    which.add_argument("--quick", action="store_true", help="only the best known peer and setting")
+    which.add_argument("--peers", nargs="*", choices=peers.PEERS, default=peers.MULTIGRIDS)
+    which.add_argument("--quick", action="store_true", help="only each system's best known peers")
     flags.add_argument("--runs", type=int, default=3, help="each time is the best of so many")
+    flags.add_argument("--baseline", type=Path, help="another build of ours, to time as well")
     flags.add_argument("--plain-cg", action="store_true", help="also time plain CG's iterations")
     flags.add_argument("--mpi-program", type=Path, help="our build with MPI")
     flags.add_argument("--mpirun", default="mpirun", help="the Open MPI launcher of that build")
-    arguments = flags.parse_args()
-    for name in set(arguments.workloads) - set(BEST_KNOWN):
-        flags.error(f"{name} is no workload; use {' '.join(BEST_KNOWN)}")
-    return arguments
+    return flags.parse_args()
 
 
 def time_peers(name: str, system: System, flags: argparse.Namespace) -> dict[str, Timing | None]:
-    if flags.quick:
-        peer, *settings = BEST_KNOWN[name]
-        chosen = {peer: {setting: peers.PEERS[peer](system)[setting] for setting in settings}}
-    else:
-        chosen = {peer: peers.PEERS[peer](system) for peer in flags.peers}
-    return {peer: peers.best(system, own, flags.runs) for peer, own in chosen.items() if own}
+    chosen = BEST_KNOWN.get(name, ["boomeramg"]) if flags.quick else flags.peers
+    settings = {peer: peers.PEERS[peer](system) for peer in chosen}
+    return {peer: peers.best(system, own, flags.runs) for peer, own in settings.items() if own}
 
 
 def given(system: System, program: Path) -> list[object]:
@@ -65,6 +58,8 @@ def our_commands(
 ) -> dict[str, list[object]]:
     matrix = given(system, flags.program)
     commands = {"`--matrix`": matrix, "`--precond amg`": [*matrix, "--precond", "amg"]}
+    if flags.baseline:
+        commands["baseline"] = given(system, flags.baseline)
     if name in GRID_FLAGS:
         np.save(scratch / "source.npy", system.rhs.reshape(system.grid or -1))
         grid = ["--source", scratch / "source.npy", *GRID_FLAGS[name]]
@@ -76,22 +71,45 @@ def our_commands(
     return commands
 
 
-def compare_solves(name: str, system: System, flags: argparse.Namespace) -> None:
-    theirs = time_peers(name, system, flags)
-    quickest = min((timing.seconds for timing in theirs.values() if timing), default=None)
+def time_ours(runs: int, command: list[object]) -> Timing | str:
+    """The time, or why there is none."""
+    try:
+        timing, is_solved = ours.best_of(runs, *command)
+    except measure.RefusedError as refusal:
+        print(refusal, end="", file=sys.stderr)
+        return "refused"
+    return timing if is_solved else "not solved"
 
-    def row(solver: str, timing: Timing | None) -> None:
-        if not timing:
-            return print_row(name, solver, "", "", "not solved", "")
-        ratio = f"{quickest / timing.seconds:.2f}x" if quickest else ""
-        print_row(name, solver, timing.setting, timing.iterations, duration(timing.seconds), ratio)
+
+def cell(timing: Timing | str) -> str:
+    if isinstance(timing, str):
+        return timing
+    return f"{duration(timing.seconds)} ({timing.iterations})"
+
+
+def compare_solves(chosen: Choice, system: System, flags: argparse.Namespace) -> list[object]:
+    """Prints a row for each solver, and returns the system's row of the summary."""
+    theirs = time_peers(chosen.name, system, flags)
+    best = min(((timing, peer) for peer, timing in theirs.items() if timing), default=None)
+
+    def ratio(timing: Timing | str) -> str:
+        if best is None or isinstance(timing, str):
+            return ""
+        return f"{best[0].seconds / timing.seconds:.2f}x"
+
+    def row(solver: str, timing: Timing | str) -> None:
+        setting = timing.setting if isinstance(timing, Timing) else ""
+        print_row(chosen, solver, setting, cell(timing), ratio(timing))
 
     for peer, timing in theirs.items():
-        row(peer, timing)
+        row(peer, timing or "not solved")
+    own = []
     with tempfile.TemporaryDirectory() as scratch:
-        for label, command in our_commands(name, system, flags, Path(scratch)).items():
-            timing, is_solved = ours.best_of(flags.runs, *command)
-            row(f"ours, {label}", timing if is_solved else None)
+        for label, command in our_commands(chosen.name, system, flags, Path(scratch)).items():
+            own.append(time_ours(flags.runs, command))
+            row(f"ours, {label}", own[-1])
+    peer_cells = [f"{best[1]} {cell(best[0])}", best[0].setting] if best else ["", ""]
+    return [chosen, cell(own[0]), *peer_cells, ratio(own[0])]
 
 
 def compare_plain_steps(name: str, system: System, flags: argparse.Namespace) -> None:
@@ -105,14 +123,18 @@ def compare_plain_steps(name: str, system: System, flags: argparse.Namespace) ->
 
 def main() -> None:
     flags = parse()
-    folders = {name: workloads.ready(name, flags.systems) for name in flags.workloads}
-    print_heading("System", "Solver", "Setting", "Iterations", "Time", "Speed over the best peer")
-    for name, folder in folders.items():
-        compare_solves(name, System.read(folder), flags)
+    # All are written first, so that nothing runs between the timings.
+    folders = {chosen: workloads.ready(chosen, flags) for chosen in flags.workloads}
+    print_heading("System", "Solver", "Setting", "Time (iterations)", "Speed over the best peer")
+    summary = [compare_solves(one, System.read(folder), flags) for one, folder in folders.items()]
+    print_heading("System", "Ours", "Best peer", "Its setting", "Our speed over it")
+    for cells in summary:
+        print_row(*cells)
     if flags.plain_cg:
         print_heading("An iteration of plain CG", "PETSc", "Ours, CSR", "Ours, packed")
-        for name, folder in folders.items():
-            compare_plain_steps(name, System.read(folder), flags)
+        for chosen, folder in folders.items():
+            if (system := System.read(folder)).is_symmetric:
+                compare_plain_steps(str(chosen), system, flags)
 
 
 if __name__ == "__main__":

@@ -54,18 +54,18 @@ def time_mkl(mkl: ctypes.CDLL, matrix: sp.csr_matrix) -> float:
 
 def main() -> None:
     flags = measure.parser(__doc__)
-    measure.add_workloads(flags, ["laplace2d", "lognormal2d", "fem2d", "fem3d"])
+    workloads.add_flags(flags, ["laplace2d", "lognormal2d", "fem2d", "fem3d"])
     arguments, mkl = flags.parse_args(), load_mkl()
     print_heading("Matrix", "MKL", "Ours, CSR", "Ours, packed")
-    for name in arguments.workloads:
-        path = workloads.ready(name, arguments.systems) / "A.npz"
+    for chosen in arguments.workloads:
+        path = workloads.ready(chosen, arguments) / "A.npz"
         rows = measure.bench(arguments.program, "spmv", "--matrix", path, "--threads", CORES)
         theirs = time_mkl(mkl, sp.load_npz(path))
         times = [
             measure.median_of(rows, method=form, threads=CORES)
             for form in ("our CSR", "our packed")
         ]
-        print_row(name, duration(theirs), *(versus(time, theirs) for time in times))
+        print_row(chosen, duration(theirs), *(versus(time, theirs) for time in times))
 
 
 if __name__ == "__main__":
