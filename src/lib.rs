@@ -32,6 +32,7 @@ mod grid;
 #[cfg(feature = "io")]
 pub mod io;
 pub mod kernel;
+mod krylov;
 #[cfg(feature = "plot")]
 pub mod plot;
 pub mod poisson;
@@ -39,10 +40,12 @@ mod precond;
 mod solver;
 pub mod sparse;
 
-pub use cg::{Progress, Report, Status, Tolerance};
 pub use error::{Error, MatrixFault, NetSource, Result, Unsupported};
 pub use grid::{Axis, Grid, Point, Wall};
 pub use poisson::{Boundary, Field, GridSolver, Problem, Solution};
 pub use precond::LevelSize;
-pub use solver::{Matrix, Options, Precond, Solver, Storage, Summary, Vector, VectorMut};
+pub use solver::{
+    Matrix, Options, Precond, Progress, Report, Solver, Status, Storage, Summary, Tolerance,
+    Vector, VectorMut,
+};
 pub use sparse::Csr;

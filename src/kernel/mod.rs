@@ -6,11 +6,12 @@
 mod allocator;
 pub(crate) mod blocks;
 mod buffer;
+mod compensated;
+mod deduplicated;
 mod gather;
 mod memory;
 pub(crate) mod prefetch;
 mod real;
-mod records;
 mod reduce;
 pub(crate) mod simd;
 pub(crate) mod vector;
@@ -21,6 +22,8 @@ pub use memory::{available_memory, ensure_room};
 pub use reduce::{ALGEBRAIC, dot, norm, sum, sum_squared_differences};
 pub use simd::instruction_set;
 
+pub(crate) use compensated::{Compensated, two_sum};
+pub(crate) use deduplicated::Deduplicated;
 pub(crate) use gather::gather;
 pub(crate) use real::{Real, normaliser};
-pub(crate) use records::Records;
+pub(crate) use reduce::sum_of_magnitudes;

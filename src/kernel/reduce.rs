@@ -31,7 +31,13 @@ use leaf_arithmetic::{ADD, MULTIPLY, SUBTRACT};
 
 /// The sum of `x`.
 pub fn sum(x: &[f64]) -> f64 {
-    tree(x, x, |a, _| a)
+    tree::<false>(x, x, |a, _| a)
+}
+
+/// The 1-norm of `x`, in strict arithmetic. Tests for overflow and NaN use this, since algebraic
+/// operations promise nothing about either.
+pub(crate) fn sum_of_magnitudes(x: &[f64]) -> f64 {
+    tree::<true>(x, x, |a, _| a.abs())
 }
 
 /// The dot product of `x` and `y`.
@@ -39,7 +45,7 @@ pub fn sum(x: &[f64]) -> f64 {
 /// # Panics
 /// If their lengths differ.
 pub fn dot(x: &[f64], y: &[f64]) -> f64 {
-    tree(x, y, product)
+    tree::<false>(x, y, product)
 }
 
 /// A function of its own, because a pointer to one would be called and not inlined.
@@ -53,41 +59,49 @@ fn product(a: f64, b: f64) -> f64 {
 /// # Panics
 /// If their lengths differ.
 pub fn sum_squared_differences(x: &[f64], y: &[f64]) -> f64 {
-    tree(x, y, |a, b| MULTIPLY(SUBTRACT(a, b), SUBTRACT(a, b)))
+    tree::<false>(x, y, |a, b| MULTIPLY(SUBTRACT(a, b), SUBTRACT(a, b)))
 }
 
 /// The Euclidean norm of `x`, also where its squares would overflow or flush to zero.
 pub fn norm(x: &[f64]) -> f64 {
-    let squares = dot(x, x);
-    if squares.is_nan() || (1e-270..f64::INFINITY).contains(&squares) {
+    let of_leaf = |range: Range<usize>, ()| {
+        let x = &x[range];
+        [sum_of_magnitudes(x), dot(x, x)]
+    };
+    let [size, squares] =
+        Blocks::new(x.len(), LEAF, 1).reduce((), of_leaf, |a, b| [a[0] + b[0], a[1] + b[1]]);
+    if (1e-130..1e150).contains(&size) {
         return squares.sqrt();
     }
-    // Strict products, which the compiler may not regroup into the squares that failed.
-    let scale = 2f64.powi(if squares > 1.0 { -600 } else { 600 });
-    tree(x, x, |a, _| (a * scale) * (a * scale)).sqrt() / scale
+    if size == 0.0 {
+        return size;
+    }
+    let scale = 2f64.powi(if size < 1.0 { 600 } else { -600 });
+    tree::<true>(x, x, |a, _| (a * scale) * (a * scale)).sqrt() / scale
 }
 
-fn tree(x: &[f64], y: &[f64], term: impl Fn(f64, f64) -> f64 + Sync) -> f64 {
+fn tree<const IS_STRICT: bool>(x: &[f64], y: &[f64], term: impl Fn(f64, f64) -> f64 + Sync) -> f64 {
     assert_eq!(x.len(), y.len(), "the vectors' lengths differ");
-    let leaf = |range: Range<usize>, ()| leaf(&x[range.clone()], &y[range], &term);
+    let leaf = |range: Range<usize>, ()| leaf::<IS_STRICT>(&x[range.clone()], &y[range], &term);
     Blocks::new(x.len(), LEAF, 1).sum((), leaf)
 }
 
 /// Never inlined, because two copies of an algebraic loop may round differently.
 #[inline(never)]
-fn leaf(x: &[f64], y: &[f64], term: &impl Fn(f64, f64) -> f64) -> f64 {
+fn leaf<const IS_STRICT: bool>(x: &[f64], y: &[f64], term: &impl Fn(f64, f64) -> f64) -> f64 {
+    let add = |a: f64, b: f64| if IS_STRICT { a + b } else { ADD(a, b) };
     let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
     let sums: [f64; 8] = vectorised(
         #[inline(always)]
         || {
             let mut sums = [0.0; LANES];
             for (x, y) in x.iter().zip(y) {
-                sums = lanes(|lane| ADD(sums[lane], term(x[lane], y[lane])));
+                sums = lanes(|lane| add(sums[lane], term(x[lane], y[lane])));
             }
             lanes(|lane| (sums[lane] + sums[lane + 16]) + (sums[lane + 8] + sums[lane + 24]))
         },
     );
-    add_lanes(sums) + x_rest.iter().zip(y_rest).fold(0.0, |sum, (&a, &b)| ADD(sum, term(a, b)))
+    add_lanes(sums) + x_rest.iter().zip(y_rest).fold(0.0, |sum, (&a, &b)| add(sum, term(a, b)))
 }
 
 /// Call this outside a vectorised loop's function. Inside, the compiler narrows the whole loop to

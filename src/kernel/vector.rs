@@ -100,6 +100,17 @@ impl Extremes {
         rest.iter().fold(ranges.fold(Self::NONE, Self::merge), |all, &value| all.with(value))
     }
 
+    /// The extremes of the values above zero.
+    pub fn of_positive(x: &[f64]) -> Self {
+        let all = Self::of_tile(x);
+        if all.min > 0.0 {
+            return all;
+        }
+        let least =
+            |least: f64, &value: &f64| if value > 0.0 && value < least { value } else { least };
+        if all.max > 0.0 { Self { min: x.iter().fold(all.max, least), ..all } } else { Self::NONE }
+    }
+
     #[inline(always)]
     pub fn with(self, value: f64) -> Self {
         self.merge(Self { min: value, max: value })

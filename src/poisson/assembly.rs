@@ -11,7 +11,7 @@ use crate::grid::{Axis, Place, Wall};
 use crate::kernel::blocks::{Ragged, Wide, in_pool};
 use crate::kernel::simd::vectorised;
 use crate::kernel::vector::update_tile;
-use crate::kernel::{Buffer, ensure_room, sum};
+use crate::kernel::{Buffer, ensure_room, sum, sum_of_magnitudes};
 use crate::solver::Equations;
 use crate::sparse::stencil::NewLine;
 use crate::sparse::{Csr, Stencil};
@@ -22,11 +22,13 @@ pub struct Assembly {
     pub(super) model: Arc<Model>,
     pub(super) matrix: Option<Csr>,
     pub(super) rhs: Buffer<f64>,
-    /// For each anchor, its cell's right-hand side before the anchor was added. A stiff one rounds
-    /// the source away.
+    /// For each anchor, its cell's source and given inflows. In `rhs`, a wall's value times a great
+    /// conductance can round them away.
     pub(super) loads: Buffer<f64>,
     /// The source's integral over the free cells.
     pub(super) source: f64,
+    /// The integral of its magnitude.
+    pub(super) source_size: f64,
     pub(super) options: Options,
 }
 
@@ -55,7 +57,7 @@ impl Assembly {
             let mut rhs = Buffer::zeros(mesh.slab.len());
             let model = Model::new(mesh, problem)?;
             let mut loads = Buffer::zeros(model.anchors.count());
-            let source = model.write_rhs(&problem.source, &mut rhs, &mut loads)?;
+            let (source, source_size) = model.write_rhs(&problem.source, &mut rhs, &mut loads)?;
             let matrix = stores_csr.then(|| model.stencil.to_csr()).transpose()?;
             Ok(Self {
                 model: Arc::new(model),
@@ -63,6 +65,7 @@ impl Assembly {
                 rhs,
                 loads,
                 source,
+                source_size,
                 options: problem.options,
             })
         })
@@ -167,7 +170,7 @@ impl Model {
             [0, 1, 2].map(|axis| slab.lattice.periodic[axis] && slab.lattice.size[axis] > 2);
         let stencil = Stencil::build(
             slab,
-            |line| rows.twin(line),
+            |line| rows.duplicate_of(line),
             || |line, out: NewLine| rows.write(line, out),
         );
         let regions =
@@ -175,9 +178,14 @@ impl Model {
         Ok(Self { mesh, cells, anchors, stencil: Arc::new(stencil), regions })
     }
 
-    /// Writes the right-hand side and the loads, and returns the source's integral over the free
-    /// cells.
-    pub fn write_rhs(&self, source: &Field, rhs: &mut [f64], loads: &mut [f64]) -> Result<f64> {
+    /// Writes the right-hand side and the loads, and returns the integrals of the source and of its
+    /// magnitude over the free cells.
+    pub fn write_rhs(
+        &self,
+        source: &Field,
+        rhs: &mut [f64],
+        loads: &mut [f64],
+    ) -> Result<(f64, f64)> {
         let (mesh, volume) = (&self.mesh, self.mesh.grid.cell_volume());
         let source = mesh.team().agree(mesh.reader("the source", source, None))?;
         let write_line = |line: usize, rhs: &mut [f64], loads: &mut [f64]| {
@@ -187,17 +195,23 @@ impl Model {
             labels.into_iter().for_each(|labels| {
                 update_tile(rhs, labels, |f, label| if label == FREE { f } else { 0.0 })
             });
-            let total = sum(rhs);
-            if !total.is_finite() {
+            let (total, size) = (sum(rhs), sum_of_magnitudes(rhs));
+            if !size.is_finite() {
                 source.check([0, place.y, place.z], rhs, f64::MIN)?;
             }
             update_tile(rhs, self.cells.held.line(mesh, place), move |f, held| volume * f + held);
-            for (anchor, load) in self.anchors.of_line(line).iter().zip(loads) {
-                *load = rhs[anchor.x as usize];
-                rhs[anchor.x as usize] += anchor.flow(0.0);
-            }
-            Ok(volume * total)
+            let anchors = self.anchors.of_line(line);
+            anchors.iter().for_each(|anchor| rhs[anchor.x as usize] += anchor.inflow);
+            anchors.iter().zip(loads).for_each(|(anchor, load)| *load = rhs[anchor.x as usize]);
+            anchors
+                .iter()
+                .for_each(|anchor| rhs[anchor.x as usize] += anchor.conductance * anchor.value);
+            Ok([volume * total, volume * size])
         };
+        fn add(a: Result<[f64; 2]>, b: Result<[f64; 2]>) -> Result<[f64; 2]> {
+            let (a, b) = (a?, b?);
+            Ok([a[0] + b[0], a[1] + b[1]])
+        }
         let total = mesh.lines().reduce(
             (Wide(rhs, mesh.nx()), Ragged(loads, &self.anchors.starts)),
             |lines, (Wide(rhs, nx), Ragged(loads, starts))| {
@@ -206,11 +220,11 @@ impl Model {
                     .map(|((line, rhs), start)| {
                         write_line(line, rhs, &mut loads[(start - starts[0]) as usize..])
                     })
-                    .sum()
+                    .fold(Ok([0.0; 2]), add)
             },
-            |a: Result<f64>, b| Ok(a? + b?),
+            add,
         );
-        Ok(mesh.team().sum(mesh.team().agree(total)?))
+        Ok(mesh.team().sums(mesh.team().agree(total)?).into())
     }
 }
 
@@ -222,18 +236,18 @@ struct RowWriter<'a> {
 }
 
 impl RowWriter<'_> {
-    fn write(&self, line: usize, NewLine { leak, upper }: NewLine) {
+    fn write(&self, line: usize, NewLine { row_sum, upper }: NewLine) {
         let (mesh, place) = (self.mesh, self.mesh.slab.place(line));
         let (labels, volume) = (self.cells.labels.line(mesh, place), mesh.grid.cell_volume());
-        for ((leak, &label), &shift) in
-            leak.iter_mut().zip(labels).zip(self.cells.shift.line(mesh, place))
+        for ((row_sum, &label), &shift) in
+            row_sum.iter_mut().zip(labels).zip(self.cells.shift.line(mesh, place))
         {
-            *leak = if label == FREE { volume * shift } else { 1.0 };
+            *row_sum = if label == FREE { volume * shift } else { 1.0 };
         }
         self.anchors
             .of_line(line)
             .iter()
-            .for_each(|anchor| leak[anchor.x as usize] += anchor.conductance);
+            .for_each(|anchor| row_sum[anchor.x as usize] += anchor.conductance);
 
         for (axis, faces) in
             upper.into_iter().enumerate().filter(|&(axis, _)| mesh.lattice().size[axis] > 1)
@@ -270,7 +284,7 @@ impl RowWriter<'_> {
     }
 
     /// A line just before this one, in y or in z, whose rows come from the same inputs.
-    fn twin(&self, line: usize) -> Option<usize> {
+    fn duplicate_of(&self, line: usize) -> Option<usize> {
         let mesh = self.mesh;
         let links =
             |line| self.anchors.of_line(line).iter().map(|anchor| (anchor.x, anchor.conductance));

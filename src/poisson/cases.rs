@@ -17,14 +17,14 @@ pub enum Case {
 }
 
 impl Case {
-    fn profile(self, t: f64) -> f64 {
+    fn coefficients(self, t: f64) -> f64 {
         match self {
             Self::Dirichlet => 3.0 * t * (1.0 - t) * (1.0 + t * t),
             Self::Neumann => t * t * (6.0 + t * (-2.0 + t * (-9.0 + 6.0 * t))),
         }
     }
 
-    /// The mean of the profile's second derivative over a cell of `width` at `t`. Means, unlike
+    /// The mean of the coefficients's second derivative over a cell of `width` at `t`. Means, unlike
     /// samples, give a sealed box a source that adds up to zero.
     fn bend(self, t: f64, width: f64) -> f64 {
         let square = t * t + width * width / 12.0;
@@ -67,7 +67,7 @@ impl Case {
         move |at| {
             let Some((start, slope, width)) = scale else { return [1.0, 0.0] };
             let t = (at - start) * slope;
-            [self.profile(t), self.bend(t, width) * slope * slope]
+            [self.coefficients(t), self.bend(t, width) * slope * slope]
         }
     }
 

@@ -9,7 +9,7 @@ use super::{Boundary, Field, Problem, Solution};
 use crate::grid::{Axis, Grid};
 use crate::kernel::sum;
 use crate::kernel::vector::tiles;
-use crate::sparse::analysis::{Profile, roots};
+use crate::sparse::analysis::{Coefficients, roots};
 use crate::{Options, Progress, Report, Result};
 
 /// How a medium conducts along one axis.
@@ -123,7 +123,7 @@ pub fn assign_phases(labels: &mut [f64], phases: &[(impl Labels, f64)]) -> Resul
 
 /// Whether one connected region touches both of the walls that have anchors.
 fn has_path(model: &Model) -> bool {
-    let (mesh, roots) = (&model.mesh, roots(&Profile::Stencil(model.stencil.clone())));
+    let (mesh, roots) = (&model.mesh, roots(&Coefficients::Stencil(model.stencil.clone()), 0.0));
     let mut touching = [BTreeSet::new(), BTreeSet::new()];
     for line in 0..mesh.slab.lines() {
         for anchor in model.anchors.of_line(line) {

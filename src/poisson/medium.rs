@@ -78,11 +78,7 @@ impl Samples<f64> {
         if all.min > 0.0 {
             return (all, false);
         }
-        let positive = |rows: Range<usize>, ()| {
-            values[rows].iter().fold(Extremes::NONE, |range, &value| {
-                range.with(if value > 0.0 { value } else { f64::NAN })
-            })
-        };
+        let positive = |rows: Range<usize>, ()| Extremes::of_positive(&values[rows]);
         (mesh.team().extremes(tiles(values.len()).reduce((), positive, Extremes::merge)), true)
     }
 }
@@ -199,6 +195,12 @@ impl Cells {
                     .for_each(|(old, &inside)| *old = if inside != 0.0 { label } else { *old });
                 cells.check([0, place.y, place.z], &inside, f64::MIN)
             }))?;
+            if !region.is_pin && !mesh.team().any(labels.iter().any(|&other| other != label)) {
+                refuse!(
+                    "{name} covers every cell; a region is wherever its field is not zero, so turn a level set into \
+                     a comparison, such as `x^2+y^2<0.25`"
+                );
+            }
             if !mesh.team().any(labels.contains(&label)) {
                 refuse!(
                     "{name} holds no cell's centre; check it against the domain, or use a finer grid"

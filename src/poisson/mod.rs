@@ -7,12 +7,11 @@ mod effective;
 mod field;
 mod flows;
 mod fluxes;
-mod imbalance;
 mod medium;
 mod mesh;
 mod probe;
 mod problem;
-mod refinement;
+mod residual;
 mod solution;
 mod solver;
 

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use ndarray::ArrayViewD;
 
 use super::assembly::Model;
-use super::medium::{FREE, each_line};
+use super::medium::each_line;
 use super::{Assembly, Field};
 use crate::grid::Grid;
 use crate::kernel::vector::{Extremes, TILE, tiles, update, update_tile};
 use crate::kernel::{Buffer, norm, sum};
-use crate::sparse::analysis::Regions;
-use crate::{Report, Result, Status};
+use crate::sparse::analysis::Components;
+use crate::{Report, Result};
 
 /// The solution of a [`Problem`](super::Problem).
 pub struct Solution {
@@ -21,7 +21,7 @@ pub struct Solution {
     /// driven by differences that only show here.
     pub(super) remainders: Option<Buffer<f64>>,
     pub(super) model: Arc<Model>,
-    pub(super) unanchored: Arc<Regions>,
+    pub(super) components: Arc<Components>,
     pub(super) source: f64,
     pub(super) report: Report,
 }
@@ -47,21 +47,14 @@ pub struct Deviation {
 }
 
 impl Solution {
-    pub(super) fn zeros(assembly: &Assembly, unanchored: Arc<Regions>) -> Self {
-        let report = Report {
-            status: Status::Stopped,
-            iterations: 0,
-            relative_residual: 1.0,
-            condition_estimate: 1.0,
-            error_estimate: f64::NAN,
-        };
+    pub(super) fn zeros(assembly: &Assembly, components: Arc<Components>) -> Self {
         Self {
             values: Buffer::zeros(assembly.rhs.len()),
             remainders: None,
             model: assembly.model.clone(),
-            unanchored,
+            components,
             source: 0.0,
-            report,
+            report: Report::UNSOLVED,
         }
     }
 
@@ -109,28 +102,7 @@ impl Solution {
         Statistics { min, max, integral: team.sum(total) * self.grid().cell_volume() }
     }
 
-    /// The extremes over the free cells.
-    pub(super) fn free_range(&self) -> Extremes {
-        let of_tile = |rows: Range<usize>, ()| {
-            let free = &mut [0.0; TILE][..rows.len()];
-            free.copy_from_slice(&self.values[rows.clone()]);
-            if let Some(labels) = self.model.cells.labels.values() {
-                update_tile(
-                    free,
-                    &labels[rows],
-                    |u, label| if label == FREE { u } else { f64::NAN },
-                );
-            }
-            Extremes::of_tile(free)
-        };
-        self.model.mesh.team().extremes(tiles(self.values.len()).reduce(
-            (),
-            of_tile,
-            Extremes::merge,
-        ))
-    }
-
-    /// The distance from `exact`, up to a constant on each unanchored region.
+    /// The distance from `exact`, up to a constant on each floating component.
     pub fn error<'a>(&self, exact: impl Into<Field<'a>>) -> Result<Deviation> {
         let (exact, mesh) = (exact.into(), &self.model.mesh);
         let (team, mut difference) = (mesh.team(), Buffer::zeros(self.values.len()));
@@ -141,7 +113,7 @@ impl Solution {
             update_tile(line, values, |exact, u| if u.is_nan() { 0.0 } else { exact - u });
             exact.check([0, place.y, place.z], line, f64::MIN)
         }))?;
-        self.unanchored.remove_means(&mut difference, &mut vec![0.0; self.unanchored.count()]);
+        self.components.remove_means(&mut difference, &mut Vec::new());
         let (max, size) = (
             team.extremes(Extremes::of(&difference)).largest_magnitude(),
             team.norm(norm(&difference)),

@@ -4,14 +4,12 @@ use std::ops::ControlFlow;
 
 use super::assembly::Model;
 use super::medium::{FREE, SOLID, each_line};
-use super::refinement::Refinement;
 use super::{Assembly, Field, Problem, Solution};
-use crate::cg::Sample;
 use crate::error::refuse;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::in_pool;
 use crate::kernel::vector::{fill, tiles, update_tile};
-use crate::solver::Start;
+use crate::solver::Sample;
 use crate::{Csr, Progress, Report, Result, Solver, Status, Summary, Tolerance};
 
 /// Solves one problem for source after source, each time from the last solution. After the first,
@@ -32,22 +30,22 @@ pub struct GridSolver {
     assembly: Assembly,
     solver: Solver,
     solution: Solution,
-    refinement: Refinement,
-    start: Start,
+    /// Whether the next solve starts from zero.
+    is_from_zero: bool,
 }
 
 impl GridSolver {
     pub(super) fn new(assembly: Assembly) -> Result<Self> {
         let solver = Solver::for_equations(assembly.equations(), assembly.options)?;
-        let solution = Solution::zeros(&assembly, solver.regions());
-        let refinement = Refinement::default();
-        Ok(Self { assembly, solver, solution, refinement, start: Start::Zero })
+        let solution = Solution::zeros(&assembly, solver.components());
+        Ok(Self { assembly, solver, solution, is_from_zero: true })
     }
 
     /// Replaces `f`.
     pub fn set_source<'a>(&mut self, source: impl Into<Field<'a>>) -> Result<()> {
         let (source, Assembly { model, rhs, loads, .. }) = (source.into(), &mut self.assembly);
-        self.assembly.source = in_pool(rhs.len(), || model.write_rhs(&source, rhs, loads))?;
+        (self.assembly.source, self.assembly.source_size) =
+            in_pool(rhs.len(), || model.write_rhs(&source, rhs, loads))?;
         Ok(())
     }
 
@@ -59,7 +57,7 @@ impl GridSolver {
     pub fn set_guess<'a>(&mut self, guess: impl Into<Field<'a>>) -> Result<()> {
         let (guess, Model { mesh, cells, .. }) = (guess.into(), &*self.assembly.model);
         let reader = mesh.team().agree(mesh.reader("the guess", &guess, None))?;
-        self.start = if reader.constant() == Some(0.0) { Start::Zero } else { Start::Guess };
+        self.is_from_zero = reader.constant() == Some(0.0);
         let written =
             mesh.team().agree(each_line(mesh, &mut self.solution.values, |place, line| {
                 reader.line(place, line);
@@ -85,10 +83,10 @@ impl GridSolver {
         let assembly = problem.clone().options(self.assembly.options).assemble()?;
         in_pool(4 * assembly.rhs.len(), || self.solver.update_equations(assembly.equations()))?;
         self.fill_solids(0.0);
-        self.refinement.reclaim(&mut self.solution);
+        self.reclaim_remainders();
         self.solution = Solution {
             values: std::mem::take(&mut self.solution.values),
-            ..Solution::zeros(&assembly, self.solver.regions())
+            ..Solution::zeros(&assembly, self.solver.components())
         };
         self.assembly = assembly;
         Ok(())
@@ -97,7 +95,7 @@ impl GridSolver {
     /// Solves, and leaves the result in [`GridSolver::solution`].
     ///
     /// # Errors
-    /// If an unanchored region has a net source. A run that ends unsolved is
+    /// If a floating component has a net source. A run that ends unsolved is
     /// no error here: see the report's status, or [`Report::solved`].
     pub fn solve(&mut self) -> Result<Report> {
         self.solve_watched(|_| ControlFlow::Continue(()))
@@ -111,21 +109,13 @@ impl GridSolver {
     ) -> Result<Report> {
         in_pool(2 * self.assembly.rhs.len(), || {
             self.fill_solids(0.0);
-            self.refinement.reclaim(&mut self.solution);
-            let start = std::mem::replace(&mut self.start, Start::Guess);
-            let report = self.solver.run(
-                &self.assembly.rhs,
-                &mut self.solution.values,
-                start,
-                &mut watch,
-            )?;
+            self.reclaim_remainders();
+            let is_from_zero = std::mem::take(&mut self.is_from_zero);
+            let system = (&*self.assembly.rhs, Some(&self.assembly as _));
+            let report =
+                self.solver.run(system, &mut self.solution.values, is_from_zero, &mut watch)?;
             (self.solution.report, self.solution.source) = (report, self.assembly.source);
-            self.refinement.run(
-                &mut self.solver,
-                &self.assembly,
-                &mut self.solution,
-                &mut watch,
-            )?;
+            self.solution.remainders = self.solver.take_low();
             // What a run that broke down left behind would spoil the next as its guess.
             if self.solution.report.status == Status::Breakdown {
                 fill(&mut self.solution.values, 0.0);
@@ -133,6 +123,10 @@ impl GridSolver {
             self.fill_solids(f64::NAN);
             Ok(self.solution.report)
         })
+    }
+
+    fn reclaim_remainders(&mut self) {
+        self.solution.remainders.take().into_iter().for_each(|low| self.solver.return_low(low));
     }
 
     fn fill_solids(&mut self, value: f64) {

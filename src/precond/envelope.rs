@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use super::{LevelSize, NullSpace, Prepared};
-use crate::cg::Preconditioner;
 use crate::kernel::Buffer;
 use crate::kernel::simd::{lanes, vectorised};
+use crate::krylov::Preconditioner;
 use crate::sparse::Rows;
 
 const LANES: usize = 8;

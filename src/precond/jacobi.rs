@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use super::Prepared;
-use crate::cg::Preconditioner;
 use crate::kernel::vector::{tiles, update_tile};
 use crate::kernel::{Buffer, dot};
-use crate::sparse::analysis::Profile;
+use crate::krylov::Preconditioner;
+use crate::sparse::analysis::Coefficients;
 
 pub(super) struct Jacobi {
     inverse: Buffer<f64>,
 }
 
 impl Jacobi {
-    pub fn new(profile: &Profile) -> Self {
-        let mut inverse = profile.diagonal();
+    pub fn new(coefficients: &Coefficients) -> Self {
+        let mut inverse = coefficients.diagonal();
         tiles(inverse.len()).each(&mut *inverse, |_, entries| {
             entries
                 .iter_mut()

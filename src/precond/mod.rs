@@ -1,4 +1,4 @@
-//! The preconditioners. Each is set up once, and gives each solve an instance with its own room.
+//! The preconditioners. Each is set up once, and gives each solve an instance with its own workspace.
 
 mod algebraic;
 mod envelope;
@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use self::algebraic::Settings;
 use crate::Result;
-use crate::cg::Preconditioner;
-use crate::sparse::analysis::{Profile, Survey};
+use crate::krylov::Preconditioner;
+use crate::sparse::analysis::{Coefficients, MatrixStatistics};
 use crate::sparse::{Csr, Stencil};
 
 /// Above this ratio of diagonal entries, `f32` blurs an island's weak links to the rest. It does so
@@ -19,8 +19,9 @@ use crate::sparse::{Csr, Stencil};
 /// diffusion.
 const F32_CONTRAST: f64 = 1e10;
 const F32_CONTRAST_IF_DELICATE: f64 = 1e5;
-/// Below this ratio of a box's leak to its diagonal, `f32` loses the variation beside the level.
-const F32_LEAK: f64 = 1e-5;
+/// Below this ratio of the total row sum to the diagonal, the constant mode outgrows the rest of a
+/// solution by more than `f32` can hold.
+const F32_ROW_SUM: f64 = 1e-5;
 
 /// The multiplications for each entry that a hierarchy's set-up and cycles take as long as.
 const FACTOR_BUDGET: usize = 600;
@@ -59,8 +60,8 @@ enum NullSpace {
 
 impl NullSpace {
     /// At high contrast an island would pass for a null vector, and CG deflates the true ones.
-    fn of(survey: &Survey, is_singular: bool) -> Self {
-        if is_singular && survey.contrast() < 1e7 { Self::Known } else { Self::None }
+    fn of(statistics: &MatrixStatistics, is_singular: bool) -> Self {
+        if is_singular && statistics.contrast() < 1e7 { Self::Known } else { Self::None }
     }
 
     /// A coarse diagonal entry that is safe to divide by. When a floating region has shrunk to one
@@ -72,38 +73,39 @@ impl NullSpace {
     }
 }
 
-/// A box that is barely anchored is one island.
-fn suits_f32(survey: &Survey, is_singular: bool) -> bool {
-    let is_adrift = survey.leak > 0.0 && survey.leak < F32_LEAK * survey.diagonal.max;
-    survey.contrast()
-        <= if is_singular || !survey.is_diffusive() {
+/// Whether a cycle in `f32` still sees the weakest links and the constant mode.
+fn suits_f32(statistics: &MatrixStatistics, is_singular: bool) -> bool {
+    let is_weakly_held =
+        statistics.row_sum > 0.0 && statistics.row_sum < F32_ROW_SUM * statistics.diagonal.max;
+    statistics.contrast()
+        <= if is_singular || !statistics.is_diagonally_dominant() {
             F32_CONTRAST_IF_DELICATE
         } else {
             F32_CONTRAST
         }
-        && !is_adrift
+        && !is_weakly_held
 }
 
 /// Whether [`algebraic`] would factor the matrix instead of building a hierarchy.
-pub(crate) fn is_worth_factoring(matrix: &Csr, survey: &Survey) -> bool {
+pub(crate) fn is_worth_factoring(matrix: &Csr, statistics: &MatrixStatistics) -> bool {
     // Far from diffusion a hierarchy takes hundreds of steps, unless the matrix is tiny.
-    let is_hard = !survey.is_diffusive() && matrix.nrows() > 1000;
+    let is_hard = !statistics.is_diagonally_dominant() && matrix.nrows() > 1000;
     envelope::is_affordable(matrix.rows(), if is_hard { 8 * FACTOR_BUDGET } else { FACTOR_BUDGET })
 }
 
-pub(crate) fn jacobi(profile: &Profile) -> Arc<dyn Prepared> {
-    Arc::new(jacobi::Jacobi::new(profile))
+pub(crate) fn jacobi(coefficients: &Coefficients) -> Arc<dyn Prepared> {
+    Arc::new(jacobi::Jacobi::new(coefficients))
 }
 
 pub(crate) fn geometric(
     stencil: &Stencil,
-    survey: &Survey,
+    statistics: &MatrixStatistics,
     is_singular: bool,
 ) -> Result<Arc<dyn Prepared>> {
-    let null = NullSpace::of(survey, is_singular);
-    Ok(match suits_f32(survey, is_singular) {
-        true => Arc::new(geometric::Hierarchy::<f32>::new(stencil, survey, null)?),
-        false => Arc::new(geometric::Hierarchy::<f64>::new(stencil, survey, null)?),
+    let null = NullSpace::of(statistics, is_singular);
+    Ok(match suits_f32(statistics, is_singular) {
+        true => Arc::new(geometric::Hierarchy::<f32>::new(stencil, statistics, null)?),
+        false => Arc::new(geometric::Hierarchy::<f64>::new(stencil, statistics, null)?),
     })
 }
 
@@ -113,16 +115,16 @@ pub(crate) fn fft(stencil: &Stencil) -> Result<Arc<dyn Prepared>> {
 
 pub(crate) fn algebraic(
     matrix: &Csr,
-    profile: &Profile,
-    lone: Option<&[f64]>,
-    survey: &Survey,
+    coefficients: &Coefficients,
+    is_decoupled: Option<&[u8]>,
+    statistics: &MatrixStatistics,
     is_singular: bool,
 ) -> Arc<dyn Prepared> {
     let settings = Settings {
-        null: NullSpace::of(survey, is_singular),
-        is_factored: is_worth_factoring(matrix, survey),
-        is_f32: suits_f32(survey, is_singular),
-        hard_levels: 2,
+        null: NullSpace::of(statistics, is_singular),
+        is_factored: is_worth_factoring(matrix, statistics),
+        is_f32: suits_f32(statistics, is_singular),
+        aggressive_levels: 2,
     };
-    algebraic::prepare(matrix, profile, lone, survey, settings)
+    algebraic::prepare(matrix, coefficients, is_decoupled, statistics, settings)
 }

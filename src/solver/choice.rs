@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Precond;
 use super::equations::Equations;
+use super::{Precond, Sample, Status};
 use crate::Result;
-use crate::cg::{ErrorCheck, Sample, System};
 use crate::kernel::ensure_room;
+use crate::krylov::System;
 use crate::precond::{self, Prepared};
 
 /// With no row's other entries above this part of its diagonal, Jacobi needs some 25 steps at most.
@@ -28,32 +28,48 @@ const SPECKLED: f64 = 0.13;
 const PATCHY: f64 = 0.02;
 
 pub(super) fn first_choice(equations: &Equations) -> Precond {
-    let (survey, rows) = (&equations.survey, equations.unknowns());
-    let is_mild = survey.contrast() < 1e3 || !survey.is_diffusive();
-    let is_small = !equations.is_field
+    let (statistics, rows) = (&equations.statistics, equations.unknowns());
+    let is_mild = statistics.contrast() < 1e3 || !statistics.is_diagonally_dominant();
+    let is_small = !equations.is_grid
         && is_mild
         && rows < if equations.stencil().is_some() { SMALL_GRID } else { SMALL };
     let is_cheap_to_factor = || {
-        equations.matrix.as_ref().is_some_and(|matrix| precond::is_worth_factoring(matrix, survey))
+        equations
+            .matrix
+            .as_ref()
+            .is_some_and(|matrix| precond::is_worth_factoring(matrix, statistics))
     };
-    if survey.coupling.max <= DOMINANT || is_small && !is_cheap_to_factor() {
+    if statistics.coupling.max <= DOMINANT || is_small && !is_cheap_to_factor() {
         return Precond::Jacobi;
     }
     let Some(stencil) = equations.stencil() else { return Precond::Amg };
     let is_narrow = is_small || stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL_GRID;
     // Pores wind in ways that no lattice of coarse cells can follow.
-    let (free, edges) = (rows - survey.lone_rows, survey.edges);
-    let has_flat_solids = stencil.lattice().size[1] == 1 && edges > 2 * (free - survey.sealed_rows);
+    let (free, edges) = (rows - statistics.decoupled_rows, statistics.edges);
+    let has_flat_solids =
+        stencil.lattice().size[1] == 1 && edges > 2 * (free - statistics.zero_sum_rows);
     let is_maze = edges as f64 > free as f64 * if has_flat_solids { FLAT_MAZE } else { MAZE };
     // An island that no coarse cell falls on slows the iteration. At a great contrast it hides its
     // error too, which only a grid problem's refinement would find.
-    let may_hide = survey.contrast() > if equations.is_field { 1e8 } else { 1e5 };
+    let may_hide = statistics.contrast() > if equations.is_grid { 1e8 } else { 1e5 };
     let most_jumps = if may_hide { PATCHY } else { SPECKLED };
-    let is_patchy = survey.jumps as f64 > most_jumps * rows as f64;
+    let is_patchy = statistics.jumps as f64 > most_jumps * rows as f64;
     if equations.team().is_alone() && (is_narrow || is_maze || is_patchy) {
         Precond::Amg
     } else {
         Precond::Mg
+    }
+}
+
+/// What to try after a run under `current` ended with `status`, or with none for being slow.
+pub(super) fn next_choice(current: Precond, status: Option<Status>) -> Option<Precond> {
+    let has_failed =
+        matches!(status, Some(Status::IllConditioned | Status::Indefinite | Status::Breakdown));
+    match (current, status) {
+        (Precond::Mg | Precond::Jacobi, None) => Some(Precond::Amg),
+        (Precond::Mg, _) if has_failed => Some(Precond::Amg),
+        (Precond::Amg, Some(Status::Breakdown)) => Some(Precond::Jacobi),
+        _ => None,
     }
 }
 
@@ -80,21 +96,21 @@ pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bo
 }
 
 pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc<dyn Prepared>>> {
-    let (survey, rows) = (&equations.survey, equations.len() as f64);
-    let is_singular = equations.is_singular();
+    let (statistics, rows) = (&equations.statistics, equations.len() as f64);
+    let is_singular = equations.is_deflated();
     if matches!(kind, Precond::Amg | Precond::Fft) && !equations.team().is_alone() {
         return Err(unsupported(kind, "does not run on several ranks"));
     }
     Ok(Some(match (kind, equations.stencil()) {
         (Precond::Auto | Precond::None, _) => return Ok(None),
-        (Precond::Jacobi, _) => precond::jacobi(&equations.profile),
+        (Precond::Jacobi, _) => precond::jacobi(&equations.coefficients),
         (Precond::Mg, Some(stencil)) => {
             let room = ensure_room(
                 48.0 * rows.min(stencil.stored() as f64) + 4.0 * rows,
                 "geometric multigrid",
             );
             equations.team().agree(room)?;
-            equations.team().agree(precond::geometric(stencil, survey, is_singular))?
+            equations.team().agree(precond::geometric(stencil, statistics, is_singular))?
         }
         (Precond::Fft, Some(stencil)) => precond::fft(stencil)?,
         (Precond::Mg | Precond::Fft, None) => {
@@ -113,9 +129,9 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
             };
             precond::algebraic(
                 &matrix,
-                &equations.profile,
-                equations.lone.as_deref(),
-                survey,
+                &equations.coefficients,
+                equations.is_decoupled.as_deref(),
+                statistics,
                 is_singular,
             )
         }
@@ -125,30 +141,4 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
 fn unsupported(kind: Precond, reason: &str) -> crate::Error {
     crate::Unsupported::Precond { name: Precond::NAMES[kind as usize], reason: reason.into() }
         .into()
-}
-
-/// How the error is to be judged under `kind`.
-pub(super) fn error_check(equations: &Equations, kind: Precond) -> ErrorCheck {
-    let survey = &equations.survey;
-    // Stiff rows swell `b`, whose norm then hides the residual of all the others.
-    if !(survey.is_diffusive() || survey.has_stiff_rows()) {
-        return ErrorCheck::Plain;
-    }
-    let amplification = match kind {
-        Precond::Fft => return ErrorCheck::None,
-        Precond::Mg | Precond::Amg => [1.0, f64::INFINITY],
-        // Jacobi may meet the tolerance before Lanczos has seen the slow mode of an island.
-        _ => {
-            let by_dominance = if survey.coupling.max < 1.0 {
-                1.0 / (1.0 - survey.coupling.max)
-            } else {
-                f64::INFINITY
-            };
-            let contrast = survey.contrast().min(1e8);
-            [contrast.min(by_dominance), by_dominance]
-        }
-    };
-    let unseen =
-        if matches!(kind, Precond::Mg | Precond::Amg) { 10.0 } else { equations.unknowns() as f64 };
-    ErrorCheck::Amplified { amplification, unseen, flows: survey.contrast() > 100.0 }
 }

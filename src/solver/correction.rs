@@ -1,49 +1,221 @@
-//! Goes on from a solve, for a caller that knows its residual better than the matrix can.
+//! One correction: a Krylov solve that ends when its own figures say that the tolerance is met.
+//!
+//! Those figures affect only the time. A fresh residual has the last word.
 
-use super::reduction::{balance, clear_lone_rows, relax_lone_rows};
-use super::solve::Task;
-use super::{Precond, Solver, Start};
-use crate::cg::{Report, System, Watcher};
-use crate::kernel::vector::{fill, update};
-use crate::sparse::analysis::Survey;
+use std::ops::ControlFlow::{self, Break, Continue};
 
-impl Solver {
-    pub(crate) fn survey(&self) -> Survey {
-        self.equations.survey
+use super::accuracy::Gain;
+use super::deflation::Deflated;
+use super::refine::{MARGIN, Refinement, Start, estimate};
+use super::spectrum::Least;
+use super::workspace::Workspace;
+use super::{Progress, Sample, Status};
+use crate::kernel::vector::{fill, tiles, update, update_tile};
+use crate::kernel::{dot, normaliser};
+use crate::krylov::{Failure, Precondition, Step, Vectors, cg};
+use crate::sparse::analysis::Support;
+
+/// `rho` is a squared norm, so a recurrence that has cut it by this has used up its digits.
+const SPENT: f64 = 1e-30;
+/// A residual that has grown by this has none left either.
+const DIVERGED: f64 = 1e16;
+/// A guess whose relative residual is above this is worse than none.
+const WILD_GUESS: f64 = 1e12;
+
+/// Why a correction ended.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum End {
+    /// The tolerance is met, if the error is this times the `z` that was last measured.
+    Met(f64),
+    MetAtol,
+    /// It went as far as its starting residual can be trusted.
+    Spent,
+    Failed(Failure),
+    /// The whole solve ends, with this status.
+    Cut(Status),
+    TooSlow,
+}
+
+impl Refinement<'_> {
+    /// Solves in `x` itself, with plain products.
+    pub(super) fn first_correction(&mut self, start: Start) -> End {
+        let (scale, rtol) = (normaliser(self.reference), self.tolerance.rtol);
+        let has_weak_component =
+            self.system.equations().is_some_and(|all| all.components.has(Support::Weak));
+        let is_direct = self.is_exact && !has_weak_component && self.iteration_limit() > 0;
+        let (team, r) = (self.system.operator(false).team(), &mut *self.work.vectors.r);
+        let norm = match start {
+            Start::Zero(b) if is_direct => return self.solve_directly(b, None),
+            Start::Zero(b) => {
+                let squares = tiles(r.len()).sum(r, |rows, r| {
+                    match b {
+                        Some(b) => update_tile(r, &b[rows], move |_, b| scale * b),
+                        None => r.iter_mut().for_each(|r| *r *= scale),
+                    }
+                    dot(r, r)
+                });
+                team.sum(squares).sqrt()
+            }
+            Start::Guess => self.system.plain_residual(self.x, scale, r),
+        };
+        let mut residual = norm / (scale * self.reference);
+        if residual.is_nan() || residual > WILD_GUESS {
+            self.system.clear(self.x);
+            residual = self.system.plain_residual(self.x, scale, &mut self.work.vectors.r)
+                / (scale * self.reference);
+        }
+        self.work.restate(residual);
+        if self.meets_atol(residual) {
+            End::MetAtol
+        } else if residual <= rtol || has_weak_component && matches!(start, Start::Guess) {
+            // The rounding in a plain residual would pass for a weakly held component's mode.
+            End::Spent
+        } else if is_direct {
+            self.solve_directly(None, Some((scale, residual)))
+        } else {
+            let rho = self.precondition();
+            self.iterate(rho, scale, [residual, rtol])
+        }
     }
 
-    /// The norm that the last solve's residuals were measured against.
-    pub(crate) fn reference(&self) -> f64 {
-        self.reduction.reference
+    /// With an exact inverse, CG's first step has length 1 and needs none of its vectors. A guess
+    /// comes with the scale and the relative norm of its residual.
+    fn solve_directly(&mut self, b: Option<&[f64]>, guess: Option<(f64, f64)>) -> End {
+        let (Some(inverse), Some(equations)) = (&mut self.inverse, self.system.equations()) else {
+            return End::Spent;
+        };
+        let Vectors { r, z, .. } = &mut self.work.vectors;
+        if let Some((scale, _)) = guess {
+            inverse.apply(r, z);
+            update(self.x, z, move |x, z| x + z / scale);
+        } else {
+            inverse.apply(b.unwrap_or(r), self.x);
+        }
+        self.work.ranges.measure(&equations.components, self.x, self.x);
+        let before = guess.map_or(1.0, |guess| guess.1);
+        self.work.restate(before);
+        let Workspace { history, began, .. } = &mut *self.work;
+        history.push(Sample {
+            seconds: began.elapsed().as_secs_f64(),
+            relative_residual: f64::EPSILON * before,
+        });
+        match (self.watch)(&Progress::of(history, self.x)) {
+            Break(()) => End::Cut(Status::Stopped),
+            // All the error is rounding, which grows with the size of a poor guess.
+            Continue(()) => End::Met(self.rounding_gain().unwrap_or(0.0) * (before - 1.0).max(0.0)),
+        }
     }
 
-    /// Whether a good conductor's level can be wrong without the preconditioned residual showing
-    /// it. Algebraic coarsening gives each a coarse unknown, until rounding blurs its links.
-    pub(crate) fn may_miss_islands(&self) -> bool {
-        self.method.kind != Precond::Amg || self.equations.survey.contrast() > 1e8
+    /// Solves in `low`, with accurate products, from the `z` that was judged.
+    pub(super) fn later_correction(&mut self, rho: f64, scale: f64, residuals: [f64; 2]) -> End {
+        if !std::mem::replace(&mut self.work.has_low, true) {
+            fill(&mut self.work.low, 0.0);
+        }
+        let end = self.iterate(rho, scale, residuals);
+        let has_gained =
+            self.work.history.last().is_some_and(|last| last.relative_residual <= residuals[0]);
+        if matches!(end, End::Failed(_)) && !has_gained {
+            fill(&mut self.work.low, 0.0);
+        }
+        end
     }
 
-    /// Takes out of `residual` the net sources that no solution can meet.
-    pub(crate) fn balance(&mut self, residual: &mut [f64]) {
-        balance(&self.equations, residual, &mut self.work.sums);
+    /// Takes the constant modes out of `r`, writes `z = M r`, and returns `r . z`.
+    pub(super) fn precondition(&mut self) -> f64 {
+        let (equations, Workspace { vectors, sums, modes, .. }) =
+            (self.system.equations(), &mut *self.work);
+        modes.clear();
+        if let Some(equations) = equations.filter(|all| all.components.has(Support::Weak)) {
+            equations.deflation.project_residual(&equations.components, &mut vectors.r, modes);
+        }
+        let inverse = self.inverse.as_mut().map(|inverse| &mut **inverse as _);
+        Deflated::new(equations, inverse, sums).apply(&mut vectors.r, &mut vectors.z)
     }
 
-    /// Adds to `x` what brings the norm of a balanced `residual` down to `target`. The steps join
-    /// the history of the last solve, and count towards its limit.
-    pub(crate) fn correct(
-        &mut self,
-        x: &mut [f64],
-        [residual, scratch]: [&mut [f64]; 2],
-        target: f64,
-        watch: &mut Watcher,
-    ) -> Report {
-        relax_lone_rows(&self.equations, residual, x);
-        clear_lone_rows(&self.equations, residual);
-        self.reduction.reference = self.reduction.reference.max(target);
-        fill(scratch, 0.0);
-        let report = self.iterate(Task::Correct { residual, target }, scratch, Start::Zero, watch);
-        self.equations.deflate(scratch, &mut self.work.sums);
-        update(x, scratch, |x, step| x + step);
-        report
+    /// Runs CG from a residual of relative norm `first`, which `r` holds `scale` times. The error
+    /// is looked at from `target` down.
+    fn iterate(&mut self, first_rho: f64, scale: f64, [first, mut target]: [f64; 2]) -> End {
+        let (system, limit, is_confirmed) =
+            (self.system, self.iteration_limit(), self.rounding_gain().is_some());
+        let (atol, rtol) = (self.tolerance.atol / self.reference, self.tolerance.rtol);
+        let Workspace {
+            vectors, low, has_low, history, sums, modes, ranges, lanczos, began, ..
+        } = &mut *self.work;
+        let (unknown, high) =
+            if *has_low { (&mut **low, Some(&*self.x)) } else { (&mut *self.x, None) };
+        if let Some(equations) = system.equations().filter(|_| !modes.is_empty()) {
+            equations.components.add(Some(Support::Weak), unknown, |at| modes[at] / scale);
+        }
+        if first_rho == 0.0 {
+            return End::Spent;
+        }
+        if history.len() > limit {
+            return End::Cut(Status::MaxIterations);
+        }
+        // The first correction does without a measurement, so that a solve's bits do not depend on
+        // whether another came before it.
+        let least = match *self.least {
+            Least::Measured(_) if high.is_none() => Least::Unknown,
+            least => least,
+        };
+        let (margin, mut before) = (if high.is_some() { MARGIN } else { 1.0 }, first);
+        let mut monitor = |step: Step| -> ControlFlow<End> {
+            let residual = step.r_norm / (scale * self.reference);
+            history.push(Sample {
+                seconds: began.elapsed().as_secs_f64(),
+                relative_residual: residual,
+            });
+            let (x, low) = high.map_or((step.x, None), |high| (high, Some(step.x)));
+            (self.watch)(&Progress::of(history, x)).map_break(|()| End::Cut(Status::Stopped))?;
+            // `z` is from before the step. Where a fresh one will be judged, guess at it.
+            let lag =
+                if is_confirmed && high.is_none() { 1.0 } else { (residual / before).min(1.0) };
+            before = residual;
+            if residual.is_nan() || residual > DIVERGED * first {
+                return Break(End::Failed(Failure::Breakdown));
+            }
+            if atol > 0.0 && residual <= margin * atol {
+                return Break(End::MetAtol);
+            }
+            if residual <= target {
+                let gain = Gain { of_z: lag / least.with(step.lanczos) / scale, ..Gain::NONE };
+                system
+                    .equations()
+                    .into_iter()
+                    .for_each(|all| ranges.measure(&all.components, x, step.z));
+                let excess =
+                    estimate(system, ranges, gain, (x, low), residual * self.reference, rtol)
+                        .excess
+                        / margin;
+                if excess <= 1.0 {
+                    return Break(End::Met(gain.of_z));
+                }
+                target = residual * (4.0 / excess).clamp(1e-3, 0.8);
+            }
+            if step.rho <= SPENT * first_rho || residual == 0.0 {
+                Break(End::Spent)
+            } else if history.len() > limit {
+                Break(End::Cut(Status::MaxIterations))
+            } else if (self.is_too_slow)(history, target.max(f64::EPSILON * first)) {
+                Break(End::TooSlow)
+            } else {
+                Continue(())
+            }
+        };
+        let inverse = self.inverse.as_mut().map(|inverse| &mut **inverse as _);
+        let mut m = Deflated::new(system.equations(), inverse, sums);
+        let is_plain = m.is_identity();
+        let precondition: &mut Precondition = &mut |r, z| m.apply(r, z);
+        let (matrix, precondition) =
+            (system.operator(high.is_some()), (!is_plain).then_some(precondition));
+        cg(matrix, precondition, (unknown, scale), (vectors, first_rho), lanczos, &mut monitor)
+            .unwrap_or_else(End::Failed)
+    }
+}
+
+impl<'a> Progress<'a> {
+    fn of(history: &'a [Sample], x: &'a [f64]) -> Self {
+        let iteration = history.len() - 1;
+        Self { iteration, relative_residual: history[iteration].relative_residual, history, x }
     }
 }

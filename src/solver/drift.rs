@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::equations::Equations;
-use crate::cg::System;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::vector::{Extremes, TILE, tiles, update_tile};
+use crate::krylov::System;
 
-/// The greatest ratio of a new link or leak to the old one, over the least. Between diffusion
+/// The greatest ratio of a new link or row sum to the old one, over the least. Between diffusion
 /// matrices this bounds the ratio of their energies, and so what an old preconditioner can lose.
 /// Infinite where there is no such bound, and as soon as it is seen to pass `limit`.
 pub(super) fn drift(old: &Equations, new: &Equations, limit: f64) -> f64 {
@@ -27,7 +27,9 @@ pub(super) fn drift(old: &Equations, new: &Equations, limit: f64) -> f64 {
         ((Some(old), Some(new)), _) if old.lattice() == new.lattice() => {
             let of_lines = |lines: Range<usize>, ()| {
                 let is_new = |&line: &usize| {
-                    line == 0 || !(old.are_twins(line - 1, line) && new.are_twins(line - 1, line))
+                    line == 0
+                        || !(old.are_duplicates(line - 1, line)
+                            && new.are_duplicates(line - 1, line))
                 };
                 let faces = lines.filter(is_new).flat_map(|line| {
                     let [old, new] =
@@ -56,15 +58,15 @@ pub(super) fn drift(old: &Equations, new: &Equations, limit: f64) -> f64 {
         }
         _ => return f64::INFINITY,
     };
-    let of_leaks = |rows: Range<usize>, ()| {
+    let of_row_sums = |rows: Range<usize>, ()| {
         unless_past(&|| {
-            let mut leaks = [[0.0; TILE]; 2];
-            old.profile.write_leak(rows.clone(), &mut leaks[0][..rows.len()]);
-            new.profile.write_leak(rows.clone(), &mut leaks[1][..rows.len()]);
-            ratios(&leaks[0], &leaks[1])
+            let mut row_sums = [[0.0; TILE]; 2];
+            old.coefficients.write_row_sums(rows.clone(), &mut row_sums[0][..rows.len()]);
+            new.coefficients.write_row_sums(rows.clone(), &mut row_sums[1][..rows.len()]);
+            ratios(&row_sums[0], &row_sums[1])
         })
     };
-    let all = links.merge(tiles(old.len()).reduce((), of_leaks, Extremes::merge));
+    let all = links.merge(tiles(old.len()).reduce((), of_row_sums, Extremes::merge));
     Some(spread(old.team().extremes(all))).filter(|&drift| drift <= limit).unwrap_or(f64::INFINITY)
 }
 

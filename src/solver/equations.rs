@@ -1,113 +1,124 @@
-//! A matrix as CG sees it: analysed, packed, and with its steps fused.
+//! A matrix as the iteration sees it: analysed, packed, and with CG's passes fused.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use crate::Result;
-use crate::cg::{Operator, System, descend, descend_tile, turned};
+use super::deflation::Deflation;
 use crate::grid::Team;
-use crate::kernel::vector::{TILE, Tile, update, update_tile};
+use crate::kernel::vector::{TILE, Tile, add_scaled_pair, update, update_tile};
 use crate::kernel::{Buffer, dot};
-use crate::sparse::analysis::{Cleaned, Profile, Regions, Survey, clean};
+use crate::krylov::{Operator, System, next_direction, update_solution};
+use crate::sparse::analysis::{
+    Cleaned, Coefficients, Components, MatrixStatistics, ROUGHEST_ROW_SUM, Support, clean,
+    rounded_singular_rows, with_zero_row_sums,
+};
 use crate::sparse::{Csr, Packed, Stencil};
-
-/// Past this contrast, between two cells or between all of them and their anchors, the rounding of
-/// a CSR diagonal starts to show in a field. The stencil never forms one, and is the truer matrix.
-const CSR_CONTRAST: f64 = 1e8;
-
-/// With less [`Equations::slack`] than this, the tests of convergence see a wrong level.
-const BARELY_ANCHORED: f64 = 1e5;
+use crate::{MatrixFault, Result};
 
 pub(crate) struct Equations {
-    /// The matrix with a positive diagonal and its fixed rows cut loose, unless it is matrix-free.
+    /// The matrix with a positive diagonal and its Dirichlet rows decoupled, unless it is
+    /// matrix-free.
     pub matrix: Option<Csr>,
-    /// The matrix as given, if entries were dropped from it.
+    /// The matrix as given, if that differs.
     pub original: Option<Csr>,
-    /// -1 if the rows that are solved for were negated.
+    /// -1 if the coupled rows were negated.
     pub sign: f64,
-    pub profile: Profile,
-    pub survey: Survey,
-    /// The regions that nothing anchors.
-    pub regions: Arc<Regions>,
-    /// All the regions, if so little anchors them that their levels need a check of their own.
-    pub loose: Regions,
-    /// The diagonal entry of each row that is solved directly, and NaN for the others.
-    pub lone: Option<Buffer<f64>>,
+    /// The largest relative change that made a rounded matrix singular again.
+    pub rounding: f64,
+    pub coefficients: Coefficients,
+    pub statistics: MatrixStatistics,
+    pub components: Arc<Components>,
+    pub deflation: Deflation,
+    /// 1 on each row that is solved directly, if there are any.
+    pub is_decoupled: Option<Buffer<u8>>,
+    /// 1 on each row of a given matrix's floating components; empty if there are none.
+    pub is_floating: Buffer<u8>,
     /// Whether it was assembled from a grid problem.
-    pub is_field: bool,
+    pub is_grid: bool,
+    /// What the iteration multiplies by.
     pub packed: Packed,
-    /// What fresh residuals are computed with.
-    pub checker: Packed,
-    team: Team,
+    /// What plain residuals are computed with: the CSR matrix, which checks the packing.
+    pub unpacked: Packed,
 }
 
 impl Equations {
     pub fn of_grid(stencil: Arc<Stencil>, matrix: Option<Csr>) -> Self {
-        let survey = Survey::of_stencil(&stencil);
-        let mut equations = Self::new(matrix, Profile::Stencil(stencil), survey);
-        if survey.contrast().max(equations.slack()) > CSR_CONTRAST {
-            equations.checker = equations.packed.clone();
-        }
-        Self { is_field: true, ..equations }
+        let statistics = MatrixStatistics::of_stencil(&stencil);
+        Self::new(matrix, Coefficients::Stencil(stencil), statistics, true)
     }
 
     pub fn of_matrix(given: &Csr) -> Result<Self> {
-        if given.nrows() != given.ncols() {
-            let (rows, columns) = (given.nrows(), given.ncols());
-            return Err(crate::MatrixFault::NotSquare { rows, columns }.into());
+        let (rows, columns) = (given.nrows(), given.ncols());
+        if rows != columns {
+            return Err(MatrixFault::NotSquare { rows, columns }.into());
         }
-        let (profile, survey, is_symmetric) = examine(given);
-        if is_symmetric && survey.diagonal.min > 0.0 && !survey.has_penalty_rows() {
-            return Ok(Self::new(Some(given.clone()), profile, survey));
+        let (mut coefficients, mut statistics, is_symmetric) = examine(given);
+        let (mut matrix, mut original, mut sign) = (given.clone(), None, 1.0);
+        if !is_symmetric || statistics.diagonal.min <= 0.0 || statistics.has_penalty_rows() {
+            let dropped;
+            Cleaned { matrix, sign, dropped } = clean(given)?;
+            if sign < 0.0 || dropped {
+                (coefficients, statistics, _) = examine(&matrix);
+                original = Some(given.clone());
+            }
         }
-        let Cleaned { matrix, sign, dropped } = clean(given)?;
-        let (profile, survey, _) =
-            if sign < 0.0 || dropped { examine(&matrix) } else { (profile, survey, true) };
-        let mut equations = Self::new(Some(matrix), profile, survey);
-        if let Some(lone) = &mut equations.lone {
-            let fixed = lone.iter_mut().enumerate().filter(|(_, entry)| !entry.is_nan());
-            fixed.for_each(|(row, entry)| *entry = given.get(row, row));
+        let mut equations = Self::new(Some(matrix.clone()), coefficients, statistics, false);
+        let may_be_rounded = equations.components.count() > 1
+            || statistics.relative_row_sums.largest_magnitude() <= ROUGHEST_ROW_SUM;
+        let rounded = may_be_rounded.then(|| rounded_singular_rows(&matrix, &equations.components));
+        if let Some((rows, rounding)) = rounded.flatten() {
+            let singular = with_zero_row_sums(&matrix, &rows);
+            let (coefficients, statistics, _) = examine(&singular);
+            equations =
+                Self { rounding, ..Self::new(Some(singular), coefficients, statistics, false) };
+            original = original.map(|original| with_zero_row_sums(&original, &rows));
         }
-        Ok(Self { original: dropped.then(|| given.clone()), sign, ..equations })
+        let unpacked = original.as_ref().map_or(equations.unpacked, Packed::unpacked);
+        Ok(Self { original, sign, unpacked, ..equations })
     }
 
-    fn new(matrix: Option<Csr>, profile: Profile, survey: Survey) -> Self {
-        let (packed, team) = match &profile {
-            Profile::Stencil(stencil) => {
-                (Packed::stencil(stencil.clone()), stencil.slab.team.clone())
-            }
-            Profile::Stored { matrix, .. } => (Packed::unpacked(matrix), Team::ALONE),
+    fn new(
+        matrix: Option<Csr>,
+        coefficients: Coefficients,
+        statistics: MatrixStatistics,
+        is_grid: bool,
+    ) -> Self {
+        let packed = match &coefficients {
+            Coefficients::Stencil(stencil) => Packed::stencil(stencil.clone()),
+            Coefficients::Stored { matrix, .. } => Packed::unpacked(matrix),
         };
+        let is_decoupled = coefficients.decoupled_rows(&statistics);
+        let components = Components::find(&coefficients, &statistics, is_decoupled.as_deref());
         let mut equations = Self {
-            loose: Regions::default(),
-            checker: matrix.as_ref().map_or_else(|| packed.clone(), Packed::unpacked),
-            regions: Arc::new(Regions::unanchored(&profile, &survey)),
-            lone: (survey.lone_rows > 0).then(|| profile.lone_diagonal()),
+            unpacked: matrix.as_ref().map_or_else(|| packed.clone(), Packed::unpacked),
+            is_floating: if is_grid {
+                Buffer::default()
+            } else {
+                components.floating_mask(coefficients.len())
+            },
+            components: Arc::new(components),
+            deflation: Deflation::default(),
             matrix,
             original: None,
             sign: 1.0,
-            profile,
-            survey,
-            is_field: false,
+            rounding: 0.0,
+            coefficients,
+            statistics,
+            is_decoupled,
+            is_grid,
             packed,
-            team,
         };
-        if equations.slack() > BARELY_ANCHORED && survey.is_diffusive() {
-            equations.loose = Regions::all(&equations.profile, &survey);
-        }
+        equations.deflation =
+            Deflation::new(&equations.components, &Accurate(&equations), equations.len());
         equations
     }
 
     pub fn stencil(&self) -> Option<&Stencil> {
-        match &self.profile {
-            Profile::Stencil(stencil) => Some(stencil),
-            Profile::Stored { .. } => None,
-        }
+        self.coefficients.stencil()
     }
 
     /// The rows of this process.
     pub fn len(&self) -> usize {
-        self.profile.len()
+        self.coefficients.len()
     }
 
     /// The rows of all the processes.
@@ -115,23 +126,24 @@ impl Equations {
         self.stencil().map_or(self.len(), |stencil| stencil.lattice().len())
     }
 
-    /// How many times the rows together outweigh what anchors them; 0 if nothing does.
-    fn slack(&self) -> f64 {
-        let Survey { diagonal, leak, .. } = self.survey;
-        if leak > 0.0 { diagonal.max / leak * self.unknowns() as f64 } else { 0.0 }
+    /// Whether a constant on some component is a null vector, or nearly one.
+    pub fn is_deflated(&self) -> bool {
+        self.components.has(Support::Floating) || self.components.has(Support::Weak)
+    }
+
+    /// Whether constants are the smooth errors, as in any discretisation of diffusion.
+    pub fn is_like_a_laplacian(&self) -> bool {
+        let MatrixStatistics { zero_sum_rows, decoupled_rows, .. } = self.statistics;
+        self.statistics.is_diagonally_dominant()
+            || 2 * zero_sum_rows > self.unknowns() - decoupled_rows
     }
 
     /// Names a row by its global number, in the terms that the caller knows it by.
     pub fn describe(&self, row: usize) -> String {
-        match self.stencil().filter(|_| self.is_field) {
+        match self.stencil().filter(|_| self.is_grid) {
             Some(stencil) => stencil.lattice().describe(row),
             None => format!("row {row} (from 0)"),
         }
-    }
-
-    /// The global number of this process's first row.
-    pub fn first_row(&self) -> usize {
-        self.stencil().map_or(0, |stencil| stencil.slab.first_cell())
     }
 
     /// Whether multiplying twice moves fewer bytes than writing `A p` and reading it back.
@@ -141,10 +153,10 @@ impl Equations {
 }
 
 /// The third result is whether the matrix is known to be symmetric.
-fn examine(matrix: &Csr) -> (Profile, Survey, bool) {
-    let Some(stencil) = Stencil::recognise(matrix) else { return Profile::of_csr(matrix) };
-    let survey = Survey::of_stencil(&stencil);
-    (Profile::Stencil(Arc::new(stencil)), survey, true)
+fn examine(matrix: &Csr) -> (Coefficients, MatrixStatistics, bool) {
+    let Some(stencil) = Stencil::recognise(matrix) else { return Coefficients::of_csr(matrix) };
+    let statistics = MatrixStatistics::of_stencil(&stencil);
+    (Coefficients::Stencil(Arc::new(stencil)), statistics, true)
 }
 
 impl Operator for Equations {
@@ -155,57 +167,60 @@ impl Operator for Equations {
 
 impl System for Equations {
     fn team(&self) -> &Team {
-        &self.team
+        &self.components.team
     }
 
-    fn turn(&self, z: &[f64], beta: f64, p: &mut [f64], q: &mut [f64]) -> f64 {
+    fn update_direction(&self, z: &[f64], beta: f64, p: &mut [f64], q: &mut [f64]) -> f64 {
         if let Some(stencil) = self.stencil().filter(|_| self.recomputes()) {
-            return stencil.energy_after(p, |rows, p| update_tile(p, &z[rows], turned(beta)));
+            return stencil
+                .energy_after(p, |rows, p| update_tile(p, &z[rows], next_direction(beta)));
         }
-        update(p, z, turned(beta));
+        update(p, z, next_direction(beta));
         self.packed.fused(p, q, |rows, q, product| {
             product(q);
             dot(&p[rows], q)
         })
     }
 
-    fn descend(&self, steps: [f64; 2], p: &[f64], q: &[f64], x: &mut [f64], r: &mut [f64]) -> f64 {
+    fn update_solution(
+        &self,
+        steps: [f64; 2],
+        p: &[f64],
+        q: &[f64],
+        x: &mut [f64],
+        r: &mut [f64],
+    ) -> f64 {
         if !self.recomputes() {
-            return descend(steps, p, q, x, r);
+            return update_solution(steps, p, q, x, r);
         }
         self.packed.fused(p, (x, r), |rows, (x, r), product| {
             let q = &mut Tile([0.0; TILE]).0[..rows.len()];
             product(q);
-            descend_tile(steps, &p[rows], q, x, r)
+            add_scaled_pair((x, steps[0], &p[rows]), (r, -steps[1], q))
         })
     }
+}
 
-    fn residual(&self, b: &[f64], x: &[f64], scale: f64, r: &mut [f64]) -> f64 {
-        self.checker.fused(x, r, |rows, r, product| {
-            product(r);
-            update_tile(r, &b[rows], move |product, b| scale * (b - product));
-            dot(r, r)
-        })
+/// The matrix with a product that keeps a weak link beside strong ones. A plain CSR product loses
+/// it to the rounding of `a_ii x_i`. A grid's stencil adds up flows, and has no such term.
+pub(super) struct Accurate<'a>(pub &'a Equations);
+
+impl Operator for Accurate<'_> {
+    fn apply(&self, x: &[f64], y: &mut [f64]) {
+        match (&self.0.coefficients, &self.0.matrix) {
+            (Coefficients::Stencil(stencil), _) if self.0.is_grid => {
+                Packed::stencil(stencil.clone()).multiply(x, y);
+            }
+            (_, Some(matrix)) => {
+                matrix.multiply_compensated(x, &self.0.is_floating, y, |_, _, sum| sum.value());
+            }
+            (_, None) => self.0.apply(x, y),
+        }
     }
+}
 
-    fn write_diagonal(&self, rows: Range<usize>, out: &mut [f64]) {
-        self.profile.write_diagonal(rows, out);
-    }
-
-    fn write_leak(&self, rows: Range<usize>, out: &mut [f64]) {
-        self.profile.write_leak(rows, out);
-    }
-
-    fn is_singular(&self) -> bool {
-        self.regions.count() > 0
-    }
-
-    fn deflate(&self, x: &mut [f64], sums: &mut Vec<f64>) {
-        sums.resize(self.regions.count(), 0.0);
-        self.regions.remove_means(x, sums);
-    }
-
-    fn lone_diagonal(&self) -> Option<&[f64]> {
-        self.lone.as_deref()
+impl System for Accurate<'_> {
+    fn team(&self) -> &Team {
+        self.0.team()
     }
 }

@@ -1,36 +1,47 @@
 //! The front door: analyse a matrix, choose a preconditioner, set it up once, and solve often.
 
+mod accuracy;
 mod choice;
 mod correction;
+mod deflation;
 mod drift;
+mod eliminate;
 mod equations;
 mod inputs;
 #[cfg(test)]
 mod instruction_sets;
-mod level;
+mod net_source;
+mod opaque;
 mod options;
-mod reduction;
+mod refine;
+mod report;
 mod solve;
+mod spectrum;
 mod summary;
+mod workspace;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub(crate) use self::eliminate::Discretisation;
+use self::eliminate::Elimination;
 pub(crate) use self::equations::Equations;
 pub use self::inputs::{Matrix, Vector, VectorMut};
-pub(crate) use self::options::NonExhaustive;
-pub use self::options::{Options, Precond, Storage};
-use self::reduction::Reduction;
-pub(crate) use self::solve::Start;
+pub use self::opaque::Cg;
+pub use self::options::{Options, Precond, Storage, Tolerance};
+pub use self::report::{Progress, Report, Sample, Status};
+use self::spectrum::Least;
 pub use self::summary::Summary;
+use self::workspace::Workspace;
 use crate::Result;
-use crate::cg::{Preconditioner, Progress, Report, Sample, System, Tolerance, Workspace};
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
+use crate::kernel::vector::{TILE, tiles, update_tile};
 use crate::kernel::{Buffer, ensure_room};
+use crate::krylov::{Preconditioner, System};
 use crate::precond::Prepared;
 use crate::sparse::Packed;
-use crate::sparse::analysis::Regions;
+use crate::sparse::analysis::Components;
 
 /// A preconditioner is kept while no ratio of coefficients has changed by more than this, which
 /// costs at most its square root in iterations.
@@ -58,8 +69,7 @@ pub struct Solver {
     /// How far the coefficients have moved since the preconditioner was set up.
     drift: f64,
     work: Workspace,
-    reduction: Reduction,
-    late_setup_seconds: f64,
+    elimination: Elimination,
 }
 
 /// The preconditioner in use.
@@ -69,12 +79,19 @@ struct Method {
     instance: Option<Box<dyn Preconditioner>>,
     /// Whether `auto` may still move on from it for being slow.
     is_on_trial: bool,
+    least: Least,
 }
 
 impl Method {
     fn new(equations: &Equations, kind: Precond, is_on_trial: bool) -> Result<Self> {
         let prepared = choice::prepare(equations, kind)?;
-        Ok(Self { kind, instance: prepared.clone().map(Prepared::instance), prepared, is_on_trial })
+        Ok(Self {
+            kind,
+            instance: prepared.clone().map(Prepared::instance),
+            prepared,
+            is_on_trial,
+            least: Least::bound(equations, kind),
+        })
     }
 }
 
@@ -103,15 +120,14 @@ impl Solver {
         options.tolerance.check()?;
         let method = Self::choose(&equations, options)?;
         pack(&mut equations, options.storage, method.kind);
-        let (work, reduction) = (Workspace::new(equations.len()), Reduction::default());
+        let work = Workspace::new(equations.len());
         Ok(Self {
             equations: Arc::new(equations),
             options,
             method,
             drift: 1.0,
             work,
-            reduction,
-            late_setup_seconds: 0.0,
+            elimination: Elimination::default(),
         })
     }
 
@@ -151,6 +167,10 @@ impl Solver {
                 _ => Self::choose(&equations, self.options)?,
             };
         }
+        // Energies have moved by at most the drift since the eigenvalue was found.
+        if drift <= TOLERATED_DRIFT {
+            self.method.least = self.method.least.after(drift / self.drift);
+        }
         self.drift = if drift > TOLERATED_DRIFT { 1.0 } else { drift };
         pack(&mut equations, self.options.storage, self.method.kind);
         self.equations = Arc::new(equations);
@@ -177,7 +197,7 @@ impl Solver {
         x: &mut (impl VectorMut + ?Sized),
         mut watch: impl FnMut(&Progress) -> ControlFlow<()> + Send,
     ) -> Result<Report> {
-        x.with_values(|x| self.run(&b.values(), x, Start::Guess, &mut watch))
+        x.with_values(|x| self.run((&b.values(), None), x, false, &mut watch))
     }
 
     /// The number of unknowns.
@@ -185,14 +205,28 @@ impl Solver {
         self.equations.len()
     }
 
-    pub(crate) fn regions(&self) -> Arc<Regions> {
-        self.equations.regions.clone()
+    pub(crate) fn components(&self) -> Arc<Components> {
+        self.equations.components.clone()
     }
 
-    /// `b`, less the net sources that a solve would remove from the unanchored regions.
+    /// Lends out what rounding left out of the last solution, if that was refined.
+    pub(crate) fn take_low(&mut self) -> Option<Buffer<f64>> {
+        std::mem::take(&mut self.work.has_low).then(|| std::mem::take(&mut self.work.low))
+    }
+
+    pub(crate) fn return_low(&mut self, low: Buffer<f64>) {
+        self.work.low = low;
+    }
+
+    /// `b`, less the net sources that a solve would remove from floating components and empty rows.
     pub fn balanced(&self, b: &[f64]) -> Buffer<f64> {
-        let mut balanced = Buffer::from(b);
-        reduction::balance(&self.equations, &mut balanced, &mut Vec::new());
+        let (equations, mut balanced) = (&*self.equations, Buffer::from(b));
+        equations.components.remove_means(&mut balanced, &mut Vec::new());
+        tiles(b.len()).each(&mut *balanced, |rows, b| {
+            let diagonal = &mut [0.0; TILE][..b.len()];
+            equations.coefficients.write_diagonal(rows, diagonal);
+            update_tile(b, diagonal, |b, entry| if entry == 0.0 { 0.0 } else { b });
+        });
         balanced
     }
 
@@ -218,7 +252,7 @@ impl Clone for Solver {
                 ..self.method
             },
             work: Workspace::new(self.size()),
-            reduction: Reduction::default(),
+            elimination: Elimination::default(),
             ..*self
         }
     }
@@ -230,8 +264,8 @@ fn pack(equations: &mut Equations, storage: Storage, kind: Precond) {
         (Some(matrix), Storage::Csr) => equations.packed = Packed::unpacked(matrix),
         // A grid's CSR matrix was written from its stencil, and reading it would take as long as
         // the FFT.
-        _ if equations.is_field && kind == Precond::Fft => {
-            equations.checker = equations.packed.clone()
+        _ if equations.is_grid && kind == Precond::Fft => {
+            equations.unpacked = equations.packed.clone()
         }
         (Some(matrix), _) if equations.stencil().is_none() && kind != Precond::Amg => {
             equations.packed = Packed::sliced(matrix);

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::cg::Tolerance;
+use crate::error::refuse;
 use crate::{Error, Result};
 
 /// How to solve. Write `Options { balance: true, ..Options::default() }` to change one.
@@ -15,7 +15,7 @@ pub struct Options {
     pub storage: Storage,
     /// When to stop.
     pub tolerance: Tolerance,
-    /// Subtracts each unanchored region's net source instead of refusing it.
+    /// Subtracts each floating component's net source instead of refusing it.
     pub balance: bool,
     #[doc(hidden)]
     pub non_exhaustive: NonExhaustive,
@@ -24,7 +24,7 @@ pub struct Options {
 /// A field that callers cannot name a value for, so that they end a struct with
 /// `..Default::default()` and new fields break nothing. `#[non_exhaustive]` would forbid that too.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct NonExhaustive(pub(crate) ());
+pub struct NonExhaustive(());
 
 impl Default for Options {
     fn default() -> Self {
@@ -35,6 +35,38 @@ impl Default for Options {
             balance: false,
             non_exhaustive: NonExhaustive(()),
         }
+    }
+}
+
+/// When to stop. Write `Tolerance { rtol: 1e-10, ..Tolerance::default() }` to change one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tolerance {
+    /// Converged when `|r| <= rtol |b|` and the estimated error is within `100 rtol` of the
+    /// solution's spread. The default is 1e-8.
+    pub rtol: f64,
+    /// Also converged when `|r| <= atol`, whatever the error. The default is 0.
+    pub atol: f64,
+    /// The most steps to take. The default is ten for each unknown.
+    pub max_iterations: Option<usize>,
+    #[doc(hidden)]
+    pub non_exhaustive: NonExhaustive,
+}
+
+impl Default for Tolerance {
+    fn default() -> Self {
+        Self { rtol: 1e-8, atol: 0.0, max_iterations: None, non_exhaustive: NonExhaustive(()) }
+    }
+}
+
+impl Tolerance {
+    /// Refuses a tolerance that is negative or not finite.
+    pub fn check(&self) -> Result<()> {
+        for (name, value) in [("rtol", self.rtol), ("atol", self.atol)] {
+            if !(0.0..f64::INFINITY).contains(&value) {
+                refuse!("{name} must be zero or a positive number, but is {value}");
+            }
+        }
+        Ok(())
     }
 }
 

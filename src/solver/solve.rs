@@ -1,42 +1,28 @@
 //! One solve, from the caller's right-hand side to the caller's solution.
 
-use std::ops::ControlFlow;
 use std::time::Instant;
 
-use super::reduction::{clear_lone_rows, finite_norm, solve_lone_rows, start_from_constant};
-use super::{Method, Precond, Solver, choice, level};
+use super::eliminate::{
+    Discretisation, Reduced, clear_decoupled, constant_start, finite_norm, relax_decoupled,
+    write_decoupled,
+};
+use super::equations::Accurate;
+use super::refine::{Refinable, Refinement, Start, Watcher};
+use super::{Method, Precond, Report, Solver, choice};
 use crate::Result;
-use crate::cg::{ErrorCheck, Goal, Preconditioner, Progress, Report, Run, Status, System, Watcher};
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
 use crate::kernel::vector::{fill, update};
-use crate::kernel::{dot, norm, normaliser};
-
-/// What `x` holds when a solve begins.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Start {
-    /// Zeros, which need not be read.
-    Zero,
-    Guess,
-}
-
-/// What a run of CG is for.
-#[derive(Clone, Copy)]
-pub(super) enum Task<'a> {
-    Solve(&'a [f64]),
-    /// Goes on from the last solve, to bring the norm of its `residual` down to `target`.
-    Correct {
-        residual: &'a [f64],
-        target: f64,
-    },
-}
+use crate::kernel::{norm, normaliser};
+use crate::krylov::{Preconditioner, Vectors};
 
 impl Solver {
+    /// Solves for `b`, which a `grid` may know better. If `is_from_zero`, `x` holds zeros.
     pub(crate) fn run(
         &mut self,
-        b: &[f64],
+        (b, grid): (&[f64], Option<&dyn Discretisation>),
         x: &mut [f64],
-        start: Start,
+        is_from_zero: bool,
         watch: &mut Watcher,
     ) -> Result<Report> {
         self.options.tolerance.check()?;
@@ -45,155 +31,85 @@ impl Solver {
                 refuse!("the {name} has {len} values, but the matrix has {} rows", self.size());
             }
         }
-        in_pool(self.equations.packed.cost(), || self.run_in_pool(b, x, start, watch))
+        in_pool(self.equations.packed.cost(), || {
+            self.run_in_pool((b, grid), x, is_from_zero, watch)
+        })
     }
 
     fn run_in_pool(
         &mut self,
-        b: &[f64],
+        (b, grid): (&[f64], Option<&dyn Discretisation>),
         x: &mut [f64],
-        mut start: Start,
+        is_from_zero: bool,
         watch: &mut Watcher,
     ) -> Result<Report> {
-        let equations = &*self.equations.clone();
-        self.work.begin();
-        self.late_setup_seconds = 0.0;
-        let is_zero = start == Start::Zero || finite_norm(equations, x, "guess")? == 0.0;
-        let (rhs, reference) =
-            self.reduction.reduce(equations, &self.options, b, &mut self.work.r)?;
-        let mut report;
-        if reference == 0.0 {
-            fill(x, 0.0);
-            report = self.work.nothing_to_solve();
-        } else {
-            if is_zero {
-                start = if start_from_constant(equations, rhs, reference, x) {
-                    Start::Guess
-                } else {
-                    Start::Zero
-                };
-            } else {
-                clear_lone_rows(equations, x);
-                equations.deflate(x, &mut self.work.sums);
-            }
-            report = self.iterate(Task::Solve(b), x, start, watch);
-            let (rhs, rtol) = (self.reduction.rhs(b), self.options.tolerance.rtol);
-            if report.status.is_solved()
-                && level::settle(equations, (rhs, x), rtol, &mut self.work.sums)
+        let Self { equations, options, method, work, elimination, .. } = self;
+        let equations = &**equations;
+        work.begin();
+        let is_from_zero = is_from_zero || finite_norm(equations, x, "guess")? == 0.0;
+        let Vectors { r, z, .. } = &mut work.vectors;
+        let is_changed = elimination.reduce((equations, grid), options, (b, x), [r, z])?;
+        let (reference, mut start) = (elimination.reference, Start::Guess);
+        let system = Reduced { equations, accurate: Accurate(equations), grid, b, elimination };
+        if is_from_zero && reference > 0.0 {
+            let is_worthwhile = method.kind != Precond::Fft && !equations.is_deflated();
+            match is_worthwhile
+                .then(|| constant_start(equations, if is_changed { r } else { b }, reference))
             {
-                let confirmed = self.iterate(Task::Solve(b), x, Start::Guess, watch);
-                let condition_estimate =
-                    report.condition_estimate.max(confirmed.condition_estimate);
-                report = Report { condition_estimate, ..confirmed };
-            }
-            if equations.is_singular() {
-                equations.deflate(x, &mut self.work.sums);
-                report.relative_residual = self.relative_residual(b, x);
+                Some(Some(constant)) => equations.components.add(None, x, |_| constant),
+                _ => start = Start::Zero((!is_changed).then_some(b)),
             }
         }
-        solve_lone_rows(equations, b, x, &mut self.work.r);
-        if equations.lone.is_some() && report.status.is_solved() {
-            finite_norm(equations, x, "solution")?;
-        }
-        Ok(report)
-    }
-
-    /// The residual of `x` for the `b` of the last run.
-    pub(crate) fn relative_residual(&mut self, b: &[f64], x: &[f64]) -> f64 {
-        let (equations, r, reference) =
-            (&*self.equations, &mut *self.work.r, self.reduction.reference);
-        let scale = normaliser(reference);
-        let mut squares = equations.residual(self.reduction.rhs(b), x, scale, r);
-        if equations.lone.is_some() {
-            clear_lone_rows(equations, r);
-            squares = dot(r, r);
-        }
-        equations.team().sum(squares).sqrt() / (scale * reference).max(f64::MIN_POSITIVE)
-    }
-
-    /// Runs CG, and under `auto` goes on with another preconditioner if the first does badly.
-    pub(super) fn iterate(
-        &mut self,
-        task: Task,
-        x: &mut [f64],
-        mut start: Start,
-        watch: &mut Watcher,
-    ) -> Report {
-        loop {
-            let (kind, is_on_trial, mut is_slow) =
-                (self.method.kind, self.method.is_on_trial, false);
-            let goal = self.goal(task);
-            let (b, attainable) = match task {
-                Task::Solve(b) => (self.reduction.rhs(b), goal.rtol.max(1e-14)),
-                Task::Correct { residual, .. } => (residual, goal.rtol),
-            };
-            let mut watch = |progress: &Progress| {
-                watch(progress)?;
-                // Past the tolerance it is the error that keeps a run going, for a few digits more.
-                let now = progress.relative_residual;
-                let aim = if now <= attainable { 1e-3 * now } else { attainable };
-                is_slow = is_on_trial && choice::is_too_slow(kind, progress.history, aim);
-                if is_slow { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            };
-            let run = Run {
-                system: &*self.equations,
-                preconditioner: self.method.instance.as_mut().map(|instance| &mut **instance as _),
-                b,
+        let report = loop {
+            if reference == 0.0 {
+                system.clear(x);
+                break work.nothing_to_solve();
+            }
+            let (kind, is_on_trial) = (method.kind, method.is_on_trial);
+            let refinement = Refinement {
+                system: &system,
+                inverse: method.instance.as_mut().map(|instance| &mut **instance as _),
+                is_exact: kind == Precond::Fft,
+                least: &mut method.least,
+                tolerance: options.tolerance,
+                reference,
                 x,
-                goal,
-                work: &mut self.work,
-                watch: &mut watch,
+                work,
+                watch,
+                is_too_slow: &|history, aim| is_on_trial && choice::is_too_slow(kind, history, aim),
             };
-            let report = run.solve(start == Start::Zero);
-            let has_failed = matches!(report.status, Status::Indefinite | Status::Breakdown);
-            let next = match kind {
-                _ if !is_on_trial => return report,
-                Precond::Amg if has_failed && !self.is_lost_to_rounding(report, attainable) => {
-                    Precond::Jacobi
-                }
-                Precond::Mg if has_failed || is_slow => Precond::Amg,
-                Precond::Jacobi if is_slow => Precond::Amg,
-                _ => return report,
+            let report = refinement.run(start);
+            // Under `auto`, a preconditioner that is slow or fails gives way to the next.
+            let next = choice::next_choice(kind, report.map(|report| report.status))
+                .filter(|_| is_on_trial);
+            let Some(next) = next else {
+                break report.unwrap_or(Report::UNSOLVED);
             };
             let began = Instant::now();
-            match Method::new(&self.equations, next, next == Precond::Amg) {
-                Ok(method) => self.method = method,
+            match Method::new(equations, next, next == Precond::Amg) {
+                Ok(next) => *method = next,
                 // With no room for the next one, this one has to do.
-                Err(_) => self.method.is_on_trial = false,
+                Err(_) => method.is_on_trial = false,
             }
-            self.late_setup_seconds += began.elapsed().as_secs_f64();
-            start = if has_failed { Start::Zero } else { Start::Guess };
-            if has_failed {
-                fill(x, 0.0);
+            work.setup_seconds += began.elapsed().as_secs_f64();
+            start = Start::Guess;
+            if report.is_some() {
+                system.clear(x);
             }
-        }
-    }
-
-    /// Whether the recurrence met `rtol` and no fresh residual did, which no preconditioner mends.
-    fn is_lost_to_rounding(&self, report: Report, rtol: f64) -> bool {
-        let has_met = self.work.history.iter().any(|sample| sample.relative_residual <= rtol);
-        has_met && report.status == Status::Breakdown && report.relative_residual < 1.0
-    }
-
-    fn goal(&self, task: Task) -> Goal {
-        let (equations, tolerance, reference) =
-            (&*self.equations, self.options.tolerance, self.reduction.reference);
-        let whole = Goal {
-            rtol: tolerance.rtol,
-            atol: tolerance.atol,
-            max_iterations: tolerance.max_iterations.unwrap_or(10 * equations.unknowns()),
-            reference,
-            check: choice::error_check(equations, self.method.kind),
-            deflates: equations.survey.contrast() > 100.0,
-            is_exact: self.method.kind == Precond::Fft,
-            is_refined: equations.is_field,
         };
-        match task {
-            Task::Solve(_) => whole,
-            Task::Correct { target, .. } => {
-                Goal { rtol: target / reference, check: ErrorCheck::None, deflates: true, ..whole }
-            }
+        let Some(is_decoupled) = &equations.is_decoupled else { return Ok(report) };
+        if report.status.is_solved() {
+            finite_norm(equations, x, "solution")?;
         }
+        // The flows into an isolated cell can be differences that only show in its low part.
+        if grid.is_some_and(|grid| grid.feeds_any(is_decoupled)) {
+            if !std::mem::replace(&mut work.has_low, true) {
+                fill(&mut work.low, 0.0);
+            }
+            system.write_exact_residual(x, &mut work.vectors.r, &mut work.vectors.z);
+            relax_decoupled(equations, &work.vectors.r, &mut work.low);
+        }
+        Ok(report)
     }
 }
 
@@ -206,10 +122,10 @@ impl Preconditioner for Solver {
             (self.size(), self.size()),
             "the vectors do not fit the matrix"
         );
-        let (equations, scaled) = (&*self.equations, &mut *self.work.r);
+        let (equations, scaled) = (&*self.equations, &mut *self.work.vectors.r);
         in_pool(equations.packed.cost(), || {
             update(scaled, r, |_, r| r);
-            clear_lone_rows(equations, scaled);
+            clear_decoupled(equations, scaled);
             let (scale, sign) = (normaliser(norm(scaled)), equations.sign);
             update(scaled, r, move |r, _| scale * r);
             match &mut self.method.instance {
@@ -217,8 +133,11 @@ impl Preconditioner for Solver {
                 None => z.copy_from_slice(scaled),
             }
             update(z, r, move |z, _| sign * z / scale);
-            clear_lone_rows(equations, z);
-            solve_lone_rows(equations, r, z, scaled);
+            if equations.is_decoupled.is_some() {
+                clear_decoupled(equations, z);
+                write_decoupled(equations, r, scaled);
+                update(z, scaled, |z, known| z + known);
+            }
         });
     }
 }

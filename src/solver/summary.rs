@@ -2,6 +2,7 @@
 
 use super::{Precond, Solver};
 use crate::precond::LevelSize;
+use crate::sparse::analysis::Support;
 
 /// What a [`Solver`] found and chose.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,11 +22,12 @@ pub struct Summary {
     pub is_negative: bool,
     /// The rows that are solved directly: fixed values, solids and empty rows.
     pub fixed_rows: usize,
-    /// The regions on which a constant is a null vector, and the solution's mean is zero.
+    /// The floating components, on which a constant is a null vector, and the solution's mean is zero.
     pub unanchored_regions: usize,
     /// The total size of the net sources that the last solve took out of those regions.
     pub removed_source: f64,
-    /// The time that the last solve spent setting up another preconditioner.
+    /// The time that the last solve spent on what later ones need not do again: measuring the
+    /// preconditioner, or setting up another.
     pub late_setup_seconds: f64,
 }
 
@@ -48,10 +50,15 @@ impl Solver {
             storage: equations.packed.form(),
             grid: equations.stencil().map(|stencil| stencil.lattice().to_string()),
             is_negative: equations.sign < 0.0,
-            fixed_rows: equations.survey.lone_rows,
-            unanchored_regions: equations.regions.count(),
-            removed_source: self.reduction.removed,
-            late_setup_seconds: self.late_setup_seconds,
+            fixed_rows: equations.statistics.decoupled_rows,
+            unanchored_regions: equations
+                .components
+                .supports
+                .iter()
+                .filter(|&&support| support == Support::Floating)
+                .count(),
+            removed_source: self.elimination.removed,
+            late_setup_seconds: self.work.setup_seconds,
         }
     }
 }

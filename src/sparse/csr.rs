@@ -7,7 +7,7 @@ use super::Rows;
 use crate::error::refuse;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::simd::vectorised;
-use crate::kernel::{Buffer, prefetch, sum};
+use crate::kernel::{Buffer, prefetch, sum_of_magnitudes};
 use crate::{Error, Result};
 
 /// A sparse matrix in compressed rows, with 32-bit indices.
@@ -185,7 +185,8 @@ impl Arrays {
             // A sum that is finite has no term that is not, and one that overflows is rare.
             falls == starts.count()
                 && is_in_range
-                && (sum(values).is_finite() || values.iter().all(|value| value.is_finite()))
+                && (sum_of_magnitudes(values).is_finite()
+                    || values.iter().all(|value| value.is_finite()))
         };
         Blocks::new(offsets.len() - 1, 1024, 4).reduce((), check, |a, b| a && b)
     }

@@ -1,6 +1,7 @@
 //! Sparse matrices: CSR, its conversions, and the packed forms that multiply faster.
 
 pub(crate) mod analysis;
+mod compensated;
 mod convert;
 mod csr;
 mod multiply;

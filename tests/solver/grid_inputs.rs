@@ -86,6 +86,67 @@ fn a_source_that_misses_balance_by_under_a_hundredth_is_sampling_error() {
 }
 
 #[test]
+fn a_net_source_that_sampling_cannot_explain_is_refused() {
+    let sealed = square().all_walls(Boundary::sealed());
+    let channel = sealed.clone().walls([Wall::XMin], Boundary::inflow(1.0));
+    assert_refused(channel.walls([Wall::XMax], Boundary::inflow(-0.985)).solve(), &["1.500000e-2"]);
+    let mut wells = Array2::zeros((40, 40));
+    (wells[(9, 9)], wells[(30, 25)]) = (1.0, -0.985);
+    assert_refused(sealed.clone().source(&wells).solve(), &["no solution exists"]);
+    let smooth = |net: f64| sealed.clone().source(move |p: Point| p.x * p.x - 1.0 / 3.0 + net);
+    assert_close(smooth(0.0).solve().unwrap().flows().source, -1.0 / 12.0 / 1600.0, 1e-6);
+    assert_refused(smooth(2e-3).solve(), &["no solution exists"]);
+}
+
+#[test]
+fn a_source_that_is_all_net_leaves_zero_when_it_is_balanced() {
+    let problem =
+        Problem::new(Grid::new([65, 8])).conductivity(|p: Point| 1.0 + 1e5 * f64::from(p.x > 0.5));
+    let problem = problem.all_walls(Boundary::sealed()).source(1.0);
+    let solution =
+        problem.options(Options { balance: true, ..Options::default() }).solve().unwrap();
+    assert_eq!(values(&solution), [0.0; 520]);
+}
+
+#[test]
+fn a_sealed_pocket_under_a_tiny_shift_finds_its_level() {
+    let radius = |p: Point| (p.x - 0.5).hypot(p.y - 0.5);
+    for (shift, precond) in
+        [1e-4, 1e-10, 1e-15].into_iter().flat_map(|shift| FOR_GRIDS.map(|kind| (shift, kind)))
+    {
+        let problem =
+            Problem::new(Grid::square(50)).conductivity(|p| (radius(p) - 0.25).abs() > 0.05);
+        let problem =
+            problem.shift(shift).source(|p| if radius(p) < 0.25 { 5.0 * shift } else { 1.0 });
+        assert_close(
+            problem.options(using(precond)).solve().unwrap().probe(&[0.5, 0.5]).unwrap(),
+            5.0,
+            1e-9,
+        );
+    }
+}
+
+#[test]
+fn sealed_pores_take_no_more_steps_under_a_tinier_shift() {
+    let pores = |p: Point| {
+        (61.0 * p.x + 9.0 * (23.0 * p.y).sin()).sin()
+            + (53.0 * p.y + 7.0 * (31.0 * p.x).cos()).sin()
+            > -0.3
+    };
+    let problem = Problem::new(Grid::square(160))
+        .conductivity(pores)
+        .source(1.0)
+        .all_walls(Boundary::sealed());
+    let [mild, tiny] = [1e-3, 1e-12].map(|shift| {
+        let solution =
+            problem.clone().shift(shift).walls([Wall::XMin], Boundary::value(1.0)).solve().unwrap();
+        assert_close(solution.statistics().max, 1.0 / shift, 1e-9);
+        solution.report().iterations
+    });
+    assert!(tiny <= 2 * mild, "{tiny} steps against {mild}");
+}
+
+#[test]
 fn an_isolated_cell_with_a_source_is_refused_however_large_the_rest() {
     let k = Array2::from_shape_fn((9, 9), |(y, x)| f64::from(x.abs_diff(4) + y.abs_diff(4) != 1));
     let problem = Problem::new(Grid::square(9)).conductivity(&k).source(1.0);
@@ -187,6 +248,7 @@ fn a_malformed_problem_is_refused_with_the_cause() {
         (square().walls([Wall::XMin], Boundary::Periodic), "x=periodic"),
         (square().walls([Wall::ZMax], Boundary::sealed()), "2D"),
         (square().fix(|p: Point| p.x > 2.0, 1.0), "fix1"),
+        (square().fix(|p: Point| p.x.hypot(p.y) - 0.5, 1.0), "covers every cell"),
         (square().conductivity(|p: Point| if p.x < 0.5 { 1.0 } else { 1e20 }), "contrast"),
     ] {
         assert_refused(problem.solve(), &[word]);

@@ -1,5 +1,6 @@
 //! The solver, checked against closed forms and against solves that share no code with it.
 
+mod elimination;
 mod network;
 mod support;
 
@@ -8,6 +9,7 @@ mod allocation;
 mod command_line;
 mod contrast;
 mod convergence;
+mod differential;
 mod fft;
 mod grid_inputs;
 mod known_answers;

@@ -2,6 +2,7 @@
 
 use poisson_solve::{Csr, Options, Precond, Solver, Status};
 
+use crate::elimination::{Double, eliminate};
 use crate::support::*;
 
 const SIDE: usize = 36;
@@ -141,7 +142,7 @@ fn a_barely_grounded_network_finds_its_level() {
 }
 
 #[test]
-fn a_contrast_that_rounding_defeats_ends_promptly() {
+fn islands_at_a_contrast_of_1e13_are_solved_promptly() {
     let k = |cell: usize| {
         if noise(1, (cell % 60 / 2 + cell / 120 * 30) as u64)[0] > 0.4 { 1e13 } else { 1.0 }
     };
@@ -152,8 +153,112 @@ fn a_contrast_that_rounding_defeats_ends_promptly() {
         .flat_map(|(a, b, _)| link(a, b, f64::min(k(a), k(b))));
     let walls = (0..60).flat_map(|y| [60 * y, 60 * y + 59]).map(|cell| (cell, cell, 2.0));
     let b: Vec<f64> = (0..3600).map(|cell| f64::from(cell % 60 == 0)).collect();
-    let (_, report) = try_solve(&csr(3600, links.chain(walls)), &b, using(Precond::Auto)).unwrap();
-    assert!(report.iterations < 500, "{report:?}");
+    let matrix = csr(3600, links.chain(walls));
+    let (x, report) = try_solve(&matrix, &b, using(Precond::Auto)).unwrap();
+    assert!(report.status.is_solved() && report.iterations < 500, "{report:?}");
+    assert_near(&x, &eliminate::<Double>(&matrix, &b, &[]), 1e-6);
+}
+
+/// A sealed box of uneven conductances, a dipole in it, and the solution with zero mean.
+fn dipole() -> (Csr, Vec<f64>, Vec<f64>) {
+    let (box_, mut weights) = (sealed_laplacian(SIDE, SIDE), noise(2 * SIZE, 3).into_iter());
+    let links = box_.entries().filter(|(a, b, _)| a < b);
+    let matrix =
+        csr(SIZE, links.flat_map(|(a, b, _)| link(a, b, (2.0 * weights.next().unwrap()).exp())));
+    let mut b = vec![0.0; SIZE];
+    (b[0], b[SIZE - 1]) = (1.0, -1.0);
+    let x = eliminate::<Double>(&matrix, &b, &[(0..SIZE).collect()]);
+    (matrix, b, x)
+}
+
+#[test]
+fn a_rounded_singular_matrix_is_solved_as_the_singular_one() {
+    let (exact, b, expected) = dipole();
+    let formats: [fn(f64) -> String; 5] = [
+        |value| f64::from(value as f32).to_string(),
+        |value| format!("{value:.5e}"),
+        |value| format!("{value:.7e}"),
+        |value| format!("{value:.11e}"),
+        |value| format!("{value:.6}"),
+    ];
+    for (format, sign) in formats.into_iter().flat_map(|format| [(format, 1.0), (format, -1.0)]) {
+        let matrix = mapped(&exact, |_, _, value| sign * format(value).parse::<f64>().unwrap());
+        assert_near(&solve(&matrix, &scaled(&b, sign), Precond::Auto), &expected, 1e-4);
+        assert_near(&solve(&matrix, &product(&matrix, &expected), Precond::Auto), &expected, 1e-3);
+        let net: Vec<f64> = b.iter().map(|b| b.abs()).collect();
+        assert_refused(try_solve(&matrix, &net, Options::default()), &["no solution exists"]);
+    }
+}
+
+#[test]
+fn constant_coefficients_in_f32_are_singular_whichever_way_they_round() {
+    let (sealed, expected) = (sealed_laplacian(SIDE, SIDE), centred(&saddle()));
+    for k in [0.1, 0.3, 0.7, 1.1, 1.7, 1.0 / 3.0] {
+        let matrix = mapped(&sealed, |_, _, value| f64::from(k as f32 * value as f32));
+        let b = scaled(&product(&sealed, &expected), k);
+        assert_near(&solve(&matrix, &b, Precond::Auto), &expected, 1e-5);
+        assert_refused(
+            try_solve(&matrix, &[1.0; SIZE], Options::default()),
+            &["no solution exists"],
+        );
+    }
+}
+
+#[test]
+fn a_shift_of_few_digits_is_meant() {
+    let sealed = sealed_laplacian(SIDE, SIDE);
+    let matrix = csr(SIZE, sealed.entries().chain((0..SIZE).map(|row| (row, row, 1e-5))));
+    assert_near(&solve(&matrix, &[1.0; SIZE], Precond::Auto), &[1e5; SIZE], 1e-9);
+}
+
+#[test]
+fn a_right_hand_side_in_f32_is_balanced_to_its_own_rounding() {
+    let (matrix, expected) = (sealed_laplacian(SIDE, SIDE), centred(&noise(SIZE, 1)));
+    let mut b: Vec<f64> =
+        product(&matrix, &expected).iter().map(|&b| f64::from(b as f32)).collect();
+    let mut options = Options::default();
+    options.tolerance.rtol = 1e-12;
+    assert_near(&try_solve(&matrix, &b, options).unwrap().0, &expected, 1e-4);
+    b[7] = f64::from((b[7] + 0.01) as f32);
+    assert_refused(try_solve(&matrix, &b, options), &["no solution exists"]);
+}
+
+#[test]
+fn each_component_is_judged_by_itself() {
+    let block = shuffled(&laplacian(SIDE, SIDE));
+    let second = block.entries().map(|(row, column, value)| (SIZE + row, SIZE + column, value));
+    let matrix = csr(2 * SIZE, block.entries().chain(second));
+    for (small, precond) in
+        [1e-6, 1e-14, 0.0].into_iter().flat_map(|small| FOR_MATRICES.map(|kind| (small, kind)))
+    {
+        let expected = [noise(SIZE, 1), vec![small; SIZE]].concat();
+        let (mut x, mut solver) =
+            (noise(2 * SIZE, 2), Solver::with_options(&matrix, using(precond)).unwrap());
+        solver.solve(&product(&matrix, &expected), &mut x).unwrap().solved().unwrap();
+        assert_near(&x[SIZE..], &expected[SIZE..], 1e-6);
+    }
+}
+
+#[test]
+fn a_net_source_is_refused_however_small_its_component() {
+    let (firm, floating) = (laplacian(20, 20), sealed_laplacian(20, 20));
+    let second = floating.entries().map(|(row, column, value)| (400 + row, 400 + column, value));
+    let b = [noise(400, 1), vec![1e-11; 400]].concat();
+    assert_refused(
+        try_solve(&csr(800, firm.entries().chain(second)), &b, Options::default()),
+        &["row 400"],
+    );
+}
+
+#[test]
+fn entries_that_cancel_along_an_antidiagonal_are_not_symmetric() {
+    let entries =
+        (0..7).map(|row| (row, row, 1.5)).chain([(0, 6, -1.0), (4, 2, -1.0), (5, 1, -1.0)]);
+    let (matrix, b) = (csr(7, entries), noise(7, 1));
+    // Each column's own row is a fixed value, so the system can be solved as it is.
+    assert!(relative_residual(&matrix, &b, &solve(&matrix, &b, Precond::Auto)) < 1e-12);
+    let chain = (1..7).flat_map(|row| link(row - 1, row, 1.0));
+    assert_refused(Solver::new(&csr(7, matrix.entries().chain(chain))), &["not symmetric"]);
 }
 
 #[test]

@@ -146,10 +146,7 @@ fn a_grid_is_recognised_in_a_bare_matrix_and_any_other_gets_algebraic_multigrid(
         assert_eq!((summary.precond, summary.grid.as_deref()), (precond, grid));
         assert!(summary.levels.len() > 2 && summary.operator_complexity() < 3.0);
     }
-    assert_refused(
-        Solver::with_options(&shuffled(&flat), using(Precond::Mg)),
-        &["natural order", "amg"],
-    );
+    assert_refused(Solver::with_options(&shuffled(&flat), using(Precond::Mg)), &["natural order"]);
 }
 
 #[test]

@@ -47,8 +47,10 @@ fn random_sketch(seed: u64) -> Sketch {
     }
     for _ in 0..rng.usize(..5).saturating_sub(2) {
         let first = rng.usize(..len);
-        let cells = (0..len).map(|cell| cell == first || rng.f64() < 0.05).collect();
-        sketch.regions.push(Region { cells, value: rng.f64(), is_pin: rng.bool() });
+        let cells: Vec<_> = (0..len).map(|cell| cell == first || rng.f64() < 0.05).collect();
+        // Only a pin may cover every cell.
+        let (value, is_pin) = (rng.f64(), rng.bool() || !cells.contains(&false));
+        sketch.regions.push(Region { cells, value, is_pin });
     }
     sketch
 }

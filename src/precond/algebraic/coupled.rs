@@ -13,14 +13,14 @@ pub(super) struct Coupled {
 }
 
 impl Coupled {
-    /// `lone` is NaN for each row to keep.
-    pub fn new(matrix: Rows, lone: &[f64]) -> Option<Self> {
-        let (mut rows, mut numbers) = (Buffer::zeros(lone.len() + 1), Buffer::zeros(lone.len()));
+    pub fn new(matrix: Rows, is_decoupled: &[u8]) -> Option<Self> {
+        let (mut rows, mut numbers) =
+            (Buffer::zeros(matrix.len() + 1), Buffer::zeros(matrix.len()));
         let (kept_rows, mut count) = (&mut *rows, 0);
-        for (row, (lone, number)) in lone.iter().zip(&mut *numbers).enumerate() {
+        for (row, (&mask, number)) in is_decoupled.iter().zip(&mut *numbers).enumerate() {
             (kept_rows[count], *number) =
-                (row as u32, if lone.is_nan() { count as u32 } else { u32::MAX });
-            count += usize::from(lone.is_nan());
+                (row as u32, if mask == 0 { count as u32 } else { u32::MAX });
+            count += usize::from(mask == 0);
         }
         rows.truncate(count);
         numbers.iter_mut().for_each(|number| *number = (count as u32).min(*number));

@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use super::Hierarchy;
 use super::level::{COARSE_WINDOW, Level};
-use crate::cg::Preconditioner;
 use crate::kernel::blocks::{self, Blocks, Ragged};
 use crate::kernel::vector::tiles;
 use crate::kernel::{Buffer, Real, dot};
+use crate::krylov::Preconditioner;
 
-/// The room that one solve needs to apply a hierarchy.
+/// A hierarchy, with the workspace of one solve.
 pub(super) struct Cycle<T> {
     hierarchy: Arc<Hierarchy<T>>,
-    rooms: Vec<Room<T>>,
+    workspaces: Vec<Workspace<T>>,
 }
 
-struct Room<T> {
+struct Workspace<T> {
     /// In order of colour.
     b: Buffer<T>,
     x: Buffer<T>,
@@ -28,12 +28,12 @@ impl<T: Real> Cycle<T> {
     pub fn new(hierarchy: Arc<Hierarchy<T>>) -> Self {
         let len =
             |depth: usize| hierarchy.levels.get(depth).map_or(0, |level| level.colouring.len());
-        let room = |depth| {
+        let workspace = |depth| {
             let [b, x, residual, coarse] =
                 [len(depth), len(depth) + 1, len(depth), len(depth + 1)].map(Buffer::zeros);
-            Room { b, x, residual, coarse }
+            Workspace { b, x, residual, coarse }
         };
-        Self { rooms: (0..hierarchy.levels.len()).map(room).collect(), hierarchy }
+        Self { workspaces: (0..hierarchy.levels.len()).map(workspace).collect(), hierarchy }
     }
 }
 
@@ -45,10 +45,12 @@ impl<T: Real> Preconditioner for Cycle<T> {
     fn apply_and_dot(&mut self, r: &[f64], z: &mut [f64]) -> f64 {
         let Hierarchy { levels, rows, inverse_diagonal, positions, gain } = &*self.hierarchy;
         let (inverse, positions) = (&**inverse_diagonal, &**positions);
-        permute(&mut self.rooms[0].b, rows, |position, row| T::narrow(r[row]) * inverse[position]);
-        cycle(levels, &mut self.rooms);
+        permute(&mut self.workspaces[0].b, rows, |position, row| {
+            T::narrow(r[row]) * inverse[position]
+        });
+        cycle(levels, &mut self.workspaces);
         // The place past the last is never written, and so is zero.
-        let (x, unscale) = (&*self.rooms[0].x, 1.0 / gain);
+        let (x, unscale) = (&*self.workspaces[0].x, 1.0 / gain);
         tiles(z.len()).sum(z, |rows, z| {
             permute(z, &positions[rows.clone()], |_, position| unscale * x[position].widen());
             dot(&r[rows], z)
@@ -64,11 +66,12 @@ fn permute<T: Send>(out: &mut [T], from: &[u32], value: impl Fn(usize, usize) ->
     });
 }
 
-/// From the first room's `b` to its `x`. Traffic: the matrix twice, and each transfer once.
-fn cycle<T: Real>(levels: &[Level<T>], rooms: &mut [Room<T>]) {
-    let (level, (room, coarser)) =
-        (&levels[0], rooms.split_first_mut().expect("each level has a room"));
-    let (colouring, b, x) = (&level.colouring, &*room.b, &mut room.x[..level.colouring.len()]);
+/// From the first level's `b` to its `x`. Traffic: the matrix twice, and each transfer once.
+fn cycle<T: Real>(levels: &[Level<T>], workspaces: &mut [Workspace<T>]) {
+    let (level, (workspace, coarser)) =
+        (&levels[0], workspaces.split_first_mut().expect("each level has a workspace"));
+    let (colouring, b, x) =
+        (&level.colouring, &*workspace.b, &mut workspace.x[..level.colouring.len()]);
     let colours = 0..colouring.colours;
     for colour in colours.clone() {
         level.relax(colour, x, |window, first, [before, _], x| {
@@ -77,7 +80,7 @@ fn cycle<T: Real>(levels: &[Level<T>], rooms: &mut [Room<T>]) {
     }
     if let Some(transfer) = &level.transfer {
         // The sweep has already balanced all but the later colours.
-        level.each_window(&mut room.residual, |colour, window, residual| {
+        level.each_window(&mut workspace.residual, |colour, window, residual| {
             level.later.multiply(
                 window,
                 &x[colouring.positions_of(colour).end..],
@@ -85,7 +88,8 @@ fn cycle<T: Real>(levels: &[Level<T>], rooms: &mut [Room<T>]) {
                 |_, sum, _| -sum,
             );
         });
-        let (residual, coarse, next) = (&*room.residual, &mut *room.coarse, &levels[1].colouring);
+        let (residual, coarse, next) =
+            (&*workspace.residual, &mut *workspace.coarse, &levels[1].colouring);
         Blocks::new(coarse.len(), COARSE_WINDOW, 32).each(&mut *coarse, |rows, coarse| {
             transfer.restriction.multiply(
                 rows.start / COARSE_WINDOW,

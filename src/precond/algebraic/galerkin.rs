@@ -78,7 +78,7 @@ impl Transposed {
 }
 
 /// `A P`
-pub(super) fn spread(matrix: Rows, weights: &[[Entry; WIDTH]], ncols: usize) -> Option<LooseCsr> {
+pub(super) fn a_p(matrix: Rows, weights: &[[Entry; WIDTH]], ncols: usize) -> Option<LooseCsr> {
     LooseCsr::build(matrix.len(), (2 * matrix.width() + 2 * WIDTH).min(ncols), || {
         let mut accumulator = Accumulator::new(ncols);
         #[inline(always)]
@@ -93,25 +93,66 @@ pub(super) fn spread(matrix: Rows, weights: &[[Entry; WIDTH]], ncols: usize) -> 
 }
 
 /// `P' (A P)`
-pub(super) fn gather(transposed: &Transposed, spread: Rows) -> Option<LooseCsr> {
+pub(super) fn pt_a_p(transposed: &Transposed, a_p: Rows) -> Option<LooseCsr> {
     let (size, rows) = (transposed.len(), transposed.rows());
-    LooseCsr::build(size, (10 * spread.width() + 16).min(size), || {
+    LooseCsr::build(size, (10 * a_p.width() + 16).min(size), || {
         let mut accumulator = Accumulator::new(size);
         #[inline(always)]
         move |row, out: &mut RowWriter| {
             let mut sum = accumulator.row();
             for &entry in rows((row + 1).min(size - 1)) {
-                let span = spread.span(column(entry));
-                prefetch::start_of(&spread.columns[span.clone()]);
-                prefetch::start_of(&spread.values[span]);
+                let span = a_p.span(column(entry));
+                prefetch::start_of(&a_p.columns[span.clone()]);
+                prefetch::start_of(&a_p.values[span]);
             }
             for &entry in rows(row) {
                 let factor = f64::from(weight(entry));
-                for (column, value) in spread.entries(column(entry)) {
+                for (column, value) in a_p.entries(column(entry)) {
                     sum.add(column, factor * value);
                 }
             }
             sum.drain(|column, value| out.push(column, value));
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::DMatrix;
+
+    use super::super::choose_interpolation;
+    use super::super::strength::{diagonal, strong_neighbours};
+    use super::*;
+    use crate::{Grid, Point, Problem};
+
+    fn dense(matrix: Rows, ncols: usize) -> DMatrix<f64> {
+        let mut dense = DMatrix::zeros(matrix.len(), ncols);
+        for row in 0..matrix.len() {
+            matrix.entries(row).for_each(|(column, value)| dense[(row, column)] += value);
+        }
+        dense
+    }
+
+    #[test]
+    fn the_coarse_matrix_is_the_plain_triple_product() {
+        let k = |p: Point| (3.0 * (17.0 * p.x * p.y + 5.0 * p.z).sin()).exp();
+        let grid = Problem::new(Grid::new([9, 7, 5])).conductivity(k);
+        let matrix = grid.assemble().unwrap().matrix().unwrap();
+        let (matrix, len) = (matrix.rows(), matrix.nrows());
+        let strong = strong_neighbours(matrix, &diagonal(matrix)).unwrap();
+        for (depth, is_aggressive) in [(0, true), (1, false)] {
+            let (weights, points) =
+                choose_interpolation(strong.rows(), depth, is_aggressive).unwrap();
+            let p = DMatrix::from_fn(len, points.len(), |row, at| {
+                let entries = weights[row].iter().filter(|&&entry| column(entry) == at);
+                entries.map(|&entry| f64::from(weight(entry))).sum::<f64>()
+            });
+            let product = a_p(matrix, &weights, points.len()).unwrap();
+            let coarse = pt_a_p(&Transposed::new(&weights, points.len()), product.rows()).unwrap();
+            let expected = p.transpose() * dense(matrix, len) * &p;
+            assert!(
+                (dense(coarse.rows(), points.len()) - &expected).amax() < 1e-14 * expected.amax()
+            );
+        }
+    }
 }

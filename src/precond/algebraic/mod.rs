@@ -2,6 +2,14 @@
 //!
 //! Coarse matrices are Galerkin products and the smoother is Gauss-Seidel, so the cycle is
 //! positive definite whenever the matrix is, however far that is from a Laplacian.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `coupled` | leaves out the decoupled rows |
+//! | `strength`, `coarsening`, `interpolation` | strong connections, the C/F splitting, and `P` |
+//! | `galerkin` | `P'`, `A P` and `P' A P` |
+//! | `colouring`, `level` | the smoother's order, and a level's matrices packed in that order |
+//! | `cycle` | the V-cycle |
 
 mod coarsening;
 mod colouring;
@@ -24,10 +32,10 @@ use self::interpolation::{Entry, WIDTH};
 use self::level::{Level, Transfer, inverse_diagonal};
 use super::envelope::Envelope;
 use super::{LevelSize, NullSpace, Prepared};
-use crate::cg::Preconditioner;
 use crate::kernel::blocks::{WORTH_SHARING, join};
 use crate::kernel::{Buffer, Real, normaliser};
-use crate::sparse::analysis::{Profile, Survey};
+use crate::krylov::Preconditioner;
+use crate::sparse::analysis::{Coefficients, MatrixStatistics};
 use crate::sparse::{Csr, LooseCsr, Rows};
 
 #[derive(Clone, Copy)]
@@ -36,25 +44,28 @@ pub(super) struct Settings {
     /// Whether one factored level stands in for the hierarchy.
     pub is_factored: bool,
     pub is_f32: bool,
-    /// The levels that hold so much of the cost that they are coarsened hard, and not with care.
-    pub hard_levels: usize,
+    /// The levels that hold so much of the cost that they are coarsened aggressively.
+    pub aggressive_levels: usize,
 }
 
-/// `lone` is NaN for each row that is coupled to others, if not all are.
 pub(super) fn prepare(
     matrix: &Csr,
-    profile: &Profile,
-    lone: Option<&[f64]>,
-    survey: &Survey,
+    coefficients: &Coefficients,
+    is_decoupled: Option<&[u8]>,
+    statistics: &MatrixStatistics,
     settings: Settings,
 ) -> Arc<dyn Prepared> {
     if settings.is_factored {
         return Arc::new(Envelope::new(matrix.rows(), settings.null));
     }
-    let diagonal = profile.diagonal();
+    let diagonal = coefficients.diagonal();
     match settings.is_f32 {
-        true => Arc::new(Hierarchy::<f32>::new(matrix, diagonal, lone, survey, settings)),
-        false => Arc::new(Hierarchy::<f64>::new(matrix, diagonal, lone, survey, settings)),
+        true => {
+            Arc::new(Hierarchy::<f32>::new(matrix, diagonal, is_decoupled, statistics, settings))
+        }
+        false => {
+            Arc::new(Hierarchy::<f64>::new(matrix, diagonal, is_decoupled, statistics, settings))
+        }
     }
 }
 
@@ -78,14 +89,16 @@ impl<T: Real> Hierarchy<T> {
     fn new(
         matrix: &Csr,
         mut diagonal: Buffer<f64>,
-        lone: Option<&[f64]>,
-        survey: &Survey,
+        is_decoupled: Option<&[u8]>,
+        statistics: &MatrixStatistics,
         settings: Settings,
     ) -> Self {
-        let gain = 1.0 / normaliser(survey.diagonal.max.max(f64::MIN_POSITIVE));
-        let is_worthwhile = (matrix.nrows() / 5..matrix.nrows()).contains(&survey.lone_rows);
-        let coupled =
-            lone.filter(|_| is_worthwhile).and_then(|lone| Coupled::new(matrix.rows(), lone));
+        let gain = 1.0 / normaliser(statistics.diagonal.max.max(f64::MIN_POSITIVE));
+        let is_worthwhile =
+            (matrix.nrows() / 5..matrix.nrows()).contains(&statistics.decoupled_rows);
+        let coupled = is_decoupled
+            .filter(|_| is_worthwhile)
+            .and_then(|mask| Coupled::new(matrix.rows(), mask));
         if let Some(coupled) = &coupled {
             diagonal = pick(&diagonal, &coupled.rows, 0.0);
         }
@@ -121,20 +134,20 @@ fn level<T: Real>(
     matrix: Rows,
     diagonal: &[f64],
     (depth, finest_entries): (usize, usize),
-    Settings { null, hard_levels, .. }: Settings,
+    Settings { null, aggressive_levels, .. }: Settings,
 ) -> (Level<T>, Option<Coarse>) {
     let strong = strength::strong_neighbours(matrix, diagonal);
     // Each begins with a serial sweep, which the other's hides.
     let (colouring, chosen) = join(
         matrix.nnz > 4 * WORTH_SHARING,
         || Colouring::new(matrix),
-        move || choose_interpolation(strong?.rows(), depth, depth < hard_levels),
+        move || choose_interpolation(strong?.rows(), depth, depth < aggressive_levels),
     );
     let coarsened = chosen.and_then(|(weights, points)| {
-        let spread = galerkin::spread(matrix, &weights, points.len())?;
+        let a_p = galerkin::a_p(matrix, &weights, points.len())?;
         let transposed = galerkin::Transposed::new(&weights, points.len());
-        let coarse = galerkin::gather(&transposed, spread.rows())?;
-        drop(spread);
+        let coarse = galerkin::pt_a_p(&transposed, a_p.rows())?;
+        drop(a_p);
         // A graph with no small cuts fills in as it shrinks, and the smoother does well on it
         // anyway. A level of good conductors does so too, but needs the next and is small.
         if coarse.rows().nnz > (2 * matrix.nnz).max(finest_entries / 8) {

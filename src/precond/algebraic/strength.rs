@@ -3,34 +3,33 @@
 use crate::kernel::Buffer;
 use crate::sparse::{LooseCsr, RowWriter, Rows};
 
-/// A neighbour is strong if it pulls at least this hard, against the hardest.
-const STRONG: f64 = 0.14;
+/// An entry is strong if it is at least this part of its row's most negative one (Ruge and Stüben).
+const THRESHOLD: f64 = 0.14;
+/// The smoother alone settles a row whose negative entries are under this part of its diagonal.
+const DOMINANT: f64 = 0.1;
 
 /// Each row's strong neighbours, with the share that each has in its value.
 ///
-/// The shares add up to 1 where the row does to zero, and to less where it leaks.
+/// The shares add up to 1 where the row does to zero, and to less where its sum is positive.
 pub(super) fn strong_neighbours(matrix: Rows, diagonal: &[f64]) -> Option<LooseCsr> {
     let write = |row: usize, out: &mut RowWriter| {
-        let pull = |(column, value): (usize, f64)| if column == row { 0.0 } else { -value };
-        let (mut hardest, mut pulls, mut pushes) = (0.0, 0.0, 0.0);
-        for pull in matrix.stream(row).map(pull) {
-            hardest = if pull > hardest { pull } else { hardest };
-            pulls += if pull > 0.0 { pull } else { 0.0 };
-            pushes += if pull < 0.0 { pull } else { 0.0 };
+        let negated = |(column, value): (usize, f64)| if column == row { 0.0 } else { -value };
+        let (mut largest, mut negative, mut positive) = (0.0, 0.0, 0.0);
+        for link in matrix.stream(row).map(negated) {
+            largest = if link > largest { link } else { largest };
+            negative += if link > 0.0 { link } else { 0.0 };
+            positive -= if link < 0.0 { link } else { 0.0 };
         }
-        let total = pulls / (diagonal[row] - pushes);
-        // The smoother alone settles a row that its diagonal rules.
-        if total > 0.1 {
-            let least = STRONG * hardest;
-            let strong: f64 = matrix
-                .entries(row)
-                .map(pull)
-                .map(|pull| if pull >= least { pull } else { 0.0 })
-                .sum();
+        // Positive entries are lumped into the diagonal.
+        let total = negative / (diagonal[row] + positive);
+        if total > DOMINANT {
+            let least = THRESHOLD * largest;
+            let links = matrix.entries(row).map(negated);
+            let strong: f64 = links.map(|link| if link >= least { link } else { 0.0 }).sum();
             let scale = total.min(1.0) / strong;
-            matrix
-                .entries(row)
-                .for_each(|entry| out.push_if(pull(entry) >= least, entry.0, scale * pull(entry)));
+            matrix.entries(row).for_each(|entry| {
+                out.push_if(negated(entry) >= least, entry.0, scale * negated(entry))
+            });
         }
     };
     LooseCsr::build(matrix.len(), matrix.width() + 1, || write)

@@ -21,10 +21,10 @@ pub(super) enum End {
 }
 
 impl End {
-    /// Each kind, at the index that is its leak over the chain's conductance.
-    const BY_LEAK: [Self; 3] = [Self::Sealed, Self::FixedBeyond, Self::FixedOnFace];
+    /// Each kind, at the index that is its row sum over the chain's conductance.
+    const BY_ROW_SUM: [Self; 3] = [Self::Sealed, Self::FixedBeyond, Self::FixedOnFace];
 
-    pub fn leak(self) -> f64 {
+    pub fn row_sum(self) -> f64 {
         self as u8 as f64
     }
 
@@ -47,26 +47,26 @@ impl Chain {
     /// The chain of each axis, and what is left on the diagonal.
     pub fn separate(stencil: &Stencil) -> Result<([Self; 3], f64)> {
         let (lattice, first) = (stencil.lattice(), stencil.line(Place { y: 0, z: 0 }));
-        let leak_at = |[x, y, z]: [usize; 3]| stencil.line(Place { y, z }).leak[x];
+        let row_sum_at = |[x, y, z]: [usize; 3]| stencil.line(Place { y, z }).row_sum[x];
         let middle = lattice.size.map(|size| size / 2);
         let chains = [0, 1, 2].map(|axis| {
             let (len, conductance) = (lattice.size[axis], first.upper[axis][0]);
-            let mut leaks = [0, len - 1].map(|end| {
-                leak_at(std::array::from_fn(
+            let mut row_sums = [0, len - 1].map(|end| {
+                row_sum_at(std::array::from_fn(
                     |other| if other == axis { end } else { middle[other] },
                 ))
             });
             // Two cells have no inner one to compare with; what their ends share counts as a shift.
-            let inner = if len > 2 { leak_at(middle) } else { leaks[0].min(leaks[1]) };
-            leaks = leaks.map(|leak| ((leak - inner) / conductance).round());
-            let ends = leaks.map(|leak| End::BY_LEAK[(leak as usize).min(2)]);
+            let inner = if len > 2 { row_sum_at(middle) } else { row_sums[0].min(row_sums[1]) };
+            row_sums = row_sums.map(|row_sum| ((row_sum - inner) / conductance).round());
+            let ends = row_sums.map(|row_sum| End::BY_ROW_SUM[(row_sum as usize).min(2)]);
             Self { len, conductance, ends: (!lattice.periodic[axis]).then_some(ends) }
         });
         let walls =
-            |cell: [usize; 3]| (0..3).map(|axis| chains[axis].leak(cell[axis])).sum::<f64>();
+            |cell: [usize; 3]| (0..3).map(|axis| chains[axis].row_sum(cell[axis])).sum::<f64>();
         let scale =
-            2.0 * chains.iter().map(|chain| chain.conductance).sum::<f64>() + leak_at(middle);
-        let shift = Some(leak_at(middle) - walls(middle))
+            2.0 * chains.iter().map(|chain| chain.conductance).sum::<f64>() + row_sum_at(middle);
+        let shift = Some(row_sum_at(middle) - walls(middle))
             .filter(|&shift| shift > 8.0 * f64::EPSILON * scale)
             .unwrap_or(0.0);
 
@@ -83,11 +83,11 @@ impl Chain {
                 if (0..3).any(differs) {
                     return Some((row, "k changes, or a solid or a fixed region begins"));
                 }
-                ((line.leak[x] - shift - walls(cell)).abs() > SAME * scale)
+                ((line.row_sum[x] - shift - walls(cell)).abs() > SAME * scale)
                     .then_some((row, "c changes, or the wall is of another kind"))
             })
         };
-        let is_new = |&number: &usize| number == 0 || !stencil.are_twins(number - 1, number);
+        let is_new = |&number: &usize| number == 0 || !stencil.are_duplicates(number - 1, number);
         let blocks = Blocks::new(stencil.slab.lines(), 128, lattice.size[0]);
         match blocks.reduce((), |lines, ()| lines.filter(is_new).find_map(misfit), Option::or) {
             None if chains.iter().all(|chain| chain.len == 1 || chain.conductance > 0.0) => {
@@ -109,8 +109,8 @@ impl Chain {
         if cell + 1 < self.len || self.ends.is_none() { self.conductance } else { 0.0 }
     }
 
-    pub fn leak(&self, cell: usize) -> f64 {
-        let [lower, upper] = self.ends.unwrap_or([End::Sealed; 2]).map(End::leak);
+    pub fn row_sum(&self, cell: usize) -> f64 {
+        let [lower, upper] = self.ends.unwrap_or([End::Sealed; 2]).map(End::row_sum);
         self.conductance * (lower * f64::from(cell == 0) + upper * f64::from(cell + 1 == self.len))
     }
 

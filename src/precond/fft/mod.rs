@@ -15,9 +15,9 @@ use self::transform::{Direction, Scratch, Transform};
 use self::tridiagonal::Tridiagonal;
 use super::Prepared;
 use crate::Result;
-use crate::cg::Preconditioner;
 use crate::kernel::blocks::{Blocks, Ragged, WORTH_SHARING};
 use crate::kernel::ensure_room;
+use crate::krylov::Preconditioner;
 use crate::sparse::Stencil;
 
 pub(super) struct Inverse {

@@ -34,14 +34,14 @@ impl Tridiagonal {
             ..*chain
         };
         let mut pivots = Buffer::zeros(open.len * modes);
-        // Each pivot is its leak plus the link onward; carrying the leak alone subtracts nothing.
-        let mut leaks = vec![0.0; modes];
+        // Each pivot is its row sum plus the link onward; carrying the row sum alone subtracts nothing.
+        let mut row_sums = vec![0.0; modes];
         for (z, pivots) in pivots.chunks_mut(modes).enumerate() {
-            let (own, onward) = (open.leak(z), if z + 1 < open.len { link } else { 0.0 });
-            for ((pivot, leak), shift) in pivots.iter_mut().zip(&mut leaks).zip(shifts) {
-                let total = *leak + shift + own;
+            let (own, onward) = (open.row_sum(z), if z + 1 < open.len { link } else { 0.0 });
+            for ((pivot, row_sum), shift) in pivots.iter_mut().zip(&mut row_sums).zip(shifts) {
+                let total = *row_sum + shift + own;
                 *pivot = reciprocal(total + onward);
-                *leak = total * *pivot * link;
+                *row_sum = total * *pivot * link;
             }
         }
         let mut systems = Self { modes, conductance: link, pivots, closing: None };
@@ -50,7 +50,7 @@ impl Tridiagonal {
             let (response, last) = closing.split_at_mut(open.len * modes);
             [0, open.len - 1].into_iter().for_each(|z| response[z * modes..][..modes].fill(link));
             systems.solve(response);
-            // All that enters at the last cell leaks out through the shifts.
+            // All that enters at the last cell leaves through the shifts.
             last.fill(1.0);
             response
                 .chunks(modes)

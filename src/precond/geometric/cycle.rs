@@ -3,26 +3,26 @@
 use std::sync::Arc;
 
 use super::Hierarchy;
+use super::coarse_solver::CoarseCycle;
 use super::layout::ALL_CELLS;
 use super::level::Level;
 use super::schedule::{Schedule, Step};
-use super::tail::TailCycle;
-use super::window::{Layer, Window};
-use crate::cg::Preconditioner;
+use super::wavefront::{Layer, Wavefront};
 use crate::grid::{Layers, Slab};
 use crate::kernel::blocks::{Blocks, Ragged, Split, WORTH_SHARING};
 use crate::kernel::{Buffer, Real, dot, sum};
+use crate::krylov::Preconditioner;
 
-/// The room that one solve needs to apply a hierarchy.
+/// A hierarchy, with the workspace of one solve.
 pub(super) struct Cycle<T> {
     hierarchy: Arc<Hierarchy<T>>,
-    rooms: Vec<Room<T>>,
-    tail: Option<TailCycle>,
+    workspaces: Vec<Workspace<T>>,
+    coarse_solver: Option<CoarseCycle>,
 }
 
-struct Room<T> {
-    windows: Vec<Window<T>>,
-    /// Where each window's share starts: in layers, in cells, and in cells of the next level.
+struct Workspace<T> {
+    wavefronts: Vec<Wavefront<T>>,
+    /// Where each wavefront's share starts: in layers, in cells, and in cells of the next level.
     layers: Vec<u32>,
     cells: Vec<u32>,
     coarse_cells: Vec<u32>,
@@ -35,8 +35,13 @@ struct Room<T> {
 impl<T: Real> Cycle<T> {
     pub fn new(hierarchy: Arc<Hierarchy<T>>) -> Self {
         let levels = hierarchy.levels.iter().enumerate();
-        let rooms = levels.map(|(depth, level)| Room::new(level, hierarchy.below(depth))).collect();
-        Self { rooms, tail: hierarchy.tail.as_ref().map(TailCycle::new), hierarchy }
+        let workspaces =
+            levels.map(|(depth, level)| Workspace::new(level, hierarchy.below(depth))).collect();
+        Self {
+            workspaces,
+            coarse_solver: hierarchy.coarse_solver.as_ref().map(CoarseCycle::new),
+            hierarchy,
+        }
     }
 }
 
@@ -46,56 +51,65 @@ impl<T: Real> Preconditioner for Cycle<T> {
     }
 
     fn apply_and_dot(&mut self, r: &[f64], z: &mut [f64]) -> f64 {
-        cycle(&self.hierarchy, (&mut self.rooms, &mut self.tail), r, z, self.hierarchy.gain, dot);
-        sum(&self.rooms[0].dots)
+        cycle(
+            &self.hierarchy,
+            (&mut self.workspaces, &mut self.coarse_solver),
+            r,
+            z,
+            self.hierarchy.gain,
+            dot,
+        );
+        sum(&self.workspaces[0].dots)
     }
 }
 
-/// `x = gain M b` on the level of the first of `rooms`. Traffic on each level: `b` twice, `x` once, and the coefficients twice unless
+/// `x = gain M b` on the level of the first of `workspaces`. Traffic on each level: `b` twice, `x` once, and the coefficients twice unless
 /// they repeat.
 fn cycle<T: Real, V: Real>(
     hierarchy: &Hierarchy<T>,
-    (rooms, tail): (&mut [Room<T>], &mut Option<TailCycle>),
+    (workspaces, coarse_solver): (&mut [Workspace<T>], &mut Option<CoarseCycle>),
     b: &[V],
     x: &mut [V],
     gain: V,
     measure: fn(&[V], &[V]) -> f64,
 ) {
-    let depth = hierarchy.levels.len() - rooms.len();
-    let (level, (room, coarser)) =
-        (&hierarchy.levels[depth], rooms.split_first_mut().expect("each level has a room"));
+    let depth = hierarchy.levels.len() - workspaces.len();
+    let (level, (workspace, coarser)) = (
+        &hierarchy.levels[depth],
+        workspaces.split_first_mut().expect("each level has a workspace"),
+    );
     let slab = &level.matrix.shape.slab;
     let b = slab.layers(b, level.down.halo().max(level.up.halo()));
     let mut coarse_x = None;
     if let (Some(next_slab), Some(interpolation)) = (hierarchy.below(depth), &level.interpolation) {
-        let mut coarse_b = std::mem::take(&mut room.coarse_b);
-        room.descend(level, &b, &mut coarse_b);
+        let mut coarse_b = std::mem::take(&mut workspace.coarse_b);
+        workspace.descend(level, &b, &mut coarse_b);
         let is_gathered = next_slab.team.is_alone() && !slab.team.is_alone();
         let gathered = is_gathered.then(|| slab.team.gather(&coarse_b).concat());
-        let (b, x) = (gathered.as_deref().unwrap_or(&coarse_b), &mut *room.coarse_x);
-        match tail {
-            Some(tail) if coarser.is_empty() => tail.apply(b, x),
-            _ => cycle(hierarchy, (coarser, tail), b, x, T::narrow(1.0), |_, _| 0.0),
+        let (b, x) = (gathered.as_deref().unwrap_or(&coarse_b), &mut *workspace.coarse_x);
+        match coarse_solver {
+            Some(coarse_solver) if coarser.is_empty() => coarse_solver.apply(b, x),
+            _ => cycle(hierarchy, (coarser, coarse_solver), b, x, T::narrow(1.0), |_, _| 0.0),
         }
-        room.coarse_b = coarse_b;
+        workspace.coarse_b = coarse_b;
         let halo = (level.up.halo() + 1) / (1 + usize::from(interpolation.pattern.halved[2])) + 2;
-        coarse_x = Some(next_slab.layers(&room.coarse_x, halo));
+        coarse_x = Some(next_slab.layers(&workspace.coarse_x, halo));
     }
 
     let len = slab.lattice.layer_len();
-    let output = (Ragged(x, &room.cells), Ragged(&mut room.dots, &room.layers));
+    let output = (Ragged(x, &workspace.cells), Ragged(&mut workspace.dots, &workspace.layers));
     share(
         level,
         &level.up,
-        &mut room.windows,
-        &room.layers,
+        &mut workspace.wavefronts,
+        &workspace.layers,
         output,
-        |window, step, layer, first, (x, dots)| match (step, &level.interpolation, &coarse_x) {
+        |wavefront, step, layer, first, (x, dots)| match (step, &level.interpolation, &coarse_x) {
             (Step::LoadCoarse, Some(interpolation), Some(coarse_x))
                 if interpolation.pattern.kind(layer.z) == 0 =>
             {
                 let halved = interpolation.pattern.halved;
-                window.load_coarse(
+                wavefront.load_coarse(
                     &level.matrix.shape.layout,
                     halved,
                     layer,
@@ -105,15 +119,15 @@ fn cycle<T: Real, V: Real>(
             (Step::Correct, Some(interpolation), _) => {
                 let upcoming = (layer.z.wrapping_sub(first + level.up.trail()).checked_mul(len))
                     .and_then(|start| x.0.get(start..)?.get(..len));
-                window.expect(&level.matrix.shape.layout, upcoming.unwrap_or_default());
-                window.correct(level, interpolation, layer);
+                wavefront.expect(&level.matrix.shape.layout, upcoming.unwrap_or_default());
+                wavefront.correct(level, interpolation, layer);
             }
             (Step::Store, ..) => {
                 let x = &mut x.0[(layer.z - first) * len..][..len];
-                window.store(&level.matrix.shape.layout, ALL_CELLS, layer, gain, x);
+                wavefront.store(&level.matrix.shape.layout, ALL_CELLS, layer, gain, x);
                 dots.0[layer.z - first] = measure(b.get(layer.z), x);
             }
-            _ => smooth(level, window, step, layer, &b),
+            _ => smooth(level, wavefront, step, layer, &b),
         },
     );
 }
@@ -121,58 +135,58 @@ fn cycle<T: Real, V: Real>(
 /// The steps that both passes begin with.
 fn smooth<T: Real, V: Real>(
     level: &Level<T>,
-    window: &mut Window<T>,
+    wavefront: &mut Wavefront<T>,
     step: Step,
     layer: Layer,
     b: &Layers<V>,
 ) {
     match step {
         Step::Load => {
-            window.load(level, layer, b.get(layer.z));
+            wavefront.load(level, layer, b.get(layer.z));
             let (shape, next) = (&level.matrix.shape, layer.z + 1);
-            window.forget();
+            wavefront.forget();
             if shape.slab.owned.contains(&next) {
-                window.expect(&shape.layout, b.get(next));
+                wavefront.expect(&shape.layout, b.get(next));
                 if !level.matrix.layers.repeats(next, 0, 2) {
-                    window.expect(&shape.layout, level.matrix.layers.get(next));
+                    wavefront.expect(&shape.layout, level.matrix.layers.get(next));
                 }
                 if let Some(interpolation) = level.interpolation.as_ref().filter(|interpolation| {
                     shape.slab.owned.contains(&layer.z) && !interpolation.repeats(layer.z, 0, 2)
                 }) {
-                    window.expect(&shape.layout, interpolation.weights(layer.z));
+                    wavefront.expect(&shape.layout, interpolation.weights(layer.z));
                 }
             }
         }
-        Step::Relax(sweep, phase) => window.relax(level, layer, sweep, phase),
+        Step::Relax(sweep, phase) => wavefront.relax(level, layer, sweep, phase),
         _ => {}
     }
 }
 
-/// Runs `schedule` in each window, on its share of the layers. `work` is told the first of them.
+/// Runs `schedule` in each wavefront, on its share of the layers. `work` is told the first of them.
 fn share<T: Real, D: Split>(
     level: &Level<T>,
     schedule: &Schedule,
-    windows: &mut [Window<T>],
+    wavefronts: &mut [Wavefront<T>],
     bounds: &[u32],
     output: D,
-    work: impl Fn(&mut Window<T>, Step, Layer, usize, &mut D) + Sync,
+    work: impl Fn(&mut Wavefront<T>, Step, Layer, usize, &mut D) + Sync,
 ) {
     let slab = &level.matrix.shape.slab;
-    Blocks::new(windows.len(), 1, 2 * WORTH_SHARING).each(
-        (windows, output),
-        |own, (windows, mut output)| {
+    Blocks::new(wavefronts.len(), 1, 2 * WORTH_SHARING).each(
+        (wavefronts, output),
+        |own, (wavefronts, mut output)| {
             let [first, end] =
                 [own.start, own.end].map(|bound| slab.owned.start + bounds[bound] as usize);
             schedule.run(first as isize..end as isize, |step, time| {
                 if let Some(z) = slab.lattice.wrap(2, time).filter(|_| first < end) {
-                    work(&mut windows[0], step, Layer { time, z }, first, &mut output);
+                    work(&mut wavefronts[0], step, Layer { time, z }, first, &mut output);
                 }
             });
         },
     );
 }
 
-impl<T: Real> Room<T> {
+impl<T: Real> Workspace<T> {
     fn new(level: &Level<T>, next: Option<&Slab>) -> Self {
         let slab = &level.matrix.shape.slab;
         let halved = level
@@ -193,7 +207,7 @@ impl<T: Real> Room<T> {
             ((z - coarse.owned.start) * coarse.lattice.layer_len()) as u32
         };
         Self {
-            windows: (0..shares).map(|_| Window::new(level)).collect(),
+            wavefronts: (0..shares).map(|_| Wavefront::new(level)).collect(),
             cells: layers.iter().map(|layer| layer * slab.lattice.layer_len() as u32).collect(),
             coarse_cells: layers.iter().map(coarse_cells).collect(),
             layers,
@@ -213,18 +227,18 @@ impl<T: Real> Room<T> {
         share(
             level,
             &level.down,
-            &mut self.windows,
+            &mut self.wavefronts,
             &self.layers,
             output,
-            |window, step, layer, first, coarse_b| match step {
-                Step::Residual => window.residual(level, interpolation, layer),
+            |wavefront, step, layer, first, coarse_b| match step {
+                Step::Residual => wavefront.residual(level, interpolation, layer),
                 Step::Restrict if interpolation.pattern.kind(layer.z) == 0 => {
-                    window.restrict(level, interpolation, layer);
+                    wavefront.restrict(level, interpolation, layer);
                     let out = &mut coarse_b.0
                         [(layer.z / thinning - first.div_ceil(thinning)) * len..][..len];
-                    window.store(layout, halved, layer, T::narrow(1.0), out);
+                    wavefront.store(layout, halved, layer, T::narrow(1.0), out);
                 }
-                _ => smooth(level, window, step, layer, b),
+                _ => smooth(level, wavefront, step, layer, b),
             },
         );
     }

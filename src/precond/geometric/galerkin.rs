@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::interpolation::{Interpolation, Pattern};
 use super::layout::{ALL_CELLS, Offset, by_class};
 use super::matrix::{Matrix, Shape};
-use super::stack::{Every, Stack};
+use super::planes::{Every, Planes};
 use super::terms::{Terms, write_sums};
 use crate::kernel::Buffer;
 use crate::kernel::vector::update_tile;
@@ -26,7 +26,7 @@ pub(super) fn coarse_matrix(
         (-reach..=reach).all(|step| fine.repeats(z, step, back))
             && (-reach - 1..=reach + 1).all(|step| interpolation.repeats(z, step, back))
     };
-    let layers = Stack::build(&shape.slab, Every::Layer, shape.record_len(), repeats, || {
+    let layers = Planes::build(&shape.slab, Every::Layer, shape.record_len(), repeats, || {
         let mut builder = Builder::new(fine, interpolation, &plan, &shape);
         move |coarse_z, record: &mut [f64]| builder.write(coarse_z << reach, null, record)
     });
@@ -233,5 +233,73 @@ impl<'a> Builder<'a> {
             }
         }
         *held = Some(z);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::DMatrix;
+
+    use super::super::coarse_solver::to_csr;
+    use super::*;
+    use crate::sparse::Stencil;
+    use crate::{Axis, Boundary, Grid, Point, Problem};
+
+    fn dense(matrix: &Matrix<f64>) -> DMatrix<f64> {
+        let len = matrix.shape.lattice().len();
+        let mut dense = DMatrix::zeros(len, len);
+        to_csr(matrix)
+            .unwrap()
+            .entries()
+            .for_each(|(row, column, value)| dense[(row, column)] = value);
+        dense
+    }
+
+    fn dense_interpolation(fine: &Shape, interpolation: &Interpolation<f64>) -> DMatrix<f64> {
+        let (lattice, layout, pattern) = (fine.lattice(), &fine.layout, &interpolation.pattern);
+        let (coarse, [nx, ny, _]) = (lattice.coarsened(pattern.halved), lattice.size);
+        let mut p = DMatrix::zeros(lattice.len(), coarse.len());
+        for row in 0..lattice.len() {
+            let cell = [row % nx, row / nx % ny, row / nx / ny];
+            let slot = layout.slot([cell[0] as isize, cell[1] as isize]);
+            for (array, corner) in pattern.of_class(pattern.kind(cell[2]), slot.class) {
+                let step = from_fn(|axis| {
+                    (cell[axis] as isize + corner[axis]) >> usize::from(pattern.halved[axis])
+                });
+                if let Some(column) = coarse.cell_at([0; 3], step) {
+                    p[(row, column)] +=
+                        interpolation.weights(cell[2])[layout.index(array, slot.at)];
+                }
+            }
+        }
+        p
+    }
+
+    #[test]
+    fn each_coarse_matrix_is_the_plain_triple_product() {
+        let k = |p: Point| (3.0 * (17.0 * p.x * p.y + 5.0 * p.z).sin()).exp();
+        for (cells, halved) in [
+            (&[13, 10][..], [true, false, true]),
+            (&[9, 7, 6], [true; 3]),
+            (&[8, 6, 7], [false, true, true]),
+        ] {
+            let problem = Problem::new(Grid::new(cells)).conductivity(k);
+            for problem in [problem.clone().walls(Axis::Y.walls(), Boundary::Periodic), problem] {
+                let stencil =
+                    Stencil::recognise(&problem.assemble().unwrap().matrix().unwrap()).unwrap();
+                let mut fine = Matrix::finest(&stencil, 1.0);
+                for _ in 0..2 {
+                    let interpolation = Interpolation::new(&fine, halved);
+                    let coarse = coarse_matrix(&fine, &interpolation, NullSpace::None);
+                    let p = dense_interpolation(&fine.shape, &interpolation);
+                    let expected = p.transpose() * dense(&fine) * &p;
+                    assert!(
+                        (dense(&coarse) - &expected).amax() < 1e-13 * expected.amax(),
+                        "{cells:?}"
+                    );
+                    fine = coarse;
+                }
+            }
+        }
     }
 }

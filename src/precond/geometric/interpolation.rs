@@ -8,7 +8,7 @@ use std::array::from_fn;
 
 use super::layout::{Image, Layout, Offset, Slot, offsets};
 use super::matrix::{Matrix, Shape};
-use super::stack::{Echoes, Every, Stack};
+use super::planes::{DuplicateChunks, Every, Planes};
 use super::terms::{Around, CHUNK, Chunk, Places, Terms, chunk, chunk_mut};
 use crate::grid::Lattice;
 use crate::kernel::Real;
@@ -86,35 +86,35 @@ impl Pattern {
 pub(super) struct Interpolation<T> {
     pub pattern: Pattern,
     /// The weights of the layers of each kind.
-    stacks: Vec<Stack<T>>,
+    planes: Vec<Planes<T>>,
 }
 
 impl<T: Real> Interpolation<T> {
     #[inline(always)]
     pub fn weights(&self, z: usize) -> &[T] {
-        self.stacks[self.pattern.kind(z)].get(z)
+        self.planes[self.pattern.kind(z)].get(z)
     }
 
-    pub fn echoes(&self, z: usize) -> Echoes<'_> {
-        self.stacks[self.pattern.kind(z)].echoes(z)
+    pub fn duplicates(&self, z: usize) -> DuplicateChunks<'_> {
+        self.planes[self.pattern.kind(z)].duplicates(z)
     }
 
     /// Whether the weights of layer `z + step` are known to equal those `back` layers below.
     pub fn repeats(&self, z: usize, step: isize, back: usize) -> bool {
-        self.stacks[self.pattern.kind(z.wrapping_add_signed(step))].repeats(z, step, back)
+        self.planes[self.pattern.kind(z.wrapping_add_signed(step))].repeats(z, step, back)
     }
 }
 
 impl Interpolation<f64> {
     pub fn new(matrix: &Matrix<f64>, halved: [bool; 3]) -> Self {
         let (shape, pattern) = (&matrix.shape, Pattern::new(&matrix.shape, halved));
-        let mut stacks: Vec<Stack<f64>> = Vec::new();
+        let mut planes: Vec<Planes<f64>> = Vec::new();
         for (kind, &every) in
             if halved[2] { &[Every::Even, Every::Odd][..] } else { &[Every::Layer] }
                 .iter()
                 .enumerate()
         {
-            let (plan, below) = (Plan::new(shape, &pattern, kind), stacks.first());
+            let (plan, below) = (Plan::new(shape, &pattern, kind), planes.first());
             let repeats = |z| {
                 matrix.repeats(z, 0, 2)
                     && below.is_none_or(|even| even.repeats(z, -1, 2) && even.repeats(z, 1, 2))
@@ -127,22 +127,26 @@ impl Interpolation<f64> {
                 };
                 plan.write(shape, matrix.around(z), [beside(-1), &[], beside(1)], out);
             };
-            let stack = Stack::build(
+            let of_kind = Planes::build(
                 &shape.slab,
                 every,
                 shape.layout.len(pattern.arrays[kind].len()),
                 repeats,
                 || write,
             );
-            stacks.push(stack);
+            planes.push(of_kind);
         }
-        Self { pattern, stacks }
+        Self { pattern, planes }
     }
 
     pub fn narrow<T: Real>(self, shape: &Shape) -> Interpolation<T> {
         Interpolation {
             pattern: self.pattern,
-            stacks: self.stacks.into_iter().map(|stack| stack.narrow(shape, |_| false)).collect(),
+            planes: self
+                .planes
+                .into_iter()
+                .map(|of_kind| of_kind.narrow(shape, |_| false))
+                .collect(),
         }
     }
 }
@@ -275,22 +279,22 @@ impl ClassPlan {
         let add = |sums: &mut Chunk<f64>, terms: &Chunk<f64>| {
             *sums = lanes(|lane| sums[lane] + terms[lane])
         };
-        let (mut leak, mut total, mut sides) = (*entry(0), [0.0; CHUNK], [[[0.0; CHUNK]; 2]; 3]);
+        let (mut row_sum, mut total, mut sides) = (*entry(0), [0.0; CHUNK], [[[0.0; CHUNK]; 2]; 3]);
         shares[..shape.offsets.len()].fill([0.0; CHUNK]);
         for (neighbour, offset) in shape.offsets.iter().enumerate().skip(1) {
-            // Positive entries come from the mass that coarsening gathers, and pull nothing.
+            // Positive entries come from the mass that coarsening gathers, and get no weight.
             let entry = entry(neighbour);
-            let pull = lanes(|lane| if entry[lane] < 0.0 { -entry[lane] } else { 0.0 });
-            add(&mut leak, entry);
+            let negative = lanes(|lane| if entry[lane] < 0.0 { -entry[lane] } else { 0.0 });
+            add(&mut row_sum, entry);
             if self.folded[neighbour] != 0 {
-                add(&mut shares[self.folded[neighbour]], &pull);
-                add(&mut total, &pull);
+                add(&mut shares[self.folded[neighbour]], &negative);
+                add(&mut total, &negative);
             }
             for axis in (0..3).filter(|&axis| offset[axis] != 0) {
-                add(&mut sides[axis][usize::from(offset[axis] > 0)], &pull);
+                add(&mut sides[axis][usize::from(offset[axis] > 0)], &negative);
             }
         }
-        // A leak through a wall lowers the values only across that wall, not along it.
+        // A flow through a wall lowers the values only across that wall, not along it.
         let (mut at_walls, mut across) = ([0.0; CHUNK], [0.0; CHUNK]);
         for ([lower, upper], is_between) in sides.iter().zip(self.between) {
             let wall = lanes(|lane| {
@@ -307,8 +311,8 @@ impl ClassPlan {
         }
         let scale: Chunk<f64> = lanes(|lane| {
             let part = if at_walls[lane] > 0.0 { across[lane] / at_walls[lane] } else { 1.0 };
-            let leak = if leak[lane] > 0.0 { leak[lane] * part } else { 0.0 };
-            if total[lane] > f64::MIN_POSITIVE { 1.0 / (total[lane] + leak) } else { 0.0 }
+            let row_sum = if row_sum[lane] > 0.0 { row_sum[lane] * part } else { 0.0 };
+            if total[lane] > f64::MIN_POSITIVE { 1.0 / (total[lane] + row_sum) } else { 0.0 }
         });
         for share in &mut shares[1..shape.offsets.len()] {
             *share = lanes(|lane| share[lane] * scale[lane]);

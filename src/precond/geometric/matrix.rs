@@ -1,7 +1,7 @@
 //! The matrix of one level, as an array for each class of cell and each neighbour.
 
 use super::layout::{ALL_CELLS, Layout, Offset, offsets};
-use super::stack::{Every, Stack};
+use super::planes::{Every, Planes};
 use super::terms::Around;
 use crate::grid::{Lattice, Place, Slab};
 use crate::kernel::blocks::Blocks;
@@ -103,7 +103,7 @@ impl Shape {
 
 pub(super) struct Matrix<T> {
     pub shape: Shape,
-    pub layers: Stack<T>,
+    pub layers: Planes<T>,
 }
 
 impl<T: Real> Matrix<T> {
@@ -134,17 +134,17 @@ impl Matrix<f64> {
             Shape::new(stencil.slab.clone(), true, stencil.is_compact() && nz >= FEW_LAYERS);
         let repeats = |z: usize| {
             let first = (z - stencil.slab.owned.start) * ny;
-            (first..first + ny).all(|line| stencil.are_twins(line - 2 * ny, line))
+            (first..first + ny).all(|line| stencil.are_duplicates(line - 2 * ny, line))
         };
-        let layers = Stack::build(&shape.slab, Every::Layer, shape.record_len(), repeats, || {
+        let layers = Planes::build(&shape.slab, Every::Layer, shape.record_len(), repeats, || {
             let (shape, mut diagonal, mut west) = (&shape, vec![0.0; nx], vec![0.0; nx]);
             move |z, record: &mut [f64]| {
                 shape.prepare(record);
                 for y in 0..ny {
                     let line = stencil.line(Place { y, z });
                     line.coupling(0, &mut diagonal);
-                    update_tile(&mut diagonal, line.leak, |coupling, leak| {
-                        if coupling == 0.0 { -1.0 / gain } else { -(coupling + leak) }
+                    update_tile(&mut diagonal, line.row_sum, |coupling, row_sum| {
+                        if coupling == 0.0 { -1.0 / gain } else { -(coupling + row_sum) }
                     });
                     west[0] = line.west(0);
                     west[1..].copy_from_slice(&line.upper[0][..nx - 1]);
@@ -230,7 +230,7 @@ impl Matrix<f64> {
         let shape =
             Shape::new(Slab::whole(slab.lattice), self.shape.is_star, self.shape.is_compact);
         let copy = |z, record: &mut [f64]| record.copy_from_slice(layer(z));
-        Self { layers: Stack::build(&shape.slab, Every::Layer, width, |_| false, || copy), shape }
+        Self { layers: Planes::build(&shape.slab, Every::Layer, width, |_| false, || copy), shape }
     }
 
     /// The form that cycles use, which holds the reciprocal of each diagonal entry.

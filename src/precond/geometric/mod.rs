@@ -2,38 +2,49 @@
 //!
 //! Coarsening halves the strongly coupled axes, interpolation follows the matrix, coarse matrices
 //! are Galerkin products, and the smoother is coloured Gauss-Seidel. Set-up is always in `f64`.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `layout` | where a layer's cells lie in memory: one padded array for each parity of x and y |
+//! | `terms` | the one kernel, a sum of products of such arrays |
+//! | `planes` | coefficients by layer, with repeated layers stored once |
+//! | `matrix`, `interpolation`, `galerkin` | the set-up: `A`, `P` and `P' A P` of each level |
+//! | `coarse_solver` | the algebraic multigrid that takes over in rough media |
+//! | `level`, `schedule` | each stage's terms, and the order of the stages in a pass |
+//! | `wavefront` | the few layers that a thread holds at a time, and each stage's arithmetic |
+//! | `cycle` | the V-cycle, shared among threads and ranks by layers |
 
+mod coarse_solver;
 mod cycle;
 mod galerkin;
 mod interpolation;
 mod layout;
 mod level;
 mod matrix;
+mod planes;
 mod schedule;
-mod stack;
-mod tail;
 mod terms;
-mod window;
+mod wavefront;
 
 use std::sync::Arc;
 
+use self::coarse_solver::CoarseSolver;
 use self::cycle::Cycle;
 use self::interpolation::Interpolation;
 use self::level::Level;
 use self::matrix::Matrix;
-use self::tail::Tail;
 use super::{LevelSize, NullSpace, Prepared};
 use crate::Result;
-use crate::cg::Preconditioner;
 use crate::grid::Slab;
 use crate::kernel::{Real, normaliser};
+use crate::krylov::Preconditioner;
 use crate::sparse::Stencil;
-use crate::sparse::analysis::Survey;
+use crate::sparse::analysis::MatrixStatistics;
 
 /// A level this small costs less to solve on every process than to exchange halos for.
 const GATHERED_CELLS: usize = 20_000;
-/// The same for one that a [`Tail`] starts from, which saves most of the steps.
-const GATHERED_TAIL: usize = 300_000;
+/// The same for one that a [`CoarseSolver`] starts from, which saves most of the steps.
+const GATHERED_COARSE_SOLVER: usize = 300_000;
 
 /// On levels this many times smaller than the finest, a second sweep is nearly free. It keeps the
 /// V-cycle from losing a little of the smoothest errors on each, which saves a step or two.
@@ -41,14 +52,14 @@ const DEEP: usize = 100;
 
 pub(super) struct Hierarchy<T> {
     levels: Vec<Level<T>>,
-    tail: Option<Tail>,
+    coarse_solver: Option<CoarseSolver>,
     /// What the matrix was multiplied by to bring it into the range of `T`.
     gain: f64,
 }
 
 impl<T: Real> Hierarchy<T> {
-    pub fn new(stencil: &Stencil, survey: &Survey, null: NullSpace) -> Result<Self> {
-        let gain = normaliser(survey.diagonal.max.max(f64::MIN_POSITIVE));
+    pub fn new(stencil: &Stencil, statistics: &MatrixStatistics, null: NullSpace) -> Result<Self> {
+        let gain = normaliser(statistics.diagonal.max.max(f64::MIN_POSITIVE));
         let (mut levels, mut matrix) = (Vec::new(), Matrix::finest(stencil, gain));
         loop {
             let halved = matrix.strong_axes();
@@ -60,7 +71,7 @@ impl<T: Real> Hierarchy<T> {
             let sweeps = 1 + usize::from(is_cheap || is_deep);
             if halved == [false; 3] {
                 levels.push(Level::new(matrix.narrow(), None, sweeps));
-                return Ok(Self { levels, tail: None, gain });
+                return Ok(Self { levels, coarse_solver: None, gain });
             }
             let interpolation = Interpolation::new(&matrix, halved);
             let coarse = galerkin::coarse_matrix(&matrix, &interpolation, null);
@@ -71,14 +82,18 @@ impl<T: Real> Hierarchy<T> {
                 sweeps,
             ));
             let seams = levels.iter().filter(|level| !level.is_proper).count();
-            let is_tail_due = Tail::is_due(&matrix, stencil.lattice().len(), survey, seams);
+            let is_last = CoarseSolver::is_due(&matrix, stencil.lattice().len(), statistics, seams);
             let is_small = matrix.shape.lattice().len()
-                <= if is_tail_due { GATHERED_TAIL } else { GATHERED_CELLS };
+                <= if is_last { GATHERED_COARSE_SOLVER } else { GATHERED_CELLS };
             if is_small && !matrix.shape.slab.team.is_alone() {
                 matrix = matrix.gathered();
             }
-            if is_tail_due && matrix.shape.slab.team.is_alone() {
-                return Ok(Self { levels, tail: Some(Tail::new::<T>(&matrix, null)?), gain });
+            if is_last && matrix.shape.slab.team.is_alone() {
+                return Ok(Self {
+                    levels,
+                    coarse_solver: Some(CoarseSolver::new::<T>(&matrix, null)?),
+                    gain,
+                });
             }
         }
     }
@@ -86,7 +101,7 @@ impl<T: Real> Hierarchy<T> {
     /// The cells of the level below the one at `depth`.
     fn below(&self, depth: usize) -> Option<&Slab> {
         let level = self.levels.get(depth + 1).map(|level| &level.matrix.shape.slab);
-        level.or(self.tail.as_ref().map(|tail| &tail.slab))
+        level.or(self.coarse_solver.as_ref().map(|coarse_solver| &coarse_solver.slab))
     }
 }
 
@@ -104,8 +119,9 @@ impl<T: Real> Prepared for Hierarchy<T> {
                 grid: Some(lattice.to_string()),
             }
         };
-        let tail = self.tail.iter().flat_map(|tail| tail.inverse.levels());
-        self.levels.iter().map(size).chain(tail).collect()
+        let coarse_solver =
+            self.coarse_solver.iter().flat_map(|coarse_solver| coarse_solver.inverse.levels());
+        self.levels.iter().map(size).chain(coarse_solver).collect()
     }
 
     fn precision(&self) -> &'static str {

@@ -67,14 +67,14 @@ impl Schedule {
     }
 
     /// The number of layers in use at once.
-    pub fn window(&self) -> usize {
+    pub fn depth(&self) -> usize {
         self.stages.iter().map(|stage| stage.lag as usize + 2).next_back().unwrap_or(0).max(3)
     }
 
     /// Calls `work(step, layer)` in an order that finishes each of `layers`.
     #[inline(always)]
     pub fn run(&self, layers: Range<isize>, mut work: impl FnMut(Step, isize)) {
-        let (lead, trail) = (self.stages[0].halo + 2, self.window() as isize);
+        let (lead, trail) = (self.stages[0].halo + 2, self.depth() as isize);
         for time in layers.start - lead..layers.end + trail {
             for Stage { step, lag, halo } in &self.stages {
                 if (layers.start - halo..layers.end + halo).contains(&(time - lag)) {

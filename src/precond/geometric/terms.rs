@@ -18,13 +18,13 @@ pub(super) struct Places {
     /// Its own place, or that of another chunk with the same coefficients.
     pub coefficients: usize,
     /// Whether all its cells have the same coefficients, so that one of each need be read.
-    pub is_level: bool,
+    pub is_uniform: bool,
 }
 
 impl Places {
     #[inline(always)]
     pub fn plain(at: usize) -> Self {
-        Self { values: at, coefficients: at, is_level: false }
+        Self { values: at, coefficients: at, is_uniform: false }
     }
 }
 
@@ -45,14 +45,14 @@ impl Terms {
     /// The sums for one chunk of cells.
     #[inline(always)]
     pub fn sum<T: Real>(&self, at: Places, coefficients: Around<T>, values: Around<T>) -> Chunk<T> {
-        match at.is_level {
+        match at.is_uniform {
             true => self.sum_as::<T, true>(at, coefficients, values),
             false => self.sum_as::<T, false>(at, coefficients, values),
         }
     }
 
     #[inline(always)]
-    fn sum_as<T: Real, const IS_LEVEL: bool>(
+    fn sum_as<T: Real, const IS_UNIFORM: bool>(
         &self,
         at: Places,
         coefficients: Around<T>,
@@ -67,7 +67,7 @@ impl Terms {
                 let coefficient = chunk(coefficients[layer], coefficient + at.coefficients);
                 let value = chunk(values[layer], value + at.values);
                 sums = lanes(|lane| {
-                    sums[lane] + coefficient[if IS_LEVEL { 0 } else { lane }] * value[lane]
+                    sums[lane] + coefficient[if IS_UNIFORM { 0 } else { lane }] * value[lane]
                 });
             }
         }

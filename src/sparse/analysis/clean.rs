@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::ASYMMETRY;
-use super::survey::PENALTY;
+use super::statistics::PENALTY;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::Ragged;
 use crate::sparse::Csr;

@@ -1,137 +1,171 @@
-//! The connected components of a matrix's graph.
+//! The connected components of a matrix, and how firmly each is held.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::Profile;
-use crate::grid::Place;
-use crate::kernel::Buffer;
-use crate::kernel::blocks::Blocks;
-use crate::sparse::Stencil;
+use super::union_find::{join_slabs, roots};
+use super::{Coefficients, MatrixStatistics};
+use crate::grid::Team;
+use crate::kernel::vector::{tiles, update_tile};
+use crate::kernel::{Buffer, blocks, sum, sum_of_magnitudes};
 
-/// The first row of each row's connected region, by union-find.
-pub(crate) fn roots(profile: &Profile) -> Buffer<u32> {
-    let mut parents = Buffer::from_fn(profile.len(), |row| row as u32);
-    let crossings = Blocks::per_thread(parents.len(), 16).map(&mut *parents, |own, parents| {
-        let mut crossings = Vec::new();
-        visit_edges(profile, own.clone(), |row, other| match own.contains(&other) {
-            true => unite(parents, own.start, row, other),
-            false => crossings.push((row, other)),
-        });
-        crossings
-    });
-    let all = &mut *parents;
-    crossings.into_iter().flatten().for_each(|(row, other)| unite(all, 0, row, other));
-    // A parent never follows its child, so one pass in order reaches every root.
-    (0..all.len()).for_each(|row| all[row] = all[all[row] as usize]);
-    parents
+/// An entry under this part of its row's diagonal one is a weak link.
+const WEAK_LINK: f64 = 1e-3;
+
+/// What sets the level of a component.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Support {
+    /// Nothing: its rows add up to zero, and a constant is a null vector.
+    Floating,
+    /// Row sums that together are a weak link. A constant is nearly a null vector.
+    Weak,
+    Firm,
 }
 
-/// Joins two trees of a forest whose rows start at `first`, under the earlier root.
-#[inline(always)]
-fn unite(parents: &mut [u32], first: usize, a: usize, b: usize) {
-    let mut root = |mut row: usize| {
-        while parents[row - first] as usize != row {
-            parents[row - first] = parents[parents[row - first] as usize - first];
-            row = parents[row - first] as usize;
-        }
-        row
-    };
-    let (a, b) = (root(a), root(b));
-    parents[a.max(b) - first] = a.min(b) as u32;
+/// The components, as runs of rows. Decoupled rows belong to none.
+#[derive(Default)]
+pub(crate) struct Components {
+    runs: Vec<(Range<usize>, usize)>,
+    /// The global number of each one's first row.
+    pub first_rows: Vec<usize>,
+    pub sizes: Vec<f64>,
+    pub supports: Vec<Support>,
+    /// The strongest link over the weakest that may be needed to hold a component together.
+    pub link_ratio: f64,
+    pub team: Team,
 }
 
-/// Visits each link between two of this process's rows, from one of its ends.
-fn visit_edges(profile: &Profile, rows: Range<usize>, mut visit: impl FnMut(usize, usize)) {
-    match profile {
-        Profile::Stored { matrix, .. } => {
-            let matrix = matrix.rows();
-            for row in rows {
-                let lower = matrix.entries(row).take_while(|entry| entry.0 < row);
-                lower.filter(|entry| entry.1 != 0.0).for_each(|(column, _)| visit(row, column));
+impl Components {
+    pub fn find(
+        coefficients: &Coefficients,
+        statistics: &MatrixStatistics,
+        is_decoupled: Option<&[u8]>,
+    ) -> Self {
+        let (team, first) = (coefficients.team(), coefficients.first_row());
+        let mut link_ratio = (statistics.links.max / statistics.links.min).max(1.0);
+        let runs_of = |roots: &[u32]| labelled_runs(coefficients, roots, is_decoupled, first);
+        let labelled = match coefficients {
+            _ if statistics.is_open_box && is_decoupled.is_none() => {
+                vec![(0..coefficients.len(), 0)]
             }
-        }
-        Profile::Stencil(stencil) => stencil.segments(rows.clone(), |place, cells, at| {
-            let (lattice, owned, line) =
-                (stencil.lattice(), &stencil.slab.owned, stencil.line(place));
-            let [nx, ny, _] = lattice.size;
-            let start = rows.start + at - cells.start;
-            let line_start = |y: usize, z: usize| ((z - owned.start) * ny + y) * nx;
-            let south = line_start((place.y + ny - 1) % ny, place.z);
-            let below = lattice.wrap(2, place.z as isize - 1).filter(|z| owned.contains(z));
-            let down = below.map(|z| line_start(place.y, z));
-            for x in cells {
-                let others = [
-                    Some(start + if x == 0 { nx - 1 } else { x - 1 }),
-                    Some(south + x),
-                    down.map(|down| down + x),
-                ];
-                for (other, conductance) in others.into_iter().zip(line.lower(x)) {
-                    other
-                        .filter(|_| conductance != 0.0)
-                        .into_iter()
-                        .for_each(|other| visit(start + x, other));
+            Coefficients::Stencil(_) => runs_of(&roots(coefficients, 0.0)),
+            // A mesh has entries near zero by chance. They matter only if a cut has no others.
+            Coefficients::Stored { .. } => {
+                let strong = runs_of(&roots(coefficients, WEAK_LINK));
+                let is_whole = strong.iter().all(|run| run.1 == strong[0].1);
+                let all = (!is_whole).then(|| runs_of(&roots(coefficients, 0.0)));
+                link_ratio = statistics.contrast();
+                if all.as_ref().is_some_and(|all| *all != strong) {
+                    link_ratio =
+                        link_ratio.max(statistics.diagonal.max / coefficients.least_link());
                 }
+                all.unwrap_or(strong)
             }
-        }),
+        };
+        let distinct = |mut labels: Vec<usize>| {
+            labels.dedup();
+            labels.sort_unstable();
+            labels.dedup();
+            labels
+        };
+        let first_rows =
+            distinct(team.gather(&distinct(labelled.iter().map(|run| run.1).collect())).concat());
+        let number = |(rows, label)| (rows, first_rows.partition_point(|&first| first < label));
+        let runs = labelled.into_iter().map(number).collect();
+        let supports = vec![Support::Firm; first_rows.len()];
+        let components = Self { runs, first_rows, sizes: Vec::new(), supports, link_ratio, team };
+        let (mut sizes, mut holds) = (Vec::new(), vec![statistics.row_sum_magnitude]);
+        components.totals(None, &mut sizes, |run| run.len() as f64);
+        if components.count() != 1 {
+            let row_sums = coefficients.row_sums();
+            components.totals(None, &mut holds, |run| sum_of_magnitudes(&row_sums[run]));
+        }
+        let support = |hold: f64| match hold / statistics.diagonal.max {
+            0.0 => Support::Floating,
+            ..WEAK_LINK => Support::Weak,
+            _ => Support::Firm,
+        };
+        Self { sizes, supports: holds.into_iter().map(support).collect(), ..components }
+    }
+
+    pub fn count(&self) -> usize {
+        self.supports.len()
+    }
+
+    pub fn has(&self, support: Support) -> bool {
+        self.supports.contains(&support)
+    }
+
+    /// Each run of rows and its component, of those with that `support` if one is given.
+    pub fn runs(&self, support: Option<Support>) -> impl Iterator<Item = (Range<usize>, usize)> {
+        let is_wanted =
+            move |run: &&(_, usize)| support.is_none_or(|one| self.supports[run.1] == one);
+        self.runs.iter().filter(is_wanted).cloned()
+    }
+
+    /// Leaves in `totals` each component's sum of `of_run` over its runs.
+    pub fn totals(
+        &self,
+        support: Option<Support>,
+        totals: &mut Vec<f64>,
+        of_run: impl Fn(Range<usize>) -> f64,
+    ) {
+        totals.clear();
+        totals.resize(self.count(), 0.0);
+        self.runs(support).for_each(|(rows, component)| totals[component] += of_run(rows));
+        self.team.combine(totals, |a, b| a + b);
+    }
+
+    /// Adds `constant(component)` to `x` on each component.
+    pub fn add(&self, support: Option<Support>, x: &mut [f64], constant: impl Fn(usize) -> f64) {
+        for (rows, component) in self.runs(support) {
+            let constant = constant(component);
+            blocks::each(rows.len(), &mut x[rows], |_, x| {
+                x.iter_mut().for_each(|x| *x += constant)
+            });
+        }
+    }
+
+    /// Subtracts each floating component's mean from `x`, and leaves what its sum was in `sums`.
+    pub fn remove_means(&self, x: &mut [f64], sums: &mut Vec<f64>) {
+        if self.has(Support::Floating) {
+            self.totals(Some(Support::Floating), sums, |run| sum(&x[run]));
+            self.add(Some(Support::Floating), x, |at| -sums[at] / self.sizes[at]);
+        }
+    }
+
+    /// 1 on the rows of floating components; empty if there are none.
+    pub fn floating_mask(&self, len: usize) -> Buffer<u8> {
+        let mut mask = Buffer::zeros(if self.has(Support::Floating) { len } else { 0 });
+        self.runs(Some(Support::Floating)).for_each(|(rows, _)| mask[rows].fill(1));
+        mask
     }
 }
 
-/// For each root whose region reaches into another slab: the whole region's first row, and
-/// whether any part of it is anchored.
-pub(super) fn join_slabs(
-    stencil: &Stencil,
+/// Runs of coupled rows, each with the global number of its component's first row.
+fn labelled_runs(
+    coefficients: &Coefficients,
     roots: &[u32],
-    is_anchored: impl Fn(usize) -> bool,
-) -> Vec<(usize, (usize, bool))> {
-    let slab = &stencil.slab;
-    if slab.team.is_alone() {
-        return Vec::new();
-    }
-    let (first, len, [nx, ny, _]) =
-        (slab.first_cell(), slab.lattice.layer_len(), slab.lattice.size);
-    // A part is its first row and whether it is anchored.
-    let parts = |z: usize| -> Vec<[usize; 2]> {
-        let roots = &roots[(z - slab.owned.start) * len..][..len];
-        roots
-            .iter()
-            .map(|&root| [first + root as usize, is_anchored(root as usize).into()])
-            .collect()
+    is_decoupled: Option<&[u8]>,
+    first: usize,
+) -> Vec<(Range<usize>, usize)> {
+    let merged: BTreeMap<_, _> = match coefficients {
+        Coefficients::Stencil(stencil) => join_slabs(stencil, roots).into_iter().collect(),
+        Coefficients::Stored { .. } => BTreeMap::new(),
     };
-    let edges = if roots.is_empty() {
-        Default::default()
-    } else {
-        [slab.owned.start, slab.owned.end - 1].map(parts)
-    };
-    let ghosts = slab.ghosts(1, |_| len, |z| &edges[usize::from(z != slab.owned.start)]);
-    let mut links = Vec::new();
-    let below = slab.lattice.wrap(2, slab.owned.start as isize - 1);
-    if let Some(below) = below.filter(|z| !roots.is_empty() && !slab.owned.contains(z)) {
-        let faces =
-            (0..ny).flat_map(|y| &stencil.line(Place { y, z: slab.owned.start }).down[..nx]);
-        let pairs = edges[0].iter().zip(ghosts.get(below)).zip(faces);
-        links.extend(
-            pairs.filter(|(_, face)| **face != 0.0).map(|((own, other), _)| [*own, *other]),
-        );
-        links.dedup();
+    let mut labels = Buffer::from(roots);
+    if let Some(mask) = is_decoupled {
+        tiles(mask.len()).each(&mut *labels, |rows, labels| {
+            update_tile(labels, &mask[rows], |root, mask| if mask == 1 { u32::MAX } else { root });
+        });
     }
-    let links = slab.team.gather(&links).concat();
-    let mut parts: Vec<[usize; 2]> = links.as_flattened().to_vec();
-    parts.sort_unstable();
-    parts.dedup();
-    let mut parents: Vec<u32> = (0..parts.len() as u32).collect();
-    for link in links {
-        let [a, b] = link.map(|part| parts.partition_point(|other| *other < part));
-        unite(&mut parents, 0, a, b);
+    let (mut runs, mut start) = (Vec::new(), 0);
+    for run in labels.chunk_by(|a, b| a == b) {
+        if run[0] != u32::MAX {
+            let root = run[0] as usize;
+            runs.push((start..start + run.len(), *merged.get(&root).unwrap_or(&(first + root))));
+        }
+        start += run.len();
     }
-    let mut anchored = vec![false; parts.len()];
-    for part in 0..parts.len() {
-        parents[part] = parents[parents[part] as usize];
-        anchored[parents[part] as usize] |= parts[part][1] == 1;
-    }
-    let own = parts
-        .iter()
-        .zip(parents)
-        .filter(|(part, _)| (first..first + roots.len()).contains(&part[0]));
-    own.map(|(part, root)| (part[0] - first, (parts[root as usize][0], anchored[root as usize])))
-        .collect()
+    runs
 }

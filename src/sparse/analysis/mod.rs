@@ -1,16 +1,20 @@
 //! What a matrix is like: its sign, symmetry, fixed rows and null vectors.
 
 mod clean;
+mod coefficients;
 mod components;
-mod profile;
-mod regions;
-mod survey;
+mod rounding;
+mod statistics;
+mod symmetry;
+mod union_find;
 
 pub(crate) use clean::{Cleaned, clean};
-pub(crate) use components::roots;
-pub(crate) use profile::Profile;
-pub(crate) use regions::Regions;
-pub(crate) use survey::Survey;
+pub(crate) use coefficients::Coefficients;
+pub(crate) use components::{Components, Support};
+pub(crate) use rounding::{Precision, ROUGHEST_ROW_SUM, rounded_singular_rows, with_zero_row_sums};
+pub(crate) use statistics::MatrixStatistics;
+pub(crate) use symmetry::EntryHasher;
+pub(crate) use union_find::roots;
 
 /// The relative difference between an entry and its mirror that counts as rounding.
 pub(crate) const ASYMMETRY: f64 = 1e-9;

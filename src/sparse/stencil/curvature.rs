@@ -45,7 +45,7 @@ impl Stencil {
         inner + blocks.sum((), of_first)
     }
 
-    /// The energy in the leaks and the lower faces of the layers from `z` on, which hold `p`.
+    /// The energy in the row sums and the lower faces of the layers from `z` on, which hold `p`.
     /// `below` starts a layer earlier. Summing squares takes half the work of a product.
     fn energy(&self, z: usize, p: &[f64], below: &[f64]) -> f64 {
         let [nx, ny, _] = self.lattice().size;
@@ -83,7 +83,7 @@ fn add_line<const N: usize>(line: Line, p: &[f64], across: [Link; N], sums: &mut
         false => add_run::<N, false>(line, &p[..=inner], across, &mut sums.0),
     }
     let of_cell = |cell: usize, west: f64| {
-        let mut sum = [line.leak[cell] * p[cell] * p[cell]];
+        let mut sum = [line.row_sum[cell] * p[cell] * p[cell]];
         sum = add_face(sum, [line.west(cell)], [p[cell]], [west]);
         for link in across {
             sum = add_face(sum, [link.0[cell]], [p[cell]], [link.1[cell]]);
@@ -105,18 +105,19 @@ fn add_run<const N: usize, const IS_UNIFORM: bool>(
     sums: &mut [f64; LANES],
 ) {
     let len = p.len() - 1;
-    let (leak, centre, west) =
-        (&line.leak[1..][..len], &p[1..], (&line.upper[0][..len], shifted(p, 0, len)));
+    let (row_sum, centre, west) =
+        (&line.row_sum[1..][..len], &p[1..], (&line.upper[0][..len], shifted(p, 0, len)));
     for link in &mut across {
         *link = (&link.0[1..][..len], &link.1[1..][..len]);
     }
-    let (own, others): (_, [f64; N]) = ([leak[0], west.0[0]], lanes(|link| across[link].0[0]));
+    let (own, others): (_, [f64; N]) = ([row_sum[0], west.0[0]], lanes(|link| across[link].0[0]));
     for vector in 0..len / LANES {
         let at = vector * LANES;
         let coefficients =
             |values, uniform| if IS_UNIFORM { [uniform; LANES] } else { load(values, at) };
-        let (centre, leak): ([f64; LANES], _) = (load(centre, at), coefficients(leak, own[0]));
-        let mut cells = lanes(|lane| leak[lane] * centre[lane] * centre[lane]);
+        let (centre, row_sum): ([f64; LANES], _) =
+            (load(centre, at), coefficients(row_sum, own[0]));
+        let mut cells = lanes(|lane| row_sum[lane] * centre[lane] * centre[lane]);
         cells = add_face(cells, coefficients(west.0, own[1]), centre, load(west.1, at));
         for (link, &uniform) in across.iter().zip(&others) {
             cells = add_face(cells, coefficients(link.0, uniform), centre, load(link.1, at));

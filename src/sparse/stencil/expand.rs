@@ -17,12 +17,12 @@ impl Stencil {
         self.shares().each(&mut counts[..], |lines, counts| {
             let open = |faces: &[f64]| faces.iter().filter(|&&face| face != 0.0).count();
             for (at, number) in lines.enumerate() {
-                counts[at] = if at > 0 && self.are_twins(number - 1, number) {
+                counts[at] = if at > 0 && self.are_duplicates(number - 1, number) {
                     counts[at - 1]
                 } else {
                     let line = self.line(self.slab.place(number));
                     let across = [line.south, line.upper[1], line.down, line.upper[2]].map(open);
-                    line.leak.len() + 2 * open(line.upper[0]) + across.iter().sum::<usize>()
+                    line.row_sum.len() + 2 * open(line.upper[0]) + across.iter().sum::<usize>()
                 };
             }
         });
@@ -83,7 +83,7 @@ impl Stencil {
         let ([_, ny, nz], Place { y, z }) = (self.lattice().size, self.slab.place(number));
         let neither_wraps =
             if ny > 1 { (2..ny - 1).contains(&y) } else { (2..nz - 1).contains(&z) };
-        neither_wraps && self.are_twins(number - 1, number)
+        neither_wraps && self.are_duplicates(number - 1, number)
     }
 
     fn write_line(

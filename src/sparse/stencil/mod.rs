@@ -8,18 +8,18 @@ mod recognise;
 use std::ops::Range;
 
 use crate::grid::{Ghosts, Lattice, Place, Slab};
-use crate::kernel::Records;
+use crate::kernel::Deduplicated;
 use crate::kernel::simd::vectorised;
 use crate::kernel::vector::update_tile;
 
-/// A matrix whose row `i` is `leak[i] x[i] + sum of conductance[i, j] (x[i] - x[j])` over the
+/// A matrix whose row `i` is `row_sum[i] x[i] + sum of conductance[i, j] (x[i] - x[j])` over the
 /// cell's neighbours on a lattice.
 ///
 /// Each face is stored once, with the cell below it, and each distinct line of cells once. The
 /// diagonal is never formed, so a weak link beside strong ones is not rounded away.
 pub(crate) struct Stencil {
     pub slab: Slab,
-    lines: Records<f64>,
+    lines: Deduplicated<f64>,
     /// For each stored line, whether its cells are all alike but for the two at its ends.
     is_uniform: Vec<bool>,
     /// The upper faces of the ghost layers.
@@ -31,7 +31,7 @@ pub(crate) struct Stencil {
 /// A line to be written. It starts as zeros.
 pub(crate) struct NewLine<'a> {
     /// The row sums: each cell's conductance to fixed values.
-    pub leak: &'a mut [f64],
+    pub row_sum: &'a mut [f64],
     /// The conductance to the next cell along each axis; the last cell's wraps round. The second
     /// is empty in 2D.
     pub upper: [&'a mut [f64]; 3],
@@ -40,7 +40,7 @@ pub(crate) struct NewLine<'a> {
 /// The coefficients of one line of cells.
 #[derive(Clone, Copy)]
 pub(crate) struct Line<'a> {
-    pub leak: &'a [f64],
+    pub row_sum: &'a [f64],
     /// The conductance to the next cell along each axis.
     pub upper: [&'a [f64]; 3],
     /// The conductance to the line before this one in its layer.
@@ -52,22 +52,27 @@ pub(crate) struct Line<'a> {
 }
 
 impl Stencil {
-    /// Packs the lines of `slab`, numbered from its first. See [`Records::build`] for the closures.
+    /// Packs the lines of `slab`, numbered from its first. See [`Deduplicated::build`] for the closures.
     pub fn build<W: FnMut(usize, NewLine)>(
         slab: Slab,
-        twin: impl Fn(usize) -> Option<usize> + Sync,
+        duplicate_of: impl Fn(usize) -> Option<usize> + Sync,
         writer: impl Fn() -> W + Sync,
     ) -> Self {
         let [nx, ny, _] = slab.lattice.size;
-        let lines = Records::build(slab.lines(), nx * if ny > 1 { 4 } else { 3 }, twin, || {
-            let mut write = writer();
-            move |line, record: &mut [f64]| {
-                let (leak, record) = record.split_at_mut(nx);
-                let (east, record) = record.split_at_mut(nx);
-                let (up, north) = record.split_at_mut(nx);
-                write(line, NewLine { leak, upper: [east, north, up] });
-            }
-        });
+        let lines = Deduplicated::build(
+            slab.lines(),
+            nx * if ny > 1 { 4 } else { 3 },
+            duplicate_of,
+            || {
+                let mut write = writer();
+                move |line, record: &mut [f64]| {
+                    let (row_sum, record) = record.split_at_mut(nx);
+                    let (east, record) = record.split_at_mut(nx);
+                    let (up, north) = record.split_at_mut(nx);
+                    write(line, NewLine { row_sum, upper: [east, north, up] });
+                }
+            },
+        );
         let edge_faces = |z: usize| -> Vec<f64> {
             let first = (z - slab.owned.start) * ny;
             (first..first + ny).flat_map(|line| &lines.get(line)[2 * nx..3 * nx]).copied().collect()
@@ -80,10 +85,10 @@ impl Stencil {
         };
         let ghost_faces =
             slab.ghosts(1, |_| nx * ny, |z| &edges[usize::from(z != slab.owned.start)]);
-        let is_level = |values: &[f64]| values.iter().all(|value| *value == values[0]);
+        let is_constant = |values: &[f64]| values.iter().all(|value| *value == values[0]);
         let is_uniform = |record: &[f64]| {
             record.chunks(nx).enumerate().all(|(array, values)| {
-                is_level(&values[usize::from(array != 1).min(nx - 1)..nx - 1])
+                is_constant(&values[usize::from(array != 1).min(nx - 1)..nx - 1])
             })
         };
         let is_compact = !slab.team.any(2 * lines.stored() > slab.len());
@@ -130,7 +135,7 @@ impl Stencil {
             None => {}
         }
         Line {
-            leak: &own[..nx],
+            row_sum: &own[..nx],
             upper: [&own[nx..2 * nx], north, &own[2 * nx..3 * nx]],
             south,
             down,
@@ -145,9 +150,9 @@ impl Stencil {
     }
 
     /// Whether two lines are known to have the same coefficients.
-    pub fn are_twins(&self, first: usize, second: usize) -> bool {
+    pub fn are_duplicates(&self, first: usize, second: usize) -> bool {
         let [a, b] = [first, second].map(|line| self.line(self.slab.place(line)));
-        std::ptr::eq(a.leak, b.leak)
+        std::ptr::eq(a.row_sum, b.row_sum)
             && std::ptr::eq(a.south, b.south)
             && std::ptr::eq(a.down, b.down)
     }
@@ -170,7 +175,7 @@ impl Stencil {
 impl Line<'_> {
     #[inline(always)]
     pub fn west(&self, cell: usize) -> f64 {
-        self.upper[0][if cell == 0 { self.leak.len() - 1 } else { cell - 1 }]
+        self.upper[0][if cell == 0 { self.row_sum.len() - 1 } else { cell - 1 }]
     }
 
     /// The conductances to the previous cell along each axis.
@@ -201,6 +206,6 @@ impl Line<'_> {
     /// Writes the diagonal entry of each cell from `first` on.
     pub fn diagonal(&self, first: usize, out: &mut [f64]) {
         self.coupling(first, out);
-        update_tile(out, &self.leak[first..], |sum, leak| sum + leak);
+        update_tile(out, &self.row_sum[first..], |sum, row_sum| sum + row_sum);
     }
 }

@@ -63,7 +63,7 @@ fn multiply_line<const N: usize>(
 ) {
     // All cut to one length, so that one bounds check serves them.
     let (nx, first) = (x.len(), cells.start);
-    let (leak, faces) = (&line.leak[..nx], &line.upper[0][..nx]);
+    let (row_sum, faces) = (&line.row_sum[..nx], &line.upper[0][..nx]);
     for link in &mut across {
         *link = (&link.0[..nx], &link.1[..nx]);
     }
@@ -82,7 +82,7 @@ fn multiply_line<const N: usize>(
         }
         let (west, east) =
             (if cell == 0 { nx - 1 } else { cell - 1 }, if cell + 1 == nx { 0 } else { cell + 1 });
-        let mut sum = add_flow([leak[cell] * x[cell]], [faces[west]], [x[cell]], [x[west]]);
+        let mut sum = add_flow([row_sum[cell] * x[cell]], [faces[west]], [x[cell]], [x[west]]);
         sum = add_flow(sum, [faces[cell]], [x[cell]], [x[east]]);
         for link in across {
             sum = add_flow(sum, [link.0[cell]], [x[cell]], [link.1[cell]]);
@@ -102,7 +102,7 @@ fn multiply_run<const N: usize, const IS_UNIFORM: bool>(
     out: &mut [f64],
 ) {
     let (len, faces) = (out.len(), line.upper[0]);
-    let (leak, centre) = (&line.leak[first..][..len], &x[first..][..len]);
+    let (row_sum, centre) = (&line.row_sum[first..][..len], &x[first..][..len]);
     let (west, east) = (
         (&faces[first - 1..][..len], shifted(x, first - 1, len)),
         (shifted(faces, first, len), shifted(x, first + 1, len)),
@@ -112,7 +112,7 @@ fn multiply_run<const N: usize, const IS_UNIFORM: bool>(
     }
     // A uniform line's coefficients are read once, and stay in registers.
     let (own, others): ([f64; 3], [f64; N]) =
-        ([leak[0], west.0[0], east.0[0]], lanes(|link| across[link].0[0]));
+        ([row_sum[0], west.0[0], east.0[0]], lanes(|link| across[link].0[0]));
     // The first and last vectors overlap their neighbours, so that the rest lie on cache lines.
     let skew = centre.as_ptr().addr() / size_of::<f64>() % LANES;
     for vector in 0..(len + skew).div_ceil(LANES) {
@@ -120,14 +120,15 @@ fn multiply_run<const N: usize, const IS_UNIFORM: bool>(
         // The layer above is the one that comes from memory, with the coefficients if they vary.
         prefetch::ahead_of(&across[N - 1].1[at]);
         if !IS_UNIFORM {
-            for stream in [leak, east.0, across[N - 1].0, across[N / 2].0] {
+            for stream in [row_sum, east.0, across[N - 1].0, across[N / 2].0] {
                 prefetch::ahead_of(&stream[at]);
             }
         }
         let coefficients =
             |values, uniform| if IS_UNIFORM { [uniform; LANES] } else { load(values, at) };
-        let (centre, leak): ([f64; LANES], _) = (load(centre, at), coefficients(leak, own[0]));
-        let mut sums = lanes(|lane| leak[lane] * centre[lane]);
+        let (centre, row_sum): ([f64; LANES], _) =
+            (load(centre, at), coefficients(row_sum, own[0]));
+        let mut sums = lanes(|lane| row_sum[lane] * centre[lane]);
         sums = add_flow(sums, coefficients(west.0, own[1]), centre, load(west.1, at));
         sums = add_flow(sums, coefficients(east.0, own[2]), centre, load(east.1, at));
         for (link, &uniform) in across.iter().zip(&others) {

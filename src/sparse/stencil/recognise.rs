@@ -9,7 +9,7 @@ use crate::kernel::blocks::Blocks;
 use crate::kernel::prefetch;
 use crate::kernel::simd::lanes;
 use crate::sparse::Csr;
-use crate::sparse::analysis::{ASYMMETRY, row_sum_or_zero};
+use crate::sparse::analysis::{ASYMMETRY, EntryHasher, row_sum_or_zero};
 
 /// The distinct distances above the diagonal of a periodic 7-point matrix.
 const MOST_BANDS: usize = 6;
@@ -49,15 +49,16 @@ impl Stencil {
             size,
             misfit: AtomicBool::new(false),
             wraps: Default::default(),
+            hasher: EntryHasher::new(),
             lower_hashes: (0..size[1] * size[2]).map(|_| AtomicU64::new(0)).collect(),
         };
-        let twin = |line: usize| {
+        let duplicate_of = |line: usize| {
             let earlier = [1, size[1]].into_iter().filter_map(|back| line.checked_sub(back));
             earlier.into_iter().find(|&earlier| reader.is_shifted_copy(earlier, line))
         };
         let slab = Slab::whole(Lattice { size, periodic: [false; 3] });
         let mut stencil =
-            Self::build(slab, twin, || |line, out: NewLine| reader.read_upper(line, out));
+            Self::build(slab, duplicate_of, || |line, out: NewLine| reader.read_upper(line, out));
         stencil.slab.lattice.periodic = reader.wraps.each_ref().map(|wraps| wraps.load(Relaxed));
         (!reader.misfit.load(Relaxed) && reader.lower_half_matches(&stencil)).then_some(stencil)
     }
@@ -86,14 +87,11 @@ fn sample_bands(matrix: &Csr) -> Option<Vec<usize>> {
     (!bands.is_empty()).then_some(bands)
 }
 
+/// The hash of a cell's lower faces.
 #[inline(always)]
-fn hash_of(x: usize, faces: [f64; 3]) -> u64 {
-    let bits = faces[0].to_bits()
-        ^ faces[1].to_bits().rotate_left(21)
-        ^ faces[2].to_bits().rotate_left(42);
-    let mixed =
-        (bits ^ bits >> 31).wrapping_mul((2 * x as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    mixed ^ mixed >> 29
+fn hash_of(hasher: EntryHasher, x: usize, faces: [f64; 3]) -> u64 {
+    let of_axis = |axis: usize| hasher.hash((4 * x + axis) as u64, faces[axis]);
+    of_axis(0).wrapping_add(of_axis(1)).wrapping_add(of_axis(2))
 }
 
 struct Reader<'a> {
@@ -103,6 +101,7 @@ struct Reader<'a> {
     wraps: [AtomicBool; 3],
     /// A hash of each line's entries below the diagonal, which usually spares a second reading.
     lower_hashes: Vec<AtomicU64>,
+    hasher: EntryHasher,
 }
 
 /// A row's entries by direction, as conductances, and whether it has any elsewhere.
@@ -240,11 +239,11 @@ impl Reader<'_> {
             line,
             #[inline(always)]
             |x, row| {
-                hash = hash.wrapping_add(hash_of(x, row.lower));
+                hash = hash.wrapping_add(hash_of(self.hasher, x, row.lower));
                 let across = |axis: usize| row.lower[axis] + row.upper[axis];
                 let coupling = across(0) + across(1) + across(2);
-                out.leak[x] = row_sum_or_zero(row.diagonal - coupling, row.diagonal + coupling);
-                fits &= !row.is_stray & (out.leak[x] >= 0.0);
+                out.row_sum[x] = row_sum_or_zero(row.diagonal - coupling, row.diagonal + coupling);
+                fits &= !row.is_stray & (out.row_sum[x] >= 0.0);
                 for axis in 0..3 {
                     fits &= row.upper[axis] >= 0.0;
                     if let Some(face) = out.upper[axis].get_mut(x) {
@@ -274,12 +273,13 @@ impl Reader<'_> {
             lines.all(|number| {
                 let earlier =
                     [1, self.size[1]].into_iter().filter_map(|back| number.checked_sub(back));
-                if earlier.into_iter().any(|earlier| stencil.are_twins(earlier, number)) {
+                if earlier.into_iter().any(|earlier| stencil.are_duplicates(earlier, number)) {
                     return true;
                 }
                 let (line, mut matches) = (stencil.line(stencil.slab.place(number)), true);
-                let hash = (0..self.size[0])
-                    .fold(0u64, |hash, x| hash.wrapping_add(hash_of(x, line.lower(x))));
+                let hash = (0..self.size[0]).fold(0u64, |hash, x| {
+                    hash.wrapping_add(hash_of(self.hasher, x, line.lower(x)))
+                });
                 if hash == self.lower_hashes[number].load(Relaxed) && hash != 0 {
                     return true;
                 }

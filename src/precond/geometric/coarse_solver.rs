@@ -8,27 +8,32 @@ use std::sync::Arc;
 
 use super::matrix::Matrix;
 use crate::Result;
-use crate::cg::Preconditioner;
 use crate::grid::Slab;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::vector::update_tile;
 use crate::kernel::{Buffer, Real};
+use crate::krylov::Preconditioner;
 use crate::precond::algebraic::{Settings, prepare};
 use crate::precond::{FACTOR_BUDGET, NullSpace, Prepared, envelope};
-use crate::sparse::analysis::{Profile, Survey};
+use crate::sparse::analysis::{Coefficients, MatrixStatistics};
 use crate::sparse::{Csr, Triplets};
 
-pub(super) struct Tail {
+pub(super) struct CoarseSolver {
     pub slab: Slab,
     pub inverse: Arc<dyn Prepared>,
 }
 
-impl Tail {
+impl CoarseSolver {
     /// Whether the cells of `matrix` may have outgrown the islands and solids of a finest level of
     /// `cells`, or the levels above it have had too many odd periodic `seams`.
-    pub fn is_due(matrix: &Matrix<f64>, cells: usize, survey: &Survey, seams: usize) -> bool {
+    pub fn is_due(
+        matrix: &Matrix<f64>,
+        cells: usize,
+        statistics: &MatrixStatistics,
+        seams: usize,
+    ) -> bool {
         // The closer the features lie, the sooner: after about two, three or four halvings in 2D.
-        let shrinkage = match (survey.jumps + survey.edges) as f64 / cells as f64 {
+        let shrinkage = match (statistics.jumps + statistics.edges) as f64 / cells as f64 {
             0.045.. => 15,
             0.015.. => 60,
             _ if seams >= 3 => 240,
@@ -39,26 +44,27 @@ impl Tail {
 
     pub fn new<T: Real>(matrix: &Matrix<f64>, null: NullSpace) -> Result<Self> {
         let csr = to_csr(matrix)?;
-        let (profile, survey, _) = Profile::of_csr(&csr);
-        let lone = (survey.lone_rows > 0).then(|| profile.lone_diagonal());
+        let (coefficients, statistics, _) = Coefficients::of_csr(&csr);
+        let is_decoupled = coefficients.decoupled_rows(&statistics);
         let is_factored = envelope::is_affordable(csr.rows(), FACTOR_BUDGET);
-        let settings = Settings { null, is_factored, is_f32: size_of::<T>() == 4, hard_levels: 0 };
-        let inverse = prepare(&csr, &profile, lone.as_deref(), &survey, settings);
+        let settings =
+            Settings { null, is_factored, is_f32: size_of::<T>() == 4, aggressive_levels: 0 };
+        let inverse = prepare(&csr, &coefficients, is_decoupled.as_deref(), &statistics, settings);
         Ok(Self { slab: matrix.shape.slab.clone(), inverse })
     }
 }
 
-/// The room that one solve needs to apply a tail.
-pub(super) struct TailCycle {
+/// The workspace of a coarse solver.
+pub(super) struct CoarseCycle {
     inverse: Box<dyn Preconditioner>,
     b: Buffer<f64>,
     x: Buffer<f64>,
 }
 
-impl TailCycle {
-    pub fn new(tail: &Tail) -> Self {
-        let [b, x] = [tail.slab.len(); 2].map(Buffer::zeros);
-        Self { inverse: tail.inverse.clone().instance(), b, x }
+impl CoarseCycle {
+    pub fn new(coarse_solver: &CoarseSolver) -> Self {
+        let [b, x] = [coarse_solver.slab.len(); 2].map(Buffer::zeros);
+        Self { inverse: coarse_solver.inverse.clone().instance(), b, x }
     }
 
     pub fn apply<T: Real>(&mut self, b: &[T], x: &mut [T]) {
@@ -68,7 +74,7 @@ impl TailCycle {
     }
 }
 
-fn to_csr(matrix: &Matrix<f64>) -> Result<Csr> {
+pub(super) fn to_csr(matrix: &Matrix<f64>) -> Result<Csr> {
     let (shape, lattice) = (&matrix.shape, matrix.shape.lattice());
     let [nx, ny, nz] = lattice.size;
     // In the order of their columns, so that only rows at a periodic wall need sorting.

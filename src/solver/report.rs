@@ -64,6 +64,15 @@ pub struct Report {
 }
 
 impl Report {
+    /// Before any solve.
+    pub(crate) const UNSOLVED: Self = Self {
+        status: Status::Stopped,
+        iterations: 0,
+        relative_residual: 1.0,
+        error_estimate: f64::NAN,
+        condition_estimate: 1.0,
+    };
+
     /// One report for two solves, with the worse of each figure.
     pub fn worst(self, other: Self) -> Self {
         let worse = |a: f64, b: f64| if a > b || a.is_nan() { a } else { b };
@@ -119,6 +128,6 @@ pub struct Progress<'a> {
     pub relative_residual: f64,
     /// The samples so far.
     pub history: &'a [Sample],
-    /// The current iterate. Rows that are solved directly are zero until the end.
+    /// The current iterate. It stands still during any refinement of the first solve.
     pub x: &'a [f64],
 }

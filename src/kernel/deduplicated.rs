@@ -7,26 +7,26 @@ use super::blocks::{Blocks, Wide};
 
 /// The lines or layers of a grid's coefficients. Where the coefficients are constant, a handful
 /// of records stay in cache and stand for the whole grid, under the same kernels as ever.
-pub(crate) struct Records<T> {
+pub(crate) struct Deduplicated<T> {
     slots: Vec<u32>,
     width: usize,
     values: Buffer<T>,
 }
 
-impl<T: Pod + Send> Records<T> {
-    /// `count` records of `width` values. `twin` names an earlier record that is the same, if it
+impl<T: Pod + Send> Deduplicated<T> {
+    /// `count` records of `width` values. `duplicate_of` names an earlier record that is the same, if it
     /// knows one; the others are written by a `writer`, which each thread makes for itself.
     pub fn build<W: FnMut(usize, &mut [T])>(
         count: usize,
         width: usize,
-        twin: impl Fn(usize) -> Option<usize> + Sync,
+        duplicate_of: impl Fn(usize) -> Option<usize> + Sync,
         writer: impl Fn() -> W + Sync,
     ) -> Self {
         let mut slots = vec![0; count];
         Blocks::new(count, 16, width).each(&mut slots[..], |records, slots| {
             records
                 .zip(slots)
-                .for_each(|(record, slot)| *slot = twin(record).unwrap_or(record) as u32);
+                .for_each(|(record, slot)| *slot = duplicate_of(record).unwrap_or(record) as u32);
         });
         let mut originals = Vec::new();
         for record in 0..count {
@@ -73,9 +73,9 @@ impl<T: Pod + Send> Records<T> {
     }
 }
 
-impl Records<f64> {
+impl Deduplicated<f64> {
     /// Each stored record in another type, as `convert` writes it.
-    pub fn map<T: Pod + Send>(self, convert: impl Fn(&[f64], &mut [T]) + Sync) -> Records<T> {
+    pub fn map<T: Pod + Send>(self, convert: impl Fn(&[f64], &mut [T]) + Sync) -> Deduplicated<T> {
         let (width, mut values) = (self.width, Buffer::zeros(self.values.len()));
         Blocks::new(values.len() / width, 1, width).each(
             Wide(&mut values, width),
@@ -85,6 +85,6 @@ impl Records<f64> {
                     .for_each(|(slot, out)| convert(&self.values[slot * width..][..width], out));
             },
         );
-        Records { slots: self.slots, width, values }
+        Deduplicated { slots: self.slots, width, values }
     }
 }

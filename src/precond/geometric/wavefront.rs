@@ -16,7 +16,7 @@ pub(super) struct Layer {
     pub z: usize,
 }
 
-/// Room for some layers, used over and over.
+/// Workspace for some layers, used over and over.
 struct Ring {
     start: usize,
     slots: usize,
@@ -32,7 +32,7 @@ impl Ring {
 /// The solution, the right-hand side (later the residual) and the coarse correction.
 // Each thread writes to its own at every step, so two must not share a cache line.
 #[repr(align(128))]
-pub(super) struct Window<T> {
+pub(super) struct Wavefront<T> {
     values: Buffer<T>,
     len: usize,
     layer_len: usize,
@@ -42,11 +42,11 @@ pub(super) struct Window<T> {
     lookahead: Lookahead,
 }
 
-impl<T: Real> Window<T> {
+impl<T: Real> Wavefront<T> {
     pub fn new(level: &Level<T>) -> Self {
         let layout = &level.matrix.shape.layout;
         let (layer_len, slots) =
-            (layout.len(layout.classes), level.down.window().max(level.up.window()));
+            (layout.len(layout.classes), level.down.depth().max(level.up.depth()));
         let [x, b, coarse] = [(0, slots), (slots, slots), (2 * slots, 3)]
             .map(|(start, slots)| Ring { start, slots });
         let len = (2 * slots + 3) * layer_len;
@@ -90,7 +90,7 @@ impl<T: Real> Window<T> {
         &mut self.values[start..][..self.layer_len]
     }
 
-    /// Starts a new list of what the next layer will need; see [`Window::expect`].
+    /// Starts a new list of what the next layer will need; see [`Wavefront::expect`].
     pub fn forget(&mut self) {
         self.lookahead.clear();
     }
@@ -138,8 +138,8 @@ impl<T: Real> Window<T> {
 
     pub fn relax(&mut self, level: &Level<T>, layer: Layer, sweep: Sweep, phase: usize) {
         let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
-        let (layout, records, echoes) =
-            (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.echoes(layer.z));
+        let (layout, records, duplicates) =
+            (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.duplicates(layer.z));
         let is_seam = layout.lattice.has_odd_seam(2) && layer.z + 1 == layout.lattice.size[2];
         let (around, x, b) = (
             self.around(&self.x, layout, layer),
@@ -163,7 +163,7 @@ impl<T: Real> Window<T> {
                 values,
                 #[inline(always)]
                 move |values, at| {
-                    let places = echoes.places(at);
+                    let places = duplicates.places(at);
                     let sums = terms.sum(places, records, layers(values, around));
                     let (b, inverse) =
                         (chunk(values, b + own + at), chunk(inverse, places.coefficients));
@@ -186,8 +186,8 @@ impl<T: Real> Window<T> {
     /// Overwrites `b`.
     pub fn residual(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
         let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
-        let (layout, records, echoes) =
-            (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.echoes(layer.z));
+        let (layout, records, duplicates) =
+            (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.duplicates(layer.z));
         let (around, x, b) = (
             self.around(&self.x, layout, layer),
             self.start(&self.x, layer.time),
@@ -202,7 +202,7 @@ impl<T: Real> Window<T> {
                 values,
                 #[inline(always)]
                 move |values, at| {
-                    let places = echoes.places(at);
+                    let places = duplicates.places(at);
                     let sums = terms.sum(places, records, layers(values, around));
                     // A sweep from zero has already balanced all but the later neighbours.
                     *chunk_mut(values, b + own + at) = if is_short {
@@ -247,10 +247,10 @@ impl<T: Real> Window<T> {
     }
 
     pub fn correct(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
-        let (layout, weights, echoes) = (
+        let (layout, weights, duplicates) = (
             &level.matrix.shape.layout,
             interpolation.weights(layer.z),
-            interpolation.echoes(layer.z),
+            interpolation.duplicates(layer.z),
         );
         let (around, x) =
             (self.around(&self.coarse, layout, layer), self.start(&self.x, layer.time));
@@ -264,7 +264,7 @@ impl<T: Real> Window<T> {
                 #[inline(always)]
                 move |values, at| {
                     let sums = colour.correction.sum(
-                        echoes.places(at),
+                        duplicates.places(at),
                         [weights; 3],
                         layers(values, around),
                     );

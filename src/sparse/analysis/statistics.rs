@@ -9,22 +9,24 @@ use crate::sparse::Stencil;
 pub(super) const PENALTY: f64 = 1e14;
 
 const JUMP: f64 = 100.0;
-const STIFF: f64 = 100.0;
 
-/// Rows with nothing off the diagonal are *lone*; they count in no other figure.
+/// Rows with nothing off the diagonal are *decoupled*; they count in no other figure.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Survey {
-    pub lone_rows: usize,
+pub(crate) struct MatrixStatistics {
+    pub decoupled_rows: usize,
     pub diagonal: Extremes,
     /// The sizes of a row's other entries over that of its diagonal one.
     pub coupling: Extremes,
-    /// The greatest diagonal entry that does not far outweigh the rest of its row.
-    pub usual_diagonal: f64,
-    /// The sum of the row sums, and their norm.
-    pub leak: f64,
-    pub leak_norm: f64,
+    /// A stencil's conductances, where they are not zero.
+    pub links: Extremes,
+    /// A row's sum over its diagonal entry, where it is not zero.
+    pub relative_row_sums: Extremes,
+    /// The sum of the row sums, their 1-norm and their 2-norm.
+    pub row_sum: f64,
+    pub row_sum_magnitude: f64,
+    pub row_sum_norm: f64,
     /// The number of rows that add up to zero.
-    pub sealed_rows: usize,
+    pub zero_sum_rows: usize,
     /// The faces inside a stencil's box where an open one is next to a closed one along x, or
     /// the reverse. It measures the surface of solids and fixed regions.
     pub edges: usize,
@@ -35,49 +37,52 @@ pub(crate) struct Survey {
     pub is_open_box: bool,
 }
 
-impl Survey {
+impl MatrixStatistics {
     pub(super) const EMPTY: Self = Self {
-        lone_rows: 0,
+        decoupled_rows: 0,
         diagonal: Extremes::NONE,
         coupling: Extremes::NONE,
-        usual_diagonal: 0.0,
-        leak: 0.0,
-        leak_norm: 0.0,
-        sealed_rows: 0,
+        links: Extremes::NONE,
+        relative_row_sums: Extremes::NONE,
+        row_sum_magnitude: 0.0,
+        row_sum: 0.0,
+        row_sum_norm: 0.0,
+        zero_sum_rows: 0,
         edges: 0,
         jumps: 0,
         is_open_box: true,
     };
 
-    /// Surveys some rows, from their diagonal entries, the sizes of their others, and their sums.
-    pub(super) fn of_rows(diagonal: &[f64], coupling: &[f64], leak: &[f64]) -> Self {
-        let mut survey = Self { is_open_box: false, ..Self::EMPTY };
-        let (mut largest_leak, mut before) = (0.0_f64, f64::NAN);
-        for ((&diagonal, &coupling), &leak) in diagonal.iter().zip(coupling).zip(leak) {
+    /// From some rows: their diagonal entries, the sizes of their others, and their sums.
+    pub(super) fn of_rows(diagonal: &[f64], coupling: &[f64], row_sum: &[f64]) -> Self {
+        let mut statistics = Self { is_open_box: false, ..Self::EMPTY };
+        let (mut largest_sum, mut before) = (0.0_f64, f64::NAN);
+        for ((&diagonal, &coupling), &row_sum) in diagonal.iter().zip(coupling).zip(row_sum) {
             if coupling == 0.0 {
-                survey.lone_rows += 1;
+                statistics.decoupled_rows += 1;
                 continue;
             }
-            survey.jumps += usize::from((diagonal > JUMP * before) | (before > JUMP * diagonal));
+            statistics.jumps +=
+                usize::from((diagonal > JUMP * before) | (before > JUMP * diagonal));
             before = diagonal;
-            survey.diagonal = survey.diagonal.with(diagonal);
-            survey.coupling = survey.coupling.with(coupling / diagonal.abs());
-            if diagonal > survey.usual_diagonal && diagonal < STIFF * coupling {
-                survey.usual_diagonal = diagonal;
-            }
-            if leak == 0.0 {
-                survey.sealed_rows += 1;
+            statistics.diagonal = statistics.diagonal.with(diagonal);
+            statistics.coupling = statistics.coupling.with(coupling / diagonal.abs());
+            if row_sum == 0.0 {
+                statistics.zero_sum_rows += 1;
             } else {
-                survey.leak += leak;
-                largest_leak = largest_leak.max(leak.abs());
+                statistics.row_sum += row_sum;
+                statistics.row_sum_magnitude += row_sum.abs();
+                statistics.relative_row_sums =
+                    statistics.relative_row_sums.with(row_sum / diagonal);
+                largest_sum = largest_sum.max(row_sum.abs());
             }
         }
-        if largest_leak > 0.0 {
-            let coupled = leak.iter().zip(coupling).filter(|(_, coupling)| **coupling != 0.0);
-            survey.leak_norm = largest_leak
-                * coupled.map(|(leak, _)| (leak / largest_leak).powi(2)).sum::<f64>().sqrt();
+        if largest_sum > 0.0 {
+            let coupled = row_sum.iter().zip(coupling).filter(|(_, coupling)| **coupling != 0.0);
+            statistics.row_sum_norm = largest_sum
+                * coupled.map(|(row_sum, _)| (row_sum / largest_sum).powi(2)).sum::<f64>().sqrt();
         }
-        survey
+        statistics
     }
 
     pub fn of_stencil(stencil: &Stencil) -> Self {
@@ -88,12 +93,14 @@ impl Survey {
                 let (mut diagonal, mut coupling) = (vec![0.0; nx], vec![0.0; nx]);
                 let (mut all, mut last) = (Self::EMPTY, Self::EMPTY);
                 for number in lines.clone() {
-                    if number == lines.start || !stencil.are_twins(number - 1, number) {
+                    if number == lines.start || !stencil.are_duplicates(number - 1, number) {
                         let place = stencil.slab.place(number);
                         let line = stencil.line(place);
                         line.coupling(0, &mut coupling);
                         diagonal.copy_from_slice(&coupling);
-                        update_tile(&mut diagonal, line.leak, |coupling, leak| coupling + leak);
+                        update_tile(&mut diagonal, line.row_sum, |coupling, row_sum| {
+                            coupling + row_sum
+                        });
                         let [east, north, up] = line.upper;
                         let inner = [
                             &east[..nx - 1],
@@ -101,6 +108,10 @@ impl Survey {
                             if place.z + 1 < nz { up } else { &[] },
                         ];
                         let is_open_box = inner.iter().all(|faces| !faces.contains(&0.0));
+                        let links = inner
+                            .map(Extremes::of_positive)
+                            .into_iter()
+                            .fold(Extremes::NONE, Extremes::merge);
                         let edges = |faces: &&[f64]| {
                             faces
                                 .iter()
@@ -112,7 +123,8 @@ impl Survey {
                         last = Self {
                             edges,
                             is_open_box,
-                            ..Self::of_rows(&diagonal, &coupling, line.leak)
+                            links,
+                            ..Self::of_rows(&diagonal, &coupling, line.row_sum)
                         };
                     }
                     all = all.merge(last);
@@ -126,13 +138,15 @@ impl Survey {
 
     pub(super) fn merge(self, other: Self) -> Self {
         Self {
-            lone_rows: self.lone_rows + other.lone_rows,
+            decoupled_rows: self.decoupled_rows + other.decoupled_rows,
             diagonal: self.diagonal.merge(other.diagonal),
             coupling: self.coupling.merge(other.coupling),
-            usual_diagonal: self.usual_diagonal.max(other.usual_diagonal),
-            leak: self.leak + other.leak,
-            leak_norm: self.leak_norm.hypot(other.leak_norm),
-            sealed_rows: self.sealed_rows + other.sealed_rows,
+            links: self.links.merge(other.links),
+            relative_row_sums: self.relative_row_sums.merge(other.relative_row_sums),
+            row_sum_magnitude: self.row_sum_magnitude + other.row_sum_magnitude,
+            row_sum: self.row_sum + other.row_sum,
+            row_sum_norm: self.row_sum_norm.hypot(other.row_sum_norm),
+            zero_sum_rows: self.zero_sum_rows + other.zero_sum_rows,
             edges: self.edges + other.edges,
             jumps: self.jumps + other.jumps,
             is_open_box: self.is_open_box && other.is_open_box,
@@ -140,20 +154,22 @@ impl Survey {
     }
 
     fn over(self, team: &Team) -> Self {
-        let [lone_rows, sealed_rows, edges, jumps] = team
+        let [decoupled_rows, zero_sum_rows, edges, jumps] = team
             .sums(
-                [self.lone_rows, self.sealed_rows, self.edges, self.jumps]
+                [self.decoupled_rows, self.zero_sum_rows, self.edges, self.jumps]
                     .map(|count| count as f64),
             )
             .map(|count| count as usize);
         Self {
-            lone_rows,
+            decoupled_rows,
             diagonal: team.extremes(self.diagonal),
             coupling: team.extremes(self.coupling),
-            usual_diagonal: team.extremes(Extremes::NONE.with(self.usual_diagonal)).max,
-            leak: team.sum(self.leak),
-            leak_norm: team.norm(self.leak_norm),
-            sealed_rows,
+            links: team.extremes(self.links),
+            relative_row_sums: team.extremes(self.relative_row_sums),
+            row_sum_magnitude: team.sum(self.row_sum_magnitude),
+            row_sum: team.sum(self.row_sum),
+            row_sum_norm: team.norm(self.row_sum_norm),
+            zero_sum_rows,
             edges,
             jumps,
             is_open_box: !team.any(!self.is_open_box),
@@ -166,13 +182,8 @@ impl Survey {
     }
 
     /// Whether every row is diagonally dominant, as in diffusion and networks.
-    pub fn is_diffusive(&self) -> bool {
+    pub fn is_diagonally_dominant(&self) -> bool {
         self.coupling.max <= 1.0 + 1e-6
-    }
-
-    /// Whether some rows far outweigh both their own couplings and all the other rows.
-    pub fn has_stiff_rows(&self) -> bool {
-        self.diagonal.max > STIFF * self.usual_diagonal
     }
 
     pub fn has_penalty_rows(&self) -> bool {

@@ -8,9 +8,9 @@ use super::schedule::DEEPEST_HALO;
 use super::terms::{CHUNK, Places, chunk};
 use crate::grid::{Ghosts, Slab};
 use crate::kernel::vector::update_tile;
-use crate::kernel::{Real, Records};
+use crate::kernel::{Deduplicated, Real};
 
-/// Which layers a stack holds.
+/// Which layers have coefficients.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Every {
     Layer,
@@ -18,11 +18,11 @@ pub(super) enum Every {
     Odd,
 }
 
-pub(super) struct Stack<T> {
-    records: Records<T>,
+pub(super) struct Planes<T> {
+    records: Deduplicated<T>,
     ghosts: Ghosts<T>,
-    /// For each record, once it is ready for cycles; see [`Echoes`].
-    echoes: Vec<Vec<Places>>,
+    /// For each record, once it is ready for cycles; see [`DuplicateChunks`].
+    duplicates: Vec<Vec<Places>>,
     owned: Range<usize>,
     first: usize,
     /// 1 if every other layer is skipped.
@@ -32,9 +32,9 @@ pub(super) struct Stack<T> {
 /// For each chunk of a layer, the first chunk with the same coefficients. Reading that one instead
 /// keeps a uniform layer's coefficients in L1. It is empty where they vary.
 #[derive(Clone, Copy)]
-pub(super) struct Echoes<'a>(&'a [Places]);
+pub(super) struct DuplicateChunks<'a>(&'a [Places]);
 
-impl Echoes<'_> {
+impl DuplicateChunks<'_> {
     /// Where to read the chunk that starts `at`.
     #[inline(always)]
     pub fn places(self, at: usize) -> Places {
@@ -42,26 +42,26 @@ impl Echoes<'_> {
     }
 }
 
-fn find_echoes(layout: &Layout, record: &[f64]) -> Vec<Places> {
-    let (period, mut echoes) = (layout.period(), Vec::<Places>::new());
+fn find_duplicates(layout: &Layout, record: &[f64]) -> Vec<Places> {
+    let (period, mut duplicates) = (layout.period(), Vec::<Places>::new());
     let chunks = |at: usize| {
         (0..record.len() / layout.len(1))
             .map(move |array| chunk(record, layout.index(array, at as isize)))
     };
     for at in (0..layout.span).step_by(CHUNK) {
-        let earlier = echoes.len().checked_sub(period).map(|index| echoes[index]);
-        echoes.push(match earlier.filter(|like| chunks(like.coefficients).eq(chunks(at))) {
+        let earlier = duplicates.len().checked_sub(period).map(|index| duplicates[index]);
+        duplicates.push(match earlier.filter(|like| chunks(like.coefficients).eq(chunks(at))) {
             Some(like) => Places { values: at, ..like },
             None => Places {
-                is_level: chunks(at).all(|chunk| *chunk == [chunk[0]; CHUNK]),
+                is_uniform: chunks(at).all(|chunk| *chunk == [chunk[0]; CHUNK]),
                 ..Places::plain(at)
             },
         });
     }
-    echoes
+    duplicates
 }
 
-impl Stack<f64> {
+impl Planes<f64> {
     /// Writes a record of `width` values for `every` layer. A layer shares the record of the one
     /// two below it if `repeats(z)`.
     pub fn build<W: FnMut(usize, &mut [f64])>(
@@ -75,12 +75,12 @@ impl Stack<f64> {
         let holds = |z: usize| skips == 0 || (z % 2 == 1) == (every == Every::Odd);
         let first = owned.start + usize::from(!holds(owned.start));
         let layer = |record: usize| first + (record << skips);
-        let twin =
+        let duplicate_of =
             |record: usize| record.checked_sub(2 >> skips).filter(|_| repeats(layer(record)));
-        let records = Records::build(
+        let records = Deduplicated::build(
             owned.end.saturating_sub(first).div_ceil(1 << skips),
             width,
-            twin,
+            duplicate_of,
             || {
                 let mut write = writer();
                 move |record, out: &mut [f64]| write(layer(record), out)
@@ -88,7 +88,7 @@ impl Stack<f64> {
         );
         let own = |z| if holds(z) { records.get((z - first) >> skips) } else { &[] };
         let ghosts = slab.ghosts(DEEPEST_HALO, |z| if holds(z) { width } else { 0 }, own);
-        Self { records, ghosts, echoes: Vec::new(), owned, first, skips }
+        Self { records, ghosts, duplicates: Vec::new(), owned, first, skips }
     }
 
     /// Makes it ready for cycles, with reciprocals in the arrays that are `inverted`.
@@ -96,10 +96,11 @@ impl Stack<f64> {
         self,
         shape: &Shape,
         inverted: impl Fn(usize) -> bool + Sync,
-    ) -> Stack<T> {
+    ) -> Planes<T> {
         let (Self { records, ghosts, owned, first, skips, .. }, layout) = (self, &shape.layout);
-        let echoes = |record| if shape.is_compact { find_echoes(layout, record) } else { vec![] };
-        let echoes = records.distinct().map(echoes).collect();
+        let duplicates =
+            |record| if shape.is_compact { find_duplicates(layout, record) } else { vec![] };
+        let duplicates = records.distinct().map(duplicates).collect();
         let convert = |record: &[f64], out: &mut [T]| {
             for (array, (values, out)) in
                 record.chunks(layout.len(1)).zip(out.chunks_mut(layout.len(1))).enumerate()
@@ -110,10 +111,10 @@ impl Stack<f64> {
                 }
             }
         };
-        Stack {
+        Planes {
             records: records.map(convert),
             ghosts: ghosts.map(convert),
-            echoes,
+            duplicates,
             owned,
             first,
             skips,
@@ -121,7 +122,7 @@ impl Stack<f64> {
     }
 }
 
-impl<T: Real> Stack<T> {
+impl<T: Real> Planes<T> {
     #[inline(always)]
     pub fn get(&self, z: usize) -> &[T] {
         if self.owned.contains(&z) {
@@ -132,9 +133,9 @@ impl<T: Real> Stack<T> {
     }
 
     #[inline(always)]
-    pub fn echoes(&self, z: usize) -> Echoes<'_> {
-        Echoes(if self.owned.contains(&z) {
-            &self.echoes[self.records.slot((z - self.first) >> self.skips)]
+    pub fn duplicates(&self, z: usize) -> DuplicateChunks<'_> {
+        DuplicateChunks(if self.owned.contains(&z) {
+            &self.duplicates[self.records.slot((z - self.first) >> self.skips)]
         } else {
             &[]
         })

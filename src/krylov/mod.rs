@@ -1,0 +1,47 @@
+//! Krylov methods, each as its textbook recurrence. When to stop is the caller's business.
+
+mod cg;
+mod lanczos;
+mod operator;
+
+use std::ops::ControlFlow;
+
+pub(crate) use self::cg::cg;
+pub(crate) use self::lanczos::Lanczos;
+pub use self::operator::{Operator, Preconditioner};
+pub(crate) use self::operator::{System, next_direction, update_solution};
+use crate::kernel::Buffer;
+
+/// The residual, the preconditioned residual, the direction and its product with the matrix.
+pub(crate) struct Vectors {
+    pub r: Buffer<f64>,
+    pub z: Buffer<f64>,
+    pub p: Buffer<f64>,
+    pub q: Buffer<f64>,
+}
+
+/// Writes `z = M r` and returns `r . z`. It may project `r`.
+pub(crate) type Precondition<'a> = dyn FnMut(&mut [f64], &mut [f64]) -> f64 + 'a;
+
+/// Looks at each step, and ends the run with a reason of its own.
+pub(crate) type Monitor<'a, R> = dyn FnMut(Step) -> ControlFlow<R> + 'a;
+
+/// The state after a step.
+pub(crate) struct Step<'a> {
+    pub x: &'a [f64],
+    pub r: &'a [f64],
+    pub r_norm: f64,
+    /// `M r` and `r . M r` from before the step, which spares the preconditioner a last run.
+    pub z: &'a [f64],
+    pub rho: f64,
+    pub lanczos: &'a Lanczos,
+}
+
+/// Why a recurrence cannot go on.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Failure {
+    /// `p . A p <= 0` for the direction that is left in [`Vectors`].
+    Indefinite,
+    /// A NaN, or a preconditioner that is not positive definite.
+    Breakdown,
+}

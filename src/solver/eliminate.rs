@@ -1,0 +1,279 @@
+//! Takes out of a system what needs no iteration: Dirichlet rows, the sign, net sources, and
+//! components that nothing drives.
+
+use super::Options;
+use super::equations::{Accurate, Equations};
+use super::net_source::check_net_sources;
+use super::refine::Refinable;
+use crate::Result;
+use crate::error::refuse;
+use crate::kernel::vector::{TILE, fill, tiles, update, update_tile};
+use crate::kernel::{Compensated, dot, norm, sum, sum_of_magnitudes};
+use crate::krylov::System;
+use crate::sparse::analysis::Support;
+
+/// Above this ratio of links, an error too small to see in `x` can swamp a flow that a caller
+/// computes from it.
+const STIFF_FLOWS: f64 = 100.0;
+
+/// What a grid problem knows better than its matrix and right-hand side do.
+pub(crate) trait Discretisation: Sync {
+    /// Adds `b - A x` to `r`, with no cancellation error.
+    fn add_residual(&self, x: &[f64], r: &mut [f64], scratch: &mut [f64]);
+
+    /// The flow that passes through the free cells, for the solution `x + low`.
+    fn throughput(&self, x: &[f64], low: Option<&[f64]>) -> f64;
+
+    /// Writes, for each cell, the most that sampling the source can have added to it.
+    fn write_sampling_error(&self, out: &mut [f64]);
+
+    /// Whether something flows into a cell that is marked in `is_decoupled`.
+    fn feeds_any(&self, is_decoupled: &[u8]) -> bool;
+}
+
+/// What was found in a right-hand side.
+#[derive(Default)]
+pub(super) struct Elimination {
+    /// Each floating component's net source, and scratch of the same length.
+    pub nets: Vec<f64>,
+    pub sizes: Vec<f64>,
+    /// Whether anything is left of the right-hand side on each component.
+    pub is_driven: Vec<bool>,
+    /// The sizes of the net sources that were removed, beyond the tolerance.
+    pub removed: f64,
+    /// The norm that residuals are measured against.
+    pub reference: f64,
+}
+
+impl Elimination {
+    /// Solves the decoupled rows of `x`, and leaves the right-hand side of the others in `reduced`.
+    /// Returns `false`, and writes neither, if that is `b` itself.
+    pub fn reduce(
+        &mut self,
+        (equations, grid): (&Equations, Option<&dyn Discretisation>),
+        options: &Options,
+        (b, x): (&[f64], &mut [f64]),
+        [reduced, scratch]: [&mut [f64]; 2],
+    ) -> Result<bool> {
+        let components = &*equations.components;
+        (self.removed, self.reference) = (0.0, finite_norm(equations, b, "right-hand side")?);
+        let is_changed = equations.is_decoupled.is_some()
+            || equations.original.is_some()
+            || components.has(Support::Floating);
+        if is_changed {
+            write_reduced(equations, b, [reduced, scratch]);
+            check_net_sources(self, (equations, grid), options, [b, reduced], scratch)?;
+            if components.has(Support::Floating) {
+                // Twice, or what rounding leaves of a large mean would drive the little that remains.
+                components.remove_means(reduced, &mut self.nets);
+                components.remove_means(reduced, &mut self.sizes);
+                self.nets.iter_mut().zip(&self.sizes).for_each(|(net, rest)| *net += rest);
+            }
+            self.reference = self.reference.min(equations.team().norm(norm(reduced)));
+            if let Some(mask) = equations.is_decoupled.as_deref() {
+                write_decoupled(equations, b, scratch);
+                tiles(x.len()).each(x, |rows, x| {
+                    let known = mask[rows.clone()].iter().zip(&scratch[rows]);
+                    x.iter_mut()
+                        .zip(known)
+                        .for_each(|(x, (&mask, &known))| *x = if mask == 1 { known } else { *x });
+                });
+            }
+        }
+        self.is_driven.clear();
+        self.is_driven.resize(components.count(), self.reference > 0.0);
+        if components.count() > 1 {
+            let rhs = if is_changed { reduced } else { b };
+            components.totals(None, &mut self.sizes, |run| sum_of_magnitudes(&rhs[run]));
+            self.is_driven.iter_mut().zip(&self.sizes).for_each(|(flag, &size)| *flag = size > 0.0);
+        }
+        Ok(is_changed)
+    }
+}
+
+/// Writes `sign (b - A x)` on the coupled rows, for the `x` that is zero on them.
+fn write_reduced(equations: &Equations, b: &[f64], [reduced, scratch]: [&mut [f64]; 2]) {
+    let sign = equations.sign;
+    match equations.original.as_ref().filter(|_| equations.is_decoupled.is_some()) {
+        Some(original) => {
+            write_decoupled(equations, b, scratch);
+            original.multiply(scratch, reduced);
+            update(reduced, b, move |fixed, b| sign * (b - fixed));
+        }
+        None => update(reduced, b, move |_, b| sign * b),
+    }
+    clear_decoupled(equations, reduced);
+}
+
+/// Writes the solution on the decoupled rows, and zero on the others.
+pub(super) fn write_decoupled(equations: &Equations, b: &[f64], x: &mut [f64]) {
+    fill(x, 0.0);
+    relax_decoupled(equations, b, x);
+    let (Some(original), Some(mask)) = (&equations.original, &equations.is_decoupled) else {
+        return;
+    };
+    // A row whose neighbours are all fixed is decoupled too, and feels their values.
+    let matrix = original.rows();
+    for row in (0..x.len()).filter(|&row| mask[row] == 1 && matrix.span(row).len() > 1) {
+        let product: f64 = matrix.entries(row).map(|(column, value)| value * x[column]).sum();
+        x[row] += over_diagonal(b[row] - product, original.get(row, row));
+    }
+}
+
+/// Adds to each decoupled row of `x` what clears its `residual`.
+pub(super) fn relax_decoupled(equations: &Equations, residual: &[f64], x: &mut [f64]) {
+    let Some(mask) = equations.is_decoupled.as_deref() else { return };
+    tiles(x.len()).each(x, |rows, x| {
+        let (diagonal, mask) = (&mut [0.0; TILE][..x.len()], &mask[rows.clone()]);
+        match &equations.original {
+            Some(original) => (diagonal.iter_mut().zip(rows.clone()).zip(mask))
+                .filter(|(_, mask)| **mask == 1)
+                .for_each(|((entry, row), _)| *entry = original.get(row, row)),
+            None => equations.coefficients.write_diagonal(rows.clone(), diagonal),
+        }
+        update_tile(diagonal, &residual[rows], |entry, residual| over_diagonal(residual, entry));
+        update_tile(diagonal, mask, |step, mask| if mask == 1 { step } else { 0.0 });
+        update_tile(x, diagonal, |x, step| x + step);
+    });
+}
+
+#[inline(always)]
+fn over_diagonal(value: f64, diagonal: f64) -> f64 {
+    if diagonal == 0.0 { 0.0 } else { value / diagonal }
+}
+
+pub(super) fn clear_decoupled(equations: &Equations, values: &mut [f64]) {
+    let Some(mask) = equations.is_decoupled.as_deref() else { return };
+    tiles(values.len()).each(values, |rows, values| {
+        update_tile(values, &mask[rows], |value, mask| if mask == 1 { 0.0 } else { value });
+    });
+}
+
+/// The norm of a vector, which is refused if it holds a NaN or an infinity.
+pub(super) fn finite_norm(equations: &Equations, values: &[f64], name: &str) -> Result<f64> {
+    let norm = equations.team().norm(norm(values));
+    if norm.is_finite() {
+        return Ok(norm);
+    }
+    let culprit = || match values.iter().position(|value| !value.is_finite()) {
+        Some(row) => refuse!(
+            "the {name} is {} at {}; it must be finite",
+            values[row],
+            equations.describe(equations.coefficients.first_row() + row)
+        ),
+        None => Ok(()),
+    };
+    equations.team().agree(culprit())?;
+    refuse!("the norm of the {name} overflows; scale the problem down")
+}
+
+/// The constant of least energy, if it explains most of the reduced right-hand side `b`. Starting
+/// from it saves the digits that walls far from zero would use up.
+pub(super) fn constant_start(equations: &Equations, b: &[f64], reference: f64) -> Option<f64> {
+    let statistics = &equations.statistics;
+    let constant = equations.team().sum(sum(b)) / statistics.row_sum;
+    let explained = constant.abs() * statistics.row_sum_norm / reference;
+    (statistics.row_sum > 0.0 && (0.7..1.4).contains(&explained)).then_some(constant)
+}
+
+/// The system that is left for the iteration.
+pub(super) struct Reduced<'a> {
+    pub equations: &'a Equations,
+    pub accurate: Accurate<'a>,
+    pub grid: Option<&'a dyn Discretisation>,
+    pub b: &'a [f64],
+    pub elimination: &'a Elimination,
+}
+
+impl Reduced<'_> {
+    /// Writes `b - A x`, less the net sources, on all the rows.
+    pub fn write_exact_residual(&self, x: &[f64], r: &mut [f64], scratch: &mut [f64]) {
+        let Self { equations, b, elimination, .. } = *self;
+        fill(r, 0.0);
+        let (components, sign) = (&equations.components, equations.sign);
+        components.add(Some(Support::Floating), r, |at| {
+            -sign * elimination.nets[at] / components.sizes[at]
+        });
+        if let Some(grid) = self.grid {
+            grid.add_residual(x, r, scratch);
+        } else if let Some(matrix) = equations.original.as_ref().or(equations.matrix.as_ref()) {
+            let finish = |row: usize, offset: f64, product| {
+                -Compensated::plus(product, -b[row]).plus(-offset).value()
+            };
+            matrix.multiply_compensated(x, &equations.is_floating, r, finish);
+        }
+    }
+}
+
+impl Refinable for Reduced<'_> {
+    fn equations(&self) -> Option<&Equations> {
+        Some(self.equations)
+    }
+
+    fn operator(&self, is_accurate: bool) -> &dyn System {
+        if is_accurate { &self.accurate } else { self.equations }
+    }
+
+    fn is_driven(&self) -> &[bool] {
+        &self.elimination.is_driven
+    }
+
+    fn clear(&self, x: &mut [f64]) {
+        self.equations.components.runs(None).for_each(|(rows, _)| fill(&mut x[rows], 0.0));
+    }
+
+    fn plain_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64 {
+        let Self { equations, b, elimination, .. } = *self;
+        let (components, factor) = (&equations.components, equations.sign * scale);
+        let squares = equations.unpacked.fused(x, &mut *r, |rows, r, product| {
+            product(r);
+            update_tile(r, &b[rows], move |product, b| factor * (b - product));
+            dot(r, r)
+        });
+        if equations.is_decoupled.is_none() && !components.has(Support::Floating) {
+            return equations.team().sum(squares).sqrt();
+        }
+        components.add(Some(Support::Floating), r, |at| {
+            -scale * elimination.nets[at] / components.sizes[at]
+        });
+        clear_decoupled(equations, r);
+        equations.team().norm(norm(r))
+    }
+
+    fn residual(&self, x: &mut [f64], r: &mut [f64], scratch: &mut [f64]) {
+        let equations = self.equations;
+        self.write_exact_residual(x, r, scratch);
+        if equations.original.is_some() {
+            // A penalty row still feels its neighbours a little.
+            relax_decoupled(equations, r, x);
+            let sign = equations.sign;
+            tiles(r.len()).each(&mut *r, |_, r| r.iter_mut().for_each(|r| *r *= sign));
+        }
+        clear_decoupled(equations, r);
+    }
+
+    fn throughput(&self, x: &[f64], low: Option<&[f64]>) -> f64 {
+        let equations = self.equations;
+        if let Some(grid) = self.grid {
+            return grid.throughput(x, low);
+        }
+        if !equations.statistics.is_diagonally_dominant()
+            || equations.components.link_ratio <= STIFF_FLOWS
+        {
+            return f64::INFINITY;
+        }
+        // Row `i` takes in `b_i - s_i x_i` from outside, where `s_i` is its sum.
+        tiles(x.len()).sum((), |rows, ()| {
+            let (flows, sign) = (&mut [0.0; TILE][..rows.len()], equations.sign);
+            equations.coefficients.write_row_sums(rows.clone(), flows);
+            update_tile(flows, &x[rows.clone()], |row_sum, x| row_sum * x);
+            update_tile(flows, &self.b[rows.clone()], move |out, b| {
+                (sign * b - out).abs() + f64::EPSILON * out.abs()
+            });
+            if let Some(mask) = &equations.is_decoupled {
+                update_tile(flows, &mask[rows], |flow, mask| if mask == 1 { 0.0 } else { flow });
+            }
+            sum(flows) / 2.0
+        })
+    }
+}

@@ -1,0 +1,278 @@
+//! Iterative refinement: the one loop that decides whether an answer is right.
+//!
+//! ```text
+//! accurate residual -> judge -> Krylov solve for a correction -> add
+//! ```
+//!
+//! The first correction is the whole solve, and usually the last. From the second on, the solution
+//! is kept as `x + low`, so that its residual can fall far below what rounding `x` would leave.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use super::accuracy::{ERROR_OVER_RTOL, Estimate, Gain, Ranges, WORST_AT_FLOOR};
+use super::correction::End;
+use super::equations::Equations;
+use super::spectrum::{self, Least};
+use super::workspace::Workspace;
+use super::{Progress, Report, Sample, Status, Tolerance};
+use crate::kernel::vector::{fill, tiles, update};
+use crate::kernel::{norm, normaliser, sum, sum_of_magnitudes, two_sum};
+use crate::krylov::{Failure, Preconditioner, System, Vectors};
+use crate::sparse::analysis::Support;
+
+/// A correction aims this far inside the tolerance, so that a fresh residual finds it met.
+pub(super) const MARGIN: f64 = 0.25;
+/// The corrections that may fail to halve the distance from the tolerance.
+const STALLS: usize = 3;
+/// With no error estimate, the largest relative residual that can count as the floor.
+const WORST_RESIDUAL_AT_FLOOR: f64 = 1e-5;
+
+pub(crate) type Watcher<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + Send + 'a;
+/// Whether to give up on a preconditioner, from the residuals so far and the one to reach.
+pub(crate) type IsTooSlow<'a> = dyn Fn(&[Sample], f64) -> bool + Sync + 'a;
+
+/// A system and its right-hand side. The defaults are for an operator of which nothing is known.
+pub(crate) trait Refinable: Sync {
+    fn operator(&self, is_accurate: bool) -> &dyn System;
+
+    /// Writes `scale (b - A x)` from a plain product, and returns its norm.
+    fn plain_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64;
+
+    /// Writes `b - A x` as accurately as it can be known. It may solve eliminated rows again.
+    fn residual(&self, x: &mut [f64], r: &mut [f64], _scratch: &mut [f64]) {
+        self.plain_residual(x, 1.0, r);
+    }
+
+    /// Sets the rows that are iterated on to zero.
+    fn clear(&self, x: &mut [f64]);
+
+    fn equations(&self) -> Option<&Equations> {
+        None
+    }
+
+    /// Whether each component has a right-hand side.
+    fn is_driven(&self) -> &[bool] {
+        &[]
+    }
+
+    /// What an error in the flows of `x + low` is measured against.
+    fn throughput(&self, _x: &[f64], _low: Option<&[f64]>) -> f64 {
+        f64::INFINITY
+    }
+}
+
+/// What a run starts from.
+#[derive(Clone, Copy)]
+pub(crate) enum Start<'a> {
+    /// `x` is zero where it is iterated on. This is the right-hand side there, unless the
+    /// workspace's `r` holds it.
+    Zero(Option<&'a [f64]>),
+    Guess,
+}
+
+pub(crate) struct Refinement<'a> {
+    pub system: &'a dyn Refinable,
+    pub inverse: Option<&'a mut dyn Preconditioner>,
+    /// Whether `inverse` is the matrix's own, but for rounding.
+    pub is_exact: bool,
+    pub least: &'a mut Least,
+    pub tolerance: Tolerance,
+    /// The norm of `b` that residuals are measured against.
+    pub reference: f64,
+    pub x: &'a mut [f64],
+    pub work: &'a mut Workspace,
+    pub watch: &'a mut Watcher<'a>,
+    pub is_too_slow: &'a IsTooSlow<'a>,
+}
+
+impl Refinement<'_> {
+    /// Improves `x`. `None` if the preconditioner was given up.
+    pub fn run(mut self, start: Start) -> Option<Report> {
+        let rtol = self.tolerance.rtol;
+        self.work.lanczos.clear();
+        self.work.has_low = false;
+        let mut end = self.first_correction(start);
+        if let End::Met(gain) = end
+            && let Some(report) = self.confirm(gain)
+        {
+            return Some(report);
+        }
+        let (mut last_excess, mut stalls) = (f64::INFINITY, 0);
+        loop {
+            if matches!(end, End::Met(_) | End::Spent | End::Failed(_)) {
+                end = self.measure_spectrum().unwrap_or(end);
+            }
+            let ([rounded, residual], scale) = self.fresh_residual();
+            let unjudged = |status| Some(self.report(status, rounded, Estimate::UNKNOWN));
+            match end {
+                End::TooSlow => return None,
+                End::Cut(status) => return unjudged(status),
+                _ if !residual.is_finite() => return unjudged(Status::Breakdown),
+                _ if self.meets_atol(rounded) => return unjudged(Status::Converged),
+                _ => {}
+            }
+            let (rho, estimate) = self.judge(residual, scale);
+            // Once `x + low` has the far smaller residual, that of `x` is all rounding.
+            let to_floor = if rounded <= rtol { 0.0 } else { residual / (MARGIN * rounded) };
+            let excess = to_floor.min(rounded / rtol).max(estimate.excess);
+            stalls += usize::from(excess >= last_excess / 2.0 && self.work.has_low);
+            let is_indefinite = end == End::Failed(Failure::Indefinite) && self.work.has_low;
+            if excess <= 1.0 || stalls == STALLS || is_indefinite {
+                return Some(self.report(self.status(end, rounded, estimate), rounded, estimate));
+            }
+            // Two digits show whether the residual of `x` follows that of `x + low`.
+            let target = (MARGIN * rtol).max(1e-2 * rounded).min(residual / excess);
+            (end, last_excess) = (self.later_correction(rho, scale, [residual, target]), excess);
+        }
+    }
+
+    fn status(&self, end: End, rounded: f64, estimate: Estimate) -> Status {
+        let rtol = self.tolerance.rtol;
+        let is_bounded = self.system.equations().is_some() && *self.least != Least::Singular;
+        let has_small_residual = rounded <= WORST_RESIDUAL_AT_FLOOR;
+        match end {
+            _ if rounded <= rtol && estimate.meets(rtol) => Status::Converged,
+            End::Failed(Failure::Indefinite) if !has_small_residual => Status::Indefinite,
+            _ if estimate.of_size <= WORST_AT_FLOOR && (is_bounded || has_small_residual) => {
+                Status::RoundingFloor
+            }
+            End::Failed(Failure::Breakdown) => Status::Breakdown,
+            _ => Status::IllConditioned,
+        }
+    }
+
+    pub(super) fn meets_atol(&self, residual: f64) -> bool {
+        self.tolerance.atol > 0.0 && residual <= self.tolerance.atol / self.reference
+    }
+
+    fn report(&self, status: Status, relative_residual: f64, estimate: Estimate) -> Report {
+        let (iterations, condition_estimate) =
+            (self.work.iterations(), self.work.lanczos.condition());
+        Report {
+            status,
+            iterations,
+            relative_residual,
+            error_estimate: estimate.of_spread,
+            condition_estimate,
+        }
+    }
+
+    /// Accepts the first correction on its recurrence's estimate, which spares the accurate
+    /// residual and a run of the preconditioner. Rounding must be known not to matter.
+    fn confirm(&mut self, of_z: f64) -> Option<Report> {
+        let (of_x, rtol) = (self.rounding_gain()?, self.tolerance.rtol);
+        self.add_correction();
+        let scale = normaliser(self.reference);
+        let residual = self.system.plain_residual(self.x, scale, &mut self.work.vectors.r)
+            / (scale * self.reference);
+        self.work.restate(residual);
+        let (gain, blurred) =
+            (Gain { of_z, of_x, ..Gain::NONE }, (residual + f64::EPSILON) * self.reference);
+        let estimate =
+            estimate(self.system, &self.work.ranges, gain, (self.x, None), blurred, rtol);
+        (residual <= rtol && estimate.meets(rtol))
+            .then(|| self.report(Status::Converged, residual, estimate))
+    }
+
+    /// The error that plain products can hide, over the largest value, if it is known to be small.
+    pub(super) fn rounding_gain(&self) -> Option<f64> {
+        let gain = f64::EPSILON * spectrum::condition_bound(self.system.equations()?);
+        let is_small = gain <= MARGIN * ERROR_OVER_RTOL * self.tolerance.rtol;
+        (is_small && matches!(self.least, Least::Bounded(_))).then_some(gain)
+    }
+
+    /// Returns why the least eigenvalue stays unknown, if it does.
+    fn measure_spectrum(&mut self) -> Option<End> {
+        let equations = self.system.equations().filter(|_| *self.least == Least::Unknown)?;
+        let limit = self.iteration_limit().max(10 * self.work.iterations() + 100);
+        let (began, inverse) =
+            (Instant::now(), self.inverse.as_mut().map(|inverse| &mut **inverse as _));
+        let measured = spectrum::measure(equations, inverse, self.work, (limit, self.is_too_slow));
+        self.work.setup_seconds += began.elapsed().as_secs_f64();
+        measured.map(|least| *self.least = least).err()
+    }
+
+    pub(super) fn iteration_limit(&self) -> usize {
+        let unknowns = self.system.equations().map_or(self.x.len(), Equations::unknowns);
+        self.tolerance.max_iterations.unwrap_or(10 * unknowns)
+    }
+
+    /// Makes the last correction a part of `x`, with the null space and the components that
+    /// nothing drives kept at zero.
+    fn add_correction(&mut self) {
+        let (x, Workspace { low, has_low, sums, .. }) = (&mut *self.x, &mut *self.work);
+        if let Some(components) = self.system.equations().map(|equations| &equations.components) {
+            let (floating, is_driven) = (Some(Support::Floating), self.system.is_driven());
+            for (rows, _) in components.runs(None).filter(|run| !is_driven[run.1]) {
+                fill(&mut x[rows.clone()], 0.0);
+                has_low.then(|| fill(&mut low[rows], 0.0));
+            }
+            if !*has_low {
+                components.remove_means(x, sums);
+            } else if components.has(Support::Floating) {
+                components.totals(floating, sums, |run| sum(&x[run.clone()]) + sum(&low[run]));
+                components.add(floating, low, |at| -sums[at] / components.sizes[at]);
+            }
+        }
+        if *has_low {
+            tiles(x.len()).each((x, &mut **low), |_, (x, low)| {
+                x.iter_mut().zip(low).for_each(|(x, low)| (*x, *low) = two_sum(*x, *low));
+            });
+        }
+    }
+
+    /// Leaves in `r` the residual of `x + low`, times the scale that it returns. Also returns the
+    /// relative norms of the residuals of `x` and of `x + low`.
+    fn fresh_residual(&mut self) -> ([f64; 2], f64) {
+        self.add_correction();
+        let (matrix, Vectors { r, z, .. }) = (self.system.operator(true), &mut self.work.vectors);
+        self.system.residual(self.x, r, z);
+        let mut norms = [matrix.team().norm(norm(r)); 2];
+        if self.work.has_low {
+            matrix.apply(&self.work.low, z);
+            update(r, z, |r, product| r - product);
+            norms[1] = matrix.team().norm(norm(r));
+        }
+        // With a norm near 1, no square overflows or flushes, whatever the units.
+        let scale = normaliser(if norms[1] > 0.0 { norms[1] } else { self.reference });
+        update(r, z, move |r, _| scale * r);
+        self.work.restate(norms[0] / self.reference);
+        (norms.map(|norm| norm / self.reference), scale)
+    }
+
+    /// Estimates the error from a fresh residual. Leaves `z = M r`, and returns `r . z` too.
+    fn judge(&mut self, residual: f64, scale: f64) -> (f64, Estimate) {
+        let rho = self.precondition();
+        let Some(equations) = self.system.equations() else { return (rho, Estimate::UNKNOWN) };
+        let Workspace { vectors, ranges, lanczos, modes, low, has_low, .. } = &mut *self.work;
+        let is_sound =
+            rho >= 0.0 && equations.team().sum(sum_of_magnitudes(&vectors.z)).is_finite();
+        if !is_sound || *self.least == Least::Unknown {
+            return (rho, Estimate::UNBOUNDED);
+        }
+        ranges.measure(&equations.components, self.x, &vectors.z);
+        let gain =
+            Gain { of_z: 1.0 / self.least.with(lanczos) / scale, of_x: 0.0, modes: (modes, scale) };
+        let (x, rtol) = ((&*self.x, has_low.then_some(&**low)), self.tolerance.rtol);
+        (rho, estimate(self.system, ranges, gain, x, residual * self.reference, rtol))
+    }
+}
+
+/// The error of the field and of the flows, from `ranges` and the norm of the `residual`.
+pub(super) fn estimate(
+    system: &dyn Refinable,
+    ranges: &Ranges,
+    gain: Gain,
+    (x, low): (&[f64], Option<&[f64]>),
+    residual: f64,
+    rtol: f64,
+) -> Estimate {
+    let Some(equations) = system.equations() else { return Estimate::UNKNOWN };
+    let field = ranges.estimate(system.is_driven(), gain, rtol);
+    field.with_flows(
+        residual * (equations.unknowns() as f64).sqrt(),
+        system.throughput(x, low),
+        rtol,
+    )
+}
