@@ -1,10 +1,3 @@
 #![no_main]
 
-use poisson_solve::io;
-use poisson_solve_fuzz::with_file;
-
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    with_file(".npz", bytes, |path| {
-        let _ = io::read_matrix(path);
-    });
-});
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| poisson_solve_fuzz::read_both_ways(".npz", bytes));

@@ -1,10 +1,9 @@
 //! Makes a file appear whole or not at all.
 
 use std::fs::{self, File, OpenOptions};
+use std::io::ErrorKind::{InvalidInput, NotFound, Unsupported};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
 
 use crate::Result;
 use crate::error::refuse;
@@ -32,12 +31,12 @@ impl Destination {
         }
         let target = follow_links(path)?;
         let probe = || match OpenOptions::new().write(true).open(&target) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            Err(error) if error.kind() != NotFound => Err(error),
             _ => tempfile::tempfile_in(folder_of(&target)),
         };
         match probe() {
             Ok(_) => Ok(Self::File(target)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(error) if error.kind() == NotFound => {
                 refuse!("the folder {} does not exist; create it", folder_of(&target).display())
             }
             Err(error) => refuse!("cannot write here ({}); choose another place", error.kind()),
@@ -54,42 +53,30 @@ impl Destination {
             Self::Stream(path) => return fill(&OpenOptions::new().write(true).open(path)?),
             Self::File(target) => target,
         };
-        let fill = |file: &File| {
-            if let Ok(earlier) = fs::metadata(target) {
-                // Some file systems have no permissions to set.
-                let _ = file.set_permissions(earlier.permissions());
-            }
-            fill(file)
-        };
-        let draft = draft(folder_of(target), fill)?;
-        Ok(draft.into_temp_path().persist(target).map_err(io::Error::from)?)
+        // `tempfile`'s own way to open would make the file private.
+        let draft = (tempfile::Builder::new().prefix(".poisson-solve-").suffix(".draft"))
+            .make_in(folder_of(target), |name| File::create_new(name))?;
+        let (file, name) = draft.into_parts();
+        if let Ok(earlier) = fs::metadata(target) {
+            // Some file systems have no permissions to set.
+            let _ = file.set_permissions(earlier.permissions());
+        }
+        fill(&file)?;
+        finish(file)?;
+        Ok(name.persist(target).map_err(io::Error::from)?)
     }
 }
 
-/// A filled file under a temporary name, which is removed unless it is kept.
-fn draft(folder: &Path, fill: impl FnOnce(&File) -> Result<()>) -> Result<NamedTempFile> {
-    let names = tempfile::Builder::new();
-    // A file that gets its name only when it is whole leaves nothing if the process is killed.
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
-        use std::os::fd::AsRawFd;
-
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        if let Ok(file) = open(folder, flags, Mode::from_raw_mode(0o666)).map(File::from)
-            && let handle = PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()))
-            && handle.exists()
-        {
-            fill(&file)?;
-            return Ok(names.make_in(folder, |name| {
-                linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?;
-                file.try_clone()
-            })?);
-        }
+/// Syncs and closes. NFS may report a full disk or quota only then, and a drop would hide it.
+fn finish(file: File) -> io::Result<()> {
+    match file.sync_all() {
+        // Some file systems cannot sync.
+        Err(error) if matches!(error.kind(), Unsupported | InvalidInput) => {}
+        synced => synced?,
     }
-    let draft = names.make_in(folder, |name| File::create_new(name))?;
-    fill(draft.as_file())?;
-    Ok(draft)
+    #[cfg(unix)]
+    nix::unistd::close(file)?;
+    Ok(())
 }
 
 /// Where `path` leads, even if nothing is there yet.

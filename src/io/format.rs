@@ -5,18 +5,21 @@ use std::path::Path;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Format {
     Csv,
+    Hypre,
     Mtx,
     MtxGz,
     Npy,
     Npz,
+    Petsc,
     Png,
+    Raw,
     /// A table that is read as CSV is, but never written.
     Text,
     Tiff,
     Vti,
 }
 
-const EXTENSIONS: [(&str, Format); 12] = [
+const EXTENSIONS: [(&str, Format); 17] = [
     (".npy", Format::Npy),
     (".csv", Format::Csv),
     (".mtx", Format::Mtx),
@@ -29,6 +32,11 @@ const EXTENSIONS: [(&str, Format); 12] = [
     (".tsv", Format::Text),
     (".txt", Format::Text),
     (".dat", Format::Text),
+    (".coo", Format::Text),
+    (".ij", Format::Hypre),
+    (".petsc", Format::Petsc),
+    (".bin", Format::Petsc),
+    (".raw", Format::Raw),
 ];
 
 impl Format {

@@ -3,17 +3,19 @@
 use std::fs::File;
 use std::io::{self, BufReader, Write};
 
-use ndarray::{ArrayD, ArrayView2, s};
-use png::{BitDepth, ColorType, Compression, Decoder, Encoder, Info};
+use ndarray::{ArrayView2, s};
+use png::{BitDepth, ColorType, Compression, Decoder, Encoder, Info, Unit};
 
-use super::npz::BEST_COMPRESSION;
-use super::picture::{Pixels, unpack};
-use super::{damaged, values_mut, zeros};
+use super::dtype::Dtype;
+use super::picture::{Pixels, pixel_size};
+use super::{BEST_COMPRESSION, FieldFile, damaged, values_mut, zeros};
 use crate::Result;
 use crate::error::refuse;
 use crate::kernel::ensure_room;
 
-pub(super) fn read(file: File) -> Result<ArrayD<f64>> {
+const METRES_AN_INCH: f64 = 0.0254;
+
+pub(super) fn read(file: File) -> Result<FieldFile> {
     let file_len = file.metadata()?.len();
     let mut decoder = Decoder::new(BufReader::new(file));
     decoder.set_ignore_text_chunk(true);
@@ -29,34 +31,35 @@ pub(super) fn read(file: File) -> Result<ArrayD<f64>> {
         refuse!("the picture is animated; save its frames as a TIFF stack");
     }
     let mut bytes = vec![0; len];
-    let frame = reader.next_frame(&mut bytes).map_err(damaged)?;
+    reader.next_frame(&mut bytes).map_err(damaged)?;
 
-    let pixels = Pixels { channels: frame.color_type.samples(), bits: frame.bit_depth as usize };
-    let mut field = zeros(&[height, width])?;
-    let mut samples = Vec::with_capacity(width * pixels.channels);
-    let rows = bytes.chunks(frame.line_size).zip(values_mut(&mut field).rchunks_mut(width));
-    for (top, (row, levels)) in rows.enumerate() {
-        samples.clear();
-        samples.extend(unpack(row, pixels.bits).take(width * pixels.channels));
-        pixels.to_grey(&samples, top, levels)?;
-    }
-    if frame.color_type == ColorType::Indexed {
-        look_up_greys(reader.info(), &mut field);
-    }
-    Ok(field)
+    let mut values = zeros(&[height, width])?;
+    pixels(reader.info())?.to_levels(&bytes, [width, height], values_mut(&mut values))?;
+    let spacing = reader.info().pixel_dims.and_then(|density| {
+        let inch = (density.unit == Unit::Meter).then_some(METRES_AN_INCH);
+        pixel_size([density.xppu.into(), density.yppu.into()], inch)
+    });
+    Ok(FieldFile { values, spacing: spacing.map(Vec::from), origin: None })
 }
 
-/// Editors store grey pictures through a palette, in any order. With colours, the indices are
-/// labels and stay.
-fn look_up_greys(info: &Info, indices: &mut ArrayD<f64>) {
-    let (palette, _) = info.palette.as_deref().unwrap_or_default().as_chunks();
-    let grey = |index: f64| match palette.get(index as usize) {
-        Some(&[red, green, blue]) if red == green && green == blue => Some(f64::from(red)),
-        _ => None,
-    };
-    if indices.iter().all(|&index| grey(index).is_some()) {
-        indices.mapv_inplace(|index| grey(index).unwrap_or(index));
+fn pixels(info: &Info) -> Result<Pixels> {
+    let (channels, bits) = (info.color_type.samples(), info.bit_depth as usize);
+    let dtype = Dtype::new('u', bits.div_ceil(8), true)?;
+    let mut pixels = Pixels { channels, bits, dtype, palette: Vec::new(), clear: Vec::new() };
+    // The chunk `tRNS` has each palette entry's alpha, or else the one transparent colour, which
+    // the decoder has cut to the samples' size.
+    let transparency = info.trns.as_deref().unwrap_or_default();
+    if info.color_type == ColorType::Indexed {
+        let (colours, _) = info.palette.as_deref().unwrap_or_default().as_chunks();
+        let alphas = transparency.iter().copied().chain(std::iter::repeat(u8::MAX));
+        let entry =
+            |(&[red, green, blue], alpha): (&[u8; 3], u8)| [red, green, blue, alpha].map(f64::from);
+        pixels.palette = colours.iter().zip(alphas).map(entry).collect();
+    } else if transparency.len() >= channels * pixels.dtype.size() {
+        pixels.clear = vec![0.0; channels];
+        pixels.dtype.decode(transparency, &mut pixels.clear)?;
     }
+    Ok(pixels)
 }
 
 /// Writes a field in grey, with NaN transparent. Given the `brightest` level of a picture that it

@@ -104,6 +104,12 @@ pub(super) fn quoted(text: &[u8]) -> String {
     format!("{shown:?}{}", if text.len() > 40 { "..." } else { "" })
 }
 
+/// The first few of some names from a file, made safe to print.
+pub(super) fn listed(names: &[String]) -> String {
+    let shown: Vec<_> = names.iter().take(10).map(|name| quoted(name.as_bytes())).collect();
+    shown.join(", ") + if names.len() > shown.len() { ", ..." } else { "" }
+}
+
 /// The number that is all of `word`, which may have Fortran's `D` before its exponent.
 #[inline(always)]
 pub(super) fn number(word: &[u8]) -> Option<f64> {

@@ -5,34 +5,13 @@ use std::io::Read;
 use super::header::{Header, Layout, Symmetry};
 use crate::Result;
 use crate::error::refuse;
+use crate::io::entries::Entries;
 use crate::io::text::{Piece, Pieces, number, quoted};
 use crate::kernel::blocks::{self, Blocks, WORTH_SHARING};
 use crate::kernel::ensure_room;
-use crate::sparse::Triplets;
 
 const LONGEST_LINE: usize = 1 << 20;
 const PIECES_A_ROUND: usize = 32;
-
-/// Entries in the order of the file. Those of an array have no rows or columns.
-#[derive(Default)]
-pub(super) struct Entries {
-    pub rows: Vec<u32>,
-    pub columns: Vec<u32>,
-    pub values: Vec<f64>,
-}
-
-impl Entries {
-    #[inline(always)]
-    fn push(&mut self, row: u32, column: u32, value: f64) {
-        self.rows.push(row);
-        self.columns.push(column);
-        self.values.push(value);
-    }
-
-    pub fn triplets(&self) -> Triplets<'_> {
-        Triplets { rows: &self.rows, columns: &self.columns, values: &self.values }
-    }
-}
 
 /// The entries of one piece of the file.
 #[derive(Default)]

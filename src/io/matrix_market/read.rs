@@ -9,8 +9,8 @@ use super::entries::{self, Batch};
 use super::header::{Header, Layout, Symmetry};
 use crate::Result;
 use crate::error::refuse;
+use crate::io::dense::to_sparse;
 use crate::io::{values_mut, zeros};
-use crate::kernel::{Buffer, ensure_room};
 use crate::sparse::{Csr, Triplets};
 
 pub fn read_matrix(source: impl Read + Send) -> Result<Csr> {
@@ -18,21 +18,7 @@ pub fn read_matrix(source: impl Read + Send) -> Result<Csr> {
     if header.layout != Layout::Array {
         return sparse(&header, &batches);
     }
-    let Header { nrows, ncols, .. } = header;
-    let array = dense(&header, batches)?;
-    let entries = array.iter().filter(|&&value| value != 0.0).count();
-    Csr::check_size(nrows, ncols, entries)?;
-    ensure_room(4.0 * nrows as f64 + 12.0 * entries as f64, "the matrix")?;
-    let mut offsets = Buffer::zeros(nrows + 1);
-    let (mut columns, mut values) = (Vec::with_capacity(entries), Vec::with_capacity(entries));
-    for (row, end) in array.outer_iter().zip(&mut offsets[1..]) {
-        for (column, &value) in row.iter().enumerate().filter(|entry| *entry.1 != 0.0) {
-            columns.push(column as u32);
-            values.push(value);
-        }
-        *end = values.len() as u32;
-    }
-    Csr::new(ncols, offsets, columns, values)
+    to_sparse(&dense(&header, batches)?)
 }
 
 pub fn read_array(source: impl Read + Send) -> Result<ArrayD<f64>> {
