@@ -1,4 +1,7 @@
 //! The key under a chart, which also deals out the styles: one name, one style.
+//!
+//! plotters draws the samples and the names, but the layout is here: its own legend is one column
+//! over the data of one chart, and this one is shared by panels and wraps to the page.
 
 use plotters::prelude::DrawingBackend;
 

@@ -1,7 +1,8 @@
 //! An anti-aliasing back end for plotters, whose own bitmap back end draws jagged lines.
 //!
 //! It follows SVG's conventions (round caps and joins, the same text anchors), so that the two
-//! formats look alike.
+//! formats look alike. `resvg` (0.51, with only its `text` feature) could make the PNG from the SVG,
+//! but takes 147 s of processor time to build, which is over a minute more on two cores.
 
 use std::convert::Infallible;
 
