@@ -121,6 +121,12 @@ fn a_picture_that_holds_no_one_field_is_refused() {
 }
 
 #[test]
+fn a_list_of_pages_that_loops_is_refused() {
+    let directory = [&1u16.to_le_bytes()[..], &[0; 12], &8u32.to_le_bytes()].concat();
+    assert_refused(array("a.tif", [b"II*\0\x08\0\0\0", &directory[..]].concat()), "a loop");
+}
+
+#[test]
 fn a_stack_that_is_cut_short_is_never_a_smaller_one() {
     for name in ["stack-one-directory.tif", "stack-volume-tiles.tif", "voxels-imagej.tif"] {
         let bytes = fs::read(sample(name)).unwrap();

@@ -31,6 +31,8 @@ fn tables_are_read_as_people_save_them() {
         assert_eq!(array("a.txt", utf16).unwrap(), expected, "{text:?}");
     }
     assert_eq!(array("a.dat", "b\n1\n2\n").unwrap(), arr1(&[1.0, 2.0]).into_dyn());
+    let late_comma = arr2(&[[7.0, 5.0], [1.5, 2.0]]).into_dyn();
+    assert_eq!(array("a.csv", "7;5\n1,5;2").unwrap(), late_comma);
     let ramp = arr2(&[[0.0, 1.0], [1.0, 2.0], [2.0, 3.0]]).into_dyn();
     assert_eq!(array("a.csv", "0,1\n1,2\n2,3").unwrap(), ramp);
     let marked = arr2(&[[0.0, 1.0], [1.0, 7.0], [2.0, 7.0]]).into_dyn();
@@ -59,6 +61,8 @@ fn no_row_of_a_table_is_dropped_or_guessed_at() {
         ("V W\n1 5 8\n2 7 3", "may number the rows"),
         (",Title\n1.5,2.5", "row labels"),
         (",0.1,0.2\n0,1.5,2.5", "row labels"),
+        (",0,1\n0,,5\n1,6,7", "line 2, column 2"),
+        (",0,1\n0,5,\n1,6,", "line 2, column 3"),
         (",a\n1,5\n7,5", "does not count on"),
         (",a\n0,5\nmean,5", "does not count on"),
         ("\"1,234\",5", "group thousands"),
@@ -67,6 +71,7 @@ fn no_row_of_a_table_is_dropped_or_guessed_at() {
         ("a,b,c\n5,6,\n7,8,", "line 2, column 3"),
         ("# array of shape 2 2 2\n1,2", "line 1 gives the shape"),
         (",\x0c,", "no row of numbers"),
+        ("a\n\u{feff}\"\"", "no row of numbers"),
         ("", "no row of numbers"),
     ] {
         assert_refused(array("a.csv", text), words);
@@ -155,6 +160,8 @@ fn a_matrix_is_a_table_of_triplets_or_of_all_its_entries() {
     ] {
         assert_eq!(dense(matrix("a.txt", &text).unwrap()), sample_matrix(), "{text}");
     }
+    let reordered = dense(matrix("a.csv", "value,col,row\n5,0,0\n7,0,1").unwrap());
+    assert_eq!(reordered, arr2(&[[5.0, 0.0], [7.0, 0.0]]).into_dyn());
     for (text, words) in [
         ("1 1 2\n1.5 2 2", "does not start with two indices"),
         ("1 1 2\n1 2 1\n2 2 2", "or a 3 x 3 matrix"),

@@ -23,16 +23,19 @@ pub(super) struct Cells<'a> {
 
 impl<'a> Cells<'a> {
     /// The cells of `line`, up to the last that is not empty.
-    ///
-    /// Only lines with quotes go through `csv`. Sending all took 34 ns a cell of 17 digits, against
-    /// 26 ns, to split and parse.
     pub fn of(line: &'a [u8], separator: u8) -> Self {
         if memchr(b'"', line).is_none() {
-            return Self { text: trim_end(line, separator).into(), separator };
+            return Self::plain(line, separator);
         }
         let mut text = unquoted(line, separator);
         text.truncate(trim_end(&text, b'\n').len());
         Self { text: text.into(), separator: b'\n' }
+    }
+
+    /// The same, if no quotes enclose a separator. Rows of numbers try this first, because `csv`
+    /// took 34 ns to split and parse a cell of 17 digits, against 26 ns.
+    pub fn plain(line: &'a [u8], separator: u8) -> Self {
+        Self { text: trim_end(line, separator).into(), separator }
     }
 
     /// Each cell without its padding and quotes.
@@ -47,7 +50,7 @@ impl<'a> Cells<'a> {
             };
             let cell = rest.get(..end.unwrap_or(rest.len())).filter(|_| !rest.is_empty())?;
             rest = rest.get(cell.len() + 1..).unwrap_or_default();
-            // To `csv`, a quote that follows padding is text.
+            // `csv` too leaves the quotes, where they follow padding.
             Some(match cell.trim_ascii() {
                 [b'"', inner @ .., b'"'] => inner.trim_ascii(),
                 cell => cell,

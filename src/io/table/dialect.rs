@@ -5,7 +5,7 @@ use memchr::{memchr, memchr_iter};
 use super::cells::{Cells, SEPARATORS};
 use crate::io::text::{number, replaced};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Dialect {
     separator: u8,
     has_decimal_comma: bool,
@@ -15,7 +15,8 @@ impl Dialect {
     /// The dialect in which `line` is a row of numbers, if there is one.
     pub fn of(line: &[u8]) -> Option<Self> {
         Self::candidates(line).find(|dialect| {
-            !is_empty(line) && dialect.cells(line).iter().all(|cell| dialect.may_be_number(cell))
+            let cells = dialect.cells(line);
+            !cells.first().is_empty() && cells.iter().all(|cell| dialect.may_be_number(cell))
         })
     }
 
@@ -26,11 +27,6 @@ impl Dialect {
             .into_iter()
             .filter(is_used)
             .map(|separator| Self { separator, has_decimal_comma: false })
-    }
-
-    /// The byte that a line must hold for one of its cells to hold a comma.
-    pub fn sign_of_comma(self) -> u8 {
-        if self.separator == b',' { b'"' } else { b',' }
     }
 
     /// Takes the comma as the decimal mark if it is in a cell where it cannot group thousands.
@@ -44,6 +40,10 @@ impl Dialect {
 
     pub fn cells(self, line: &[u8]) -> Cells<'_> {
         Cells::of(line, self.separator)
+    }
+
+    pub fn plain_cells(self, line: &[u8]) -> Cells<'_> {
+        Cells::plain(line, self.separator)
     }
 
     /// The number of cells, with any empty ones at the end.

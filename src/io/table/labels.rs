@@ -1,6 +1,5 @@
 //! The column of row labels that pandas and R write before the data.
 
-use super::Line;
 use super::dialect::Dialect;
 use super::heading::looks_like_data;
 use crate::Result;
@@ -28,16 +27,23 @@ impl Labels {
                 names().zip(start..).all(|(name, at)| name == format!("{prefix}{at}").as_bytes())
             };
             let is_named = !names().any(|name| name.is_empty() || looks_like_data(name));
-            // A title may have as many words as a header, so a header with no corner must show more.
             let is_header = match has_corner {
                 true => is_named || counts_from(0, ""),
+                // A title may have as many words, so a header with no corner must show more.
                 false => {
                     is_named && has_quoted_label(row)
                         || counts_from(1, "V")
                         || width > 1 && counts_from(0, "")
                 }
             };
-            (names().count() == width && is_header).then_some((labels, dialect))
+            // Under a corner, a numbered row with a bad cell is taken, so that the cell is named.
+            let fits = match (has_corner, labels) {
+                (true, Self::Numbers(_)) => {
+                    (width..dialect.cells_with_empty(row)).contains(&names().count())
+                }
+                _ => names().count() == width && has_data(row, dialect),
+            };
+            (is_header && fits).then_some((labels, dialect))
         })
     }
 
@@ -47,7 +53,7 @@ impl Labels {
         labels.filter(|labels| matches!(labels, Self::Numbers(1)) && has_quoted_label(row))
     }
 
-    /// The labels that `row` may start, and the count of the numbers after its label.
+    /// The labels that `row` may start, and the count of the cells after its label.
     fn of(row: &[u8], dialect: Dialect) -> Option<(Self, usize)> {
         let cells = dialect.cells(row);
         let labels = match cells.first() {
@@ -56,12 +62,11 @@ impl Labels {
             name if !name.is_empty() && !looks_like_data(name) => Self::Names,
             _ => return None,
         };
-        let has_data = cells.iter().skip(1).all(|cell| dialect.may_be_number(cell));
-        (has_data && cells.len() > 1).then(|| (labels, cells.len() - 1))
+        (cells.len() > 1).then(|| (labels, cells.len() - 1))
     }
 
     /// Refuses a label out of sequence, since the column may then be data after all.
-    pub fn check(self, label: &[u8], row: usize, (at, _): Line) -> Result<()> {
+    pub fn check(self, label: &[u8], row: usize, at: usize) -> Result<()> {
         let is_in_sequence = match self {
             Self::Names => true,
             Self::Numbers(start) => label == itoa::Buffer::new().format(start + row).as_bytes(),
@@ -74,6 +79,10 @@ impl Labels {
         }
         Ok(())
     }
+}
+
+fn has_data(row: &[u8], dialect: Dialect) -> bool {
+    dialect.cells(row).iter().skip(1).all(|cell| dialect.may_be_number(cell))
 }
 
 fn has_quoted_label(row: &[u8]) -> bool {

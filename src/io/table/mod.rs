@@ -53,7 +53,7 @@ pub(super) fn read(file: File, column: Option<&str>, is_field: bool) -> Result<F
 
 /// Reads triplets, or a square table of all the entries.
 pub(super) fn read_matrix(file: File) -> Result<Csr> {
-    let Table { rows, numbering, .. } = Table::read(file)?;
+    let Table { rows, names, numbering, .. } = Table::read(file)?;
     match rows.dim() {
         (3, 3) if rows.outer_iter().all(triplets::is_entry) => {
             refuse!("these may be three entries `i j value` or a 3 x 3 matrix; save it as .mtx")
@@ -61,7 +61,7 @@ pub(super) fn read_matrix(file: File) -> Result<Csr> {
         (height, width) if height == width => {
             numbering.and_then(|()| dense::to_sparse(&rows.into_dyn()))
         }
-        (_, 3) => triplets::matrix(rows.view()),
+        (_, 3) => triplets::matrix(triplets::in_order(rows, &names).view()),
         (height, width) => refuse!(
             "the table has {height} rows of {width}; a matrix is a square table, or one row `i j value` an entry"
         ),

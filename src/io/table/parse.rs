@@ -2,9 +2,9 @@
 
 use std::fs::File;
 
-use memchr::memchr;
 use ndarray::{Array2, Ix2};
 
+use super::cells::Cells;
 use super::dialect::{self, Dialect};
 use super::labels::Labels;
 use super::long::axis_of;
@@ -51,23 +51,27 @@ impl Table {
             refuse!("this is a Matrix Market file; end its name in .mtx");
         }
         let lines = || pieces.iter().flat_map(content_lines);
-        let Some(mut body) = Body::find(lines()) else {
+        let Some(body) = Body::find(lines()) else {
             return heading::refuse_table_without_numbers(lines());
         };
         let Body { first, dialect, labels, header } = body;
         let cells = dialect.cells(first.1).len();
-        let above = || lines().take_while(|line| line.0 < header.unwrap_or(first.0));
-        above().try_for_each(|line| heading::check(line, dialect, cells))?;
-        if let (None, Some(line)) = (header, above().last()) {
+        let above = || lines().take_while(|line| line.0 < first.0);
+        let mut unexplained = above().filter(|line| Some(line.0) != header);
+        unexplained.try_for_each(|line| heading::check(line, dialect, cells))?;
+        if let Some(line) = above().last() {
             heading::check_last_column(line, first, dialect)?;
         }
-        let may_have_commas =
-            |piece: &&Piece| memchr(dialect.sign_of_comma(), &piece.bytes).is_some();
-        let with_commas = pieces.iter().filter(may_have_commas).flat_map(content_lines);
-        body.dialect = dialect
-            .with_decimal_mark_of(with_commas.filter(|line| line.0 >= first.0).map(|line| line.1));
-
-        let rows = body.read(&pieces, cells - usize::from(labels.is_some()))?;
+        let marked = |count| {
+            let rows = lines().skip_while(|line| line.0 < first.0).take(count);
+            Body { dialect: dialect.with_decimal_mark_of(rows.map(|line| line.1)), ..body }
+        };
+        // The first row mostly shows the decimal mark, which saves a pass over the others.
+        let (guess, width) = (marked(1), cells - usize::from(labels.is_some()));
+        let rows = guess.read(&pieces, width).or_else(|error| match marked(usize::MAX) {
+            body if body.dialect == guess.dialect => Err(error),
+            body => body.read(&pieces, width),
+        })?;
         let numbering = match labels {
             None => heading::check_numbering(rows.view(), first, dialect, above().next().is_some()),
             Some(_) => Ok(()),
@@ -110,16 +114,18 @@ impl<'a> Body<'a> {
         each_piece.try_each(&mut parts[..], |at, part| {
             let (top, values) = &mut part[0];
             let mut rows = rows_in(&pieces[at.start]).zip(values.chunks_mut(width)).zip(*top..);
-            rows.try_for_each(|((line, row), index)| self.parse_row(line, index, row))
+            rows.try_for_each(|(((at, line), row), index)| {
+                self.parse_row(at, self.dialect.plain_cells(line), index, row)
+                    .or_else(|_| self.parse_row(at, self.dialect.cells(line), index, row))
+            })
         })?;
         Ok(array.into_dimensionality::<Ix2>().expect("the array was made with two axes"))
     }
 
-    fn parse_row(&self, line: Line, index: usize, row: &mut [f64]) -> Result<()> {
-        let (at, cells) = (line.0, self.dialect.cells(line.1));
+    fn parse_row(&self, at: usize, cells: Cells, index: usize, row: &mut [f64]) -> Result<()> {
         let (mut cells, mut found) = (cells.iter(), 0);
         if let Some(labels) = self.labels {
-            labels.check(cells.next().unwrap_or_default(), index, line)?;
+            labels.check(cells.next().unwrap_or_default(), index, at)?;
         }
         for cell in cells {
             let Some(value) = self.dialect.number(cell) else {

@@ -1,6 +1,6 @@
 //! A matrix as a table of `i j value`.
 
-use ndarray::{ArrayView1, ArrayView2, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 
 use crate::Result;
 use crate::error::refuse;
@@ -10,6 +10,16 @@ use crate::sparse::Csr;
 /// Whether a row of three numbers starts with two indices.
 pub(super) fn is_entry(row: ArrayView1<f64>) -> bool {
     row.iter().take(2).all(|&index| index >= 0.0 && index.fract() == 0.0)
+}
+
+/// Puts the columns in the order `i j value`, where their `names` tell.
+pub(super) fn in_order(table: Array2<f64>, names: &[String]) -> Array2<f64> {
+    let column =
+        |known: &[&str]| names.iter().position(|name| known.contains(&&*name.to_lowercase()));
+    match (column(&["i", "row"]), column(&["j", "col", "column"])) {
+        (Some(i), Some(j)) if (i, j) != (0, 1) => table.select(Axis(1), &[i, j, 3 - i - j]),
+        _ => table,
+    }
 }
 
 /// The square matrix that just holds the entries. Indices count from 0 if any is 0, else from 1.

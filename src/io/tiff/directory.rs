@@ -1,5 +1,6 @@
 //! The chain of image file directories and their tags (TIFF 6.0, section 2, and BigTIFF).
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
@@ -71,22 +72,19 @@ impl Tiff {
     /// All the directories, of which there is at least one.
     pub fn directories(&self) -> Result<Vec<Directory<'_>>> {
         let (word, count_len) = (self.word as u64, if self.word == 4 { 2 } else { 8 });
-        let (mut directories, mut taken) = (Vec::new(), 0);
+        let (mut directories, mut seen, mut taken) = (Vec::new(), HashSet::new(), 0);
         let mut next = self.unsigned(&self.bytes(word, word)?);
         while next != 0 || directories.is_empty() {
             let count = self.unsigned(&self.bytes(next, count_len)?);
             let len = count.saturating_mul(4 + 2 * word).saturating_add(word);
             let mut entries = self.bytes(next + count_len, len)?;
-            // Directories do not overlap, so a chain that is longer than the file has a loop.
+            // Directories do not overlap, so together they are no longer than the file.
             taken += len;
-            if count == 0
-                || taken > self.len
-                || self.unsigned(&entries[entries.len() - self.word..]) == next
-            {
+            if count == 0 || taken > self.len || !seen.insert(next) {
                 return Err(damaged("its list of pages has a gap or a loop"));
             }
             if directories.len().is_power_of_two() {
-                ensure_room(6.0 * taken as f64, "the list of pages")?;
+                ensure_room(12.0 * taken as f64, "the list of pages")?;
             }
             next = self.unsigned(&entries.split_off(entries.len() - self.word));
             directories.push(Directory { tiff: self, entries });
