@@ -9,6 +9,8 @@ use crate::error::refuse;
 use crate::io::FieldFile;
 use crate::io::picture::pixel_size;
 
+type Xy = [f64; 2];
+
 pub(super) fn placed(
     values: ArrayD<f64>,
     directory: &Directory,
@@ -30,9 +32,9 @@ pub(super) fn placed(
     Ok(FieldFile { values, spacing, origin })
 }
 
-fn from_resolution(directory: &Directory, description: &Description) -> Result<Option<[f64; 2]>> {
+fn from_resolution(directory: &Directory, description: &Description) -> Result<Option<Xy>> {
     let density = |tag| directory.numbers(tag).ok().and_then(|numbers| numbers.first().copied());
-    let density = density(Tag::XResolution).zip(density(Tag::YResolution)).map(<[f64; 2]>::from);
+    let density = density(Tag::XResolution).zip(density(Tag::YResolution)).map(Xy::from);
     let inch = match directory.integer(Tag::ResolutionUnit, 2)? {
         2 => Some(1.0),
         3 => Some(2.54),
@@ -48,7 +50,7 @@ fn from_resolution(directory: &Directory, description: &Description) -> Result<O
 }
 
 /// A GeoTIFF's pixel size and lower left corner, if they are lengths and not degrees.
-fn on_map(directory: &Directory, height: usize) -> Result<Option<([f64; 2], Option<[f64; 2]>)>> {
+fn on_map(directory: &Directory, height: usize) -> Result<Option<(Xy, Option<Xy>)>> {
     const MODEL_IS_GEOGRAPHIC: [f64; 4] = [1024.0, 0.0, 1.0, 2.0];
     const PIXEL_IS_POINT: [f64; 4] = [1025.0, 0.0, 1.0, 2.0];
     let scale = directory.numbers(Tag::ModelPixelScale)?;
