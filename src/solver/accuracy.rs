@@ -2,8 +2,9 @@
 //!
 //! The error is `A^-1 r = (M A)^-1 z`, for the preconditioned residual `z = M r`. It is estimated
 //! on each component as `max |z| / mu`, where `mu` is the least eigenvalue of `M A`; see
-//! [`spectrum`](super::spectrum) for how that is known.
+//! [`spectrum`](super::spectrum) for how that is known, and for what is added where it is not.
 
+use crate::kernel::dot;
 use crate::kernel::vector::Extremes;
 use crate::sparse::analysis::Components;
 
@@ -20,25 +21,30 @@ const FLOW_ERROR_OVER_RTOL: f64 = 300.0;
 /// No flow is asked for more closely than this, since a flow is a sum of rounded terms.
 const FLOW_FLOOR: f64 = 1e-9;
 
-/// The ranges of `x` and `z` on each component.
+/// The ranges of `x`, `z` and `r` on each component.
 #[derive(Default)]
 pub(super) struct Ranges {
     /// `-min x`, `max x` and `max |z|`, so that all are found by taking maxima.
     components: Vec<[f64; 3]>,
+    /// The squared norm of `r`.
+    squares: Vec<f64>,
 }
 
-/// How `z` becomes an error.
-#[derive(Clone, Copy)]
+/// How `z` and `r` become an error.
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Gain<'a> {
     pub of_z: f64,
+    pub of_r: f64,
     /// A further error, over the largest value.
     pub of_x: f64,
-    /// Each component's error in its constant mode, times the scale that follows; or empty.
-    pub modes: (&'a [f64], f64),
+    /// Each component's error in its constant mode; or empty.
+    pub modes: &'a [f64],
+    /// `z`, `r` and `modes` are this many times their true size.
+    pub scale: f64,
 }
 
 impl Gain<'_> {
-    pub const NONE: Self = Self { of_z: 0.0, of_x: 0.0, modes: (&[], 1.0) };
+    pub const NONE: Self = Self { of_z: 0.0, of_r: 0.0, of_x: 0.0, modes: &[], scale: 1.0 };
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +76,13 @@ impl Estimate {
 }
 
 impl Ranges {
-    pub fn measure(&mut self, components: &Components, x: &[f64], z: &[f64]) {
+    pub fn measure(
+        &mut self,
+        components: &Components,
+        x: &[f64],
+        z: &[f64],
+        (r, r_norm): (&[f64], f64),
+    ) {
         self.components.clear();
         self.components.resize(components.count(), [f64::NEG_INFINITY; 3]);
         for (rows, component) in components.runs(None) {
@@ -80,6 +92,12 @@ impl Ranges {
                 (least.max(-x.min), most.max(x.max), step.max(z.largest_magnitude()));
         }
         components.team.combine(self.components.as_flattened_mut(), f64::max);
+        if components.count() == 1 {
+            self.squares.clear();
+            self.squares.push(r_norm * r_norm);
+        } else {
+            components.totals(None, &mut self.squares, |run| dot(&r[run.clone()], &r[run]));
+        }
     }
 
     /// Judges each component that `is_driven` against its own spread. The others are exactly zero.
@@ -92,8 +110,10 @@ impl Ranges {
         {
             let range = Extremes { min: -least, max };
             let (spread, size) = (max + least, range.largest_magnitude());
-            let mode = gain.modes.0.get(at).map_or(0.0, |mode| mode.abs() / gain.modes.1);
-            let error = gain.of_z * z + gain.of_x * size + mode;
+            let hidden =
+                if self.squares[at] == 0.0 { 0.0 } else { gain.of_r * self.squares[at].sqrt() };
+            let mode = gain.modes.get(at).map_or(0.0, |mode| mode.abs());
+            let error = (gain.of_z * z + hidden + mode) / gain.scale + gain.of_x * size;
             if !(error.is_finite() && size.is_finite()) {
                 return Estimate::UNBOUNDED;
             }
@@ -119,7 +139,11 @@ mod tests {
     const PLAIN: Gain = Gain { of_z: 10.0, ..Gain::NONE };
 
     fn ranges(components: &[[f64; 3]]) -> Ranges {
-        Ranges { components: components.iter().map(|&[min, max, z]| [-min, max, z]).collect() }
+        let squares = vec![0.0; components.len()];
+        Ranges {
+            components: components.iter().map(|&[min, max, z]| [-min, max, z]).collect(),
+            squares,
+        }
     }
 
     #[test]
@@ -143,7 +167,8 @@ mod tests {
     fn a_constant_is_judged_against_its_size_and_its_mode_counts() {
         let constant = ranges(&[[5.0, 5.0, 0.0]]);
         assert!(constant.estimate(&[true], PLAIN, 1e-8).of_spread <= f64::EPSILON);
-        let estimate = constant.estimate(&[true], Gain { modes: (&[-1.0], 2.0), ..PLAIN }, 1e-8);
+        let estimate =
+            constant.estimate(&[true], Gain { modes: &[-1.0], scale: 2.0, ..PLAIN }, 1e-8);
         assert!(estimate.excess > 1.0 && estimate.of_size == 0.1);
     }
 }

@@ -7,7 +7,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::accuracy::Gain;
 use super::deflation::Deflated;
 use super::refine::{MARGIN, Refinement, Start, estimate};
-use super::spectrum::Least;
+use super::spectrum::USEFUL_BOUND;
 use super::workspace::Workspace;
 use super::{Progress, Sample, Status};
 use crate::kernel::vector::{fill, tiles, update, update_tile};
@@ -25,8 +25,10 @@ const WILD_GUESS: f64 = 1e12;
 /// Why a correction ended.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum End {
-    /// The tolerance is met, if the error is this times the `z` that was last measured.
-    Met(f64),
+    /// The tolerance is met, by this gain on the ranges that were last measured.
+    Met(Gain<'static>),
+    /// It is met unless a mode is hidden, and the bound on those is too poor.
+    Unproven,
     MetAtol,
     /// It went as far as its starting residual can be trusted.
     Spent,
@@ -91,7 +93,7 @@ impl Refinement<'_> {
         } else {
             inverse.apply(b.unwrap_or(r), self.x);
         }
-        self.work.ranges.measure(&equations.components, self.x, self.x);
+        self.work.ranges.measure(&equations.components, self.x, self.x, (&[], 0.0));
         let before = guess.map_or(1.0, |guess| guess.1);
         self.work.restate(before);
         let Workspace { history, began, .. } = &mut *self.work;
@@ -102,7 +104,10 @@ impl Refinement<'_> {
         match (self.watch)(&Progress::of(history, self.x)) {
             Break(()) => End::Cut(Status::Stopped),
             // All the error is rounding, which grows with the size of a poor guess.
-            Continue(()) => End::Met(self.rounding_gain().unwrap_or(0.0) * (before - 1.0).max(0.0)),
+            Continue(()) => End::Met(Gain {
+                of_z: self.rounding_gain().unwrap_or(0.0) * (before - 1.0).max(0.0),
+                ..Gain::NONE
+            }),
         }
     }
 
@@ -152,12 +157,6 @@ impl Refinement<'_> {
         if history.len() > limit {
             return End::Cut(Status::MaxIterations);
         }
-        // The first correction does without a measurement, so that a solve's bits do not depend on
-        // whether another came before it.
-        let least = match *self.least {
-            Least::Measured(_) if high.is_none() => Least::Unknown,
-            least => least,
-        };
         let (margin, mut before) = (if high.is_some() { MARGIN } else { 1.0 }, first);
         let mut monitor = |step: Step| -> ControlFlow<End> {
             let residual = step.r_norm / (scale * self.reference);
@@ -178,17 +177,18 @@ impl Refinement<'_> {
                 return Break(End::MetAtol);
             }
             if residual <= target {
-                let gain = Gain { of_z: lag / least.with(step.lanczos) / scale, ..Gain::NONE };
-                system
-                    .equations()
-                    .into_iter()
-                    .for_each(|all| ranges.measure(&all.components, x, step.z));
-                let excess =
-                    estimate(system, ranges, gain, (x, low), residual * self.reference, rtol)
-                        .excess
-                        / margin;
+                let mut gain = Gain { scale, ..self.least.gain(step.lanczos, self.resistance) };
+                gain.of_z *= lag;
+                if let Some(equations) = system.equations() {
+                    ranges.measure(&equations.components, x, step.z, (step.r, step.r_norm));
+                }
+                let hidden = ranges.estimate(system.is_driven(), Gain { of_z: 0.0, ..gain }, rtol);
+                let is_provable = system.equations().is_none() || hidden.excess <= USEFUL_BOUND;
+                gain.of_r = if is_provable { gain.of_r } else { 0.0 };
+                let norm = residual * self.reference;
+                let excess = estimate(system, ranges, gain, (x, low), norm, rtol).excess / margin;
                 if excess <= 1.0 {
-                    return Break(End::Met(gain.of_z));
+                    return Break(if is_provable { End::Met(gain) } else { End::Unproven });
                 }
                 target = residual * (4.0 / excess).clamp(1e-3, 0.8);
             }

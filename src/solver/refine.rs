@@ -76,7 +76,12 @@ pub(crate) struct Refinement<'a> {
     pub inverse: Option<&'a mut dyn Preconditioner>,
     /// Whether `inverse` is the matrix's own, but for rounding.
     pub is_exact: bool,
-    pub least: &'a mut Least,
+    /// What is known of the preconditioner, and what of that this run has asked for. It asks for a
+    /// measurement only when it needs one, so that its bits do not depend on earlier solves.
+    pub known: &'a mut Least,
+    pub least: Least,
+    /// See [`spectrum::resistance`].
+    pub resistance: f64,
     pub tolerance: Tolerance,
     /// The norm of `b` that residuals are measured against.
     pub reference: f64,
@@ -92,6 +97,9 @@ impl Refinement<'_> {
         let rtol = self.tolerance.rtol;
         self.work.lanczos.clear();
         self.work.has_low = false;
+        if matches!(self.known, Least::Bounded(_)) {
+            self.least = *self.known;
+        }
         let mut end = self.first_correction(start);
         if let End::Met(gain) = end
             && let Some(report) = self.confirm(gain)
@@ -100,7 +108,7 @@ impl Refinement<'_> {
         }
         let (mut last_excess, mut stalls) = (f64::INFINITY, 0);
         loop {
-            if matches!(end, End::Met(_) | End::Spent | End::Failed(_)) {
+            if matches!(end, End::Unproven | End::Spent | End::Failed(_)) {
                 end = self.measure_spectrum().unwrap_or(end);
             }
             let ([rounded, residual], scale) = self.fresh_residual();
@@ -129,7 +137,7 @@ impl Refinement<'_> {
 
     fn status(&self, end: End, rounded: f64, estimate: Estimate) -> Status {
         let rtol = self.tolerance.rtol;
-        let is_bounded = self.system.equations().is_some() && *self.least != Least::Singular;
+        let is_bounded = self.system.equations().is_some() && self.least != Least::Singular;
         let has_small_residual = rounded <= WORST_RESIDUAL_AT_FLOOR;
         match end {
             _ if rounded <= rtol && estimate.meets(rtol) => Status::Converged,
@@ -160,15 +168,14 @@ impl Refinement<'_> {
 
     /// Accepts the first correction on its recurrence's estimate, which spares the accurate
     /// residual and a run of the preconditioner. Rounding must be known not to matter.
-    fn confirm(&mut self, of_z: f64) -> Option<Report> {
+    fn confirm(&mut self, gain: Gain) -> Option<Report> {
         let (of_x, rtol) = (self.rounding_gain()?, self.tolerance.rtol);
         self.add_correction();
         let scale = normaliser(self.reference);
         let residual = self.system.plain_residual(self.x, scale, &mut self.work.vectors.r)
             / (scale * self.reference);
         self.work.restate(residual);
-        let (gain, blurred) =
-            (Gain { of_z, of_x, ..Gain::NONE }, (residual + f64::EPSILON) * self.reference);
+        let (gain, blurred) = (Gain { of_x, ..gain }, (residual + f64::EPSILON) * self.reference);
         let estimate =
             estimate(self.system, &self.work.ranges, gain, (self.x, None), blurred, rtol);
         (residual <= rtol && estimate.meets(rtol))
@@ -179,18 +186,22 @@ impl Refinement<'_> {
     pub(super) fn rounding_gain(&self) -> Option<f64> {
         let gain = f64::EPSILON * spectrum::condition_bound(self.system.equations()?);
         let is_small = gain <= MARGIN * ERROR_OVER_RTOL * self.tolerance.rtol;
-        (is_small && matches!(self.least, Least::Bounded(_))).then_some(gain)
+        is_small.then_some(gain)
     }
 
     /// Returns why the least eigenvalue stays unknown, if it does.
     fn measure_spectrum(&mut self) -> Option<End> {
-        let equations = self.system.equations().filter(|_| *self.least == Least::Unknown)?;
+        let equations = self.system.equations()?;
+        self.least = *self.known;
+        if self.least != Least::Unknown {
+            return None;
+        }
         let limit = self.iteration_limit().max(10 * self.work.iterations() + 100);
         let (began, inverse) =
             (Instant::now(), self.inverse.as_mut().map(|inverse| &mut **inverse as _));
         let measured = spectrum::measure(equations, inverse, self.work, (limit, self.is_too_slow));
         self.work.setup_seconds += began.elapsed().as_secs_f64();
-        measured.map(|least| *self.least = least).err()
+        measured.map(|least| (self.least, *self.known) = (least, least)).err()
     }
 
     pub(super) fn iteration_limit(&self) -> usize {
@@ -248,12 +259,16 @@ impl Refinement<'_> {
         let Workspace { vectors, ranges, lanczos, modes, low, has_low, .. } = &mut *self.work;
         let is_sound =
             rho >= 0.0 && equations.team().sum(sum_of_magnitudes(&vectors.z)).is_finite();
-        if !is_sound || *self.least == Least::Unknown {
+        if !is_sound {
             return (rho, Estimate::UNBOUNDED);
         }
-        ranges.measure(&equations.components, self.x, &vectors.z);
-        let gain =
-            Gain { of_z: 1.0 / self.least.with(lanczos) / scale, of_x: 0.0, modes: (modes, scale) };
+        ranges.measure(
+            &equations.components,
+            self.x,
+            &vectors.z,
+            (&vectors.r, residual * self.reference * scale),
+        );
+        let gain = Gain { modes, scale, ..self.least.gain(lanczos, self.resistance) };
         let (x, rtol) = ((&*self.x, has_low.then_some(&**low)), self.tolerance.rtol);
         (rho, estimate(self.system, ranges, gain, x, residual * self.reference, rtol))
     }

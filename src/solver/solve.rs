@@ -8,6 +8,7 @@ use super::eliminate::{
 };
 use super::equations::Accurate;
 use super::refine::{Refinable, Refinement, Start, Watcher};
+use super::spectrum::{Least, resistance};
 use super::{Method, Precond, Report, Solver, choice};
 use crate::Result;
 use crate::error::refuse;
@@ -70,7 +71,9 @@ impl Solver {
                 system: &system,
                 inverse: method.instance.as_mut().map(|instance| &mut **instance as _),
                 is_exact: kind == Precond::Fft,
-                least: &mut method.least,
+                known: &mut method.least,
+                least: Least::Unknown,
+                resistance: resistance(equations, kind),
                 tolerance: options.tolerance,
                 reference,
                 x,

@@ -1,13 +1,15 @@
-//! The least eigenvalue of `M A`, which turns a preconditioned residual into an error.
+//! What a solve's own steps cannot show of the error.
 //!
 //! A preconditioner can be blind to a mode, such as the level of a region that hangs on by weak
-//! links. If `b` hardly excites that mode, neither the residual nor the solve's Ritz values show
-//! it. So the eigenvalue is bounded from the matrix where that is possible, and is otherwise
-//! measured, once for a set-up, by a solve that cannot end until every mode has been found.
+//! links. If `b` hardly excites that mode, neither `z` nor the Ritz values show it. Its error is
+//! then bounded from the residual and the weakest link. Where that bound is too poor to be worth
+//! meeting, the least eigenvalue of `M A` is measured, once for a set-up, by a solve that cannot
+//! end until it has found every mode.
 
 use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Range;
 
+use super::accuracy::Gain;
 use super::correction::End;
 use super::deflation::Deflated;
 use super::equations::{Accurate, Equations};
@@ -19,11 +21,9 @@ use crate::kernel::{Buffer, dot, norm, normaliser, sum};
 use crate::krylov::{Failure, Lanczos, Operator, Preconditioner, Step, System, cg};
 use crate::sparse::analysis::Support;
 
-/// A measurement takes as many steps as about four more digits in a solve, so a bound on the
-/// eigenvalue serves only down to here.
-const USEFUL_BOUND: f64 = 0.5e-4;
-/// The least eigenvalue under multigrid, where all the links are alike.
-const MULTIGRID: f64 = 0.5;
+/// A measurement takes as many steps as about three more digits in a solve. A bound that asks for
+/// more than this does not pay.
+pub(super) const USEFUL_BOUND: f64 = 1e3;
 /// A measurement ends when `A w = d` holds to this part of `d` in every row. A hidden region would
 /// keep all of its `d`.
 const PART_OF_DIAGONAL: f64 = 0.25;
@@ -48,18 +48,11 @@ pub(crate) enum Least {
 
 impl Least {
     pub fn bound(equations: &Equations, kind: Precond) -> Self {
+        // Gershgorin's bound holds for Jacobi, and for all that smooths at least as well.
         let statistics = &equations.statistics;
-        // Gershgorin's bound, for Jacobi and for all that smooths at least as well.
-        let by_dominance = 1.0 - statistics.coupling.max.max(0.0);
-        // Multigrid can take a weak cut for one of strong links, but only a mask hides one from it.
-        let sees_links = match kind {
-            Precond::Mg => statistics.is_open_box,
-            _ => kind == Precond::Amg && equations.is_like_a_laplacian(),
-        };
-        let by_links = if sees_links { MULTIGRID / equations.components.link_ratio } else { 0.0 };
-        match (kind, by_dominance.max(by_links)) {
+        match (kind, 1.0 - statistics.coupling.max.max(0.0)) {
             (Precond::Fft, _) => Self::Bounded(1.0),
-            (_, ..USEFUL_BOUND) => Self::Unknown,
+            (_, bound) if bound * USEFUL_BOUND < 1.0 => Self::Unknown,
             (Precond::None, bound) => Self::Bounded(bound * statistics.diagonal.min),
             (_, bound) => Self::Bounded(bound),
         }
@@ -74,15 +67,45 @@ impl Least {
         }
     }
 
-    /// The eigenvalue to divide by, given a solve's own steps.
-    pub fn with(self, lanczos: &Lanczos) -> f64 {
-        match (self, lanczos.least()) {
-            (Self::Bounded(least) | Self::Measured(least), ritz) => {
-                least.min(ritz.unwrap_or(least))
-            }
-            (Self::Unknown | Self::Singular, ritz) => ritz.unwrap_or(1.0),
+    /// How the error follows from `z` and `r`, given a solve's own steps and the [`resistance`].
+    pub fn gain(self, lanczos: &Lanczos, resistance: f64) -> Gain<'static> {
+        let (ritz, gain) = (lanczos.least(), |least: f64| Gain { of_z: 1.0 / least, ..Gain::NONE });
+        match self {
+            Self::Bounded(least) | Self::Measured(least) => gain(least.min(ritz.unwrap_or(least))),
+            Self::Unknown => Gain { of_r: resistance, ..gain(ritz.unwrap_or(1.0)) },
+            Self::Singular => gain(ritz.unwrap_or(1.0)),
         }
     }
+}
+
+/// The most error that a mode hidden from `kind` can have, for a residual of unit 2-norm; infinite
+/// if no bound is known.
+///
+/// Such a mode is nearly constant on some set `S` of rows, and its error is `sum of r over S`
+/// divided by the conductance of the cut around `S`. The sum is at most `sqrt(|S|)`. In a mesh the
+/// cut has at least `2 sqrt(|S|)` links, unless it crosses a thin domain; through a mask or a weak
+/// bridge it may have one.
+pub(super) fn resistance(equations: &Equations, kind: Precond) -> f64 {
+    let (statistics, components) = (&equations.statistics, &equations.components);
+    let root = (equations.unknowns() as f64).sqrt();
+    let longest = equations
+        .stencil()
+        .map(|stencil| stencil.lattice().size.into_iter().fold(0, usize::max) as f64);
+    let slenderness = longest.map_or(1.0, |longest| (longest / root).max(1.0));
+    let over_link = match kind {
+        _ if !equations.is_like_a_laplacian() => f64::INFINITY,
+        // Algebraic coarsening follows the links, so no mask hides anything from it.
+        Precond::Amg if !components.has_weak_bridge => slenderness / 2.0,
+        Precond::Mg if statistics.is_open_box => slenderness / 2.0,
+        Precond::Mg | Precond::Amg => root,
+        // With no coarse levels the smooth modes are hidden too.
+        _ if statistics.is_open_box => {
+            let to_ground = components.weakest_link / statistics.row_sum;
+            root * (slenderness.powi(2) + if to_ground.is_finite() { to_ground } else { 0.0 })
+        }
+        _ => f64::INFINITY,
+    };
+    over_link / components.weakest_link
 }
 
 /// A bound on `max(A^-1 d)`, by which the rounding of a plain product can grow in the solution. It

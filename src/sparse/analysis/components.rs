@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::union_find::{join_slabs, roots};
 use super::{Coefficients, MatrixStatistics};
 use crate::grid::Team;
-use crate::kernel::vector::{tiles, update_tile};
+use crate::kernel::vector::{Extremes, tiles, update_tile};
 use crate::kernel::{Buffer, blocks, sum, sum_of_magnitudes};
 
 /// An entry under this part of its row's diagonal one is a weak link.
@@ -30,8 +30,11 @@ pub(crate) struct Components {
     pub first_rows: Vec<usize>,
     pub sizes: Vec<f64>,
     pub supports: Vec<Support>,
-    /// The strongest link over the weakest that may be needed to hold a component together.
+    /// The weakest link that may be needed to hold a component together, and the strongest over that.
+    pub weakest_link: f64,
     pub link_ratio: f64,
+    /// Whether some component of a stored matrix would fall apart without its weak links.
+    pub has_weak_bridge: bool,
     pub team: Team,
 }
 
@@ -42,7 +45,7 @@ impl Components {
         is_decoupled: Option<&[u8]>,
     ) -> Self {
         let (team, first) = (coefficients.team(), coefficients.first_row());
-        let mut link_ratio = (statistics.links.max / statistics.links.min).max(1.0);
+        let (mut links, mut has_weak_bridge) = (statistics.links, false);
         let runs_of = |roots: &[u32]| labelled_runs(coefficients, roots, is_decoupled, first);
         let labelled = match coefficients {
             _ if statistics.is_open_box && is_decoupled.is_none() => {
@@ -54,11 +57,13 @@ impl Components {
                 let strong = runs_of(&roots(coefficients, WEAK_LINK));
                 let is_whole = strong.iter().all(|run| run.1 == strong[0].1);
                 let all = (!is_whole).then(|| runs_of(&roots(coefficients, 0.0)));
-                link_ratio = statistics.contrast();
-                if all.as_ref().is_some_and(|all| *all != strong) {
-                    link_ratio =
-                        link_ratio.max(statistics.diagonal.max / coefficients.least_link());
-                }
+                has_weak_bridge = all.as_ref().is_some_and(|all| *all != strong);
+                // A row's diagonal entry is shared among several links.
+                let Extremes { min, max } = statistics.diagonal;
+                links = Extremes {
+                    min: if has_weak_bridge { coefficients.least_link() } else { min / 4.0 },
+                    max: max / 4.0,
+                };
                 all.unwrap_or(strong)
             }
         };
@@ -73,7 +78,16 @@ impl Components {
         let number = |(rows, label)| (rows, first_rows.partition_point(|&first| first < label));
         let runs = labelled.into_iter().map(number).collect();
         let supports = vec![Support::Firm; first_rows.len()];
-        let components = Self { runs, first_rows, sizes: Vec::new(), supports, link_ratio, team };
+        let components = Self {
+            runs,
+            first_rows,
+            sizes: Vec::new(),
+            supports,
+            weakest_link: links.min,
+            link_ratio: (links.max / links.min).max(1.0),
+            has_weak_bridge,
+            team,
+        };
         let (mut sizes, mut holds) = (Vec::new(), vec![statistics.row_sum_magnitude]);
         components.totals(None, &mut sizes, |run| run.len() as f64);
         if components.count() != 1 {
