@@ -23,7 +23,7 @@ impl World {
     pub fn write_npy(&self, path: &Path, solution: &Solution) -> Result<()> {
         let (world, values) = (SimpleCommunicator::world(), solution.values());
         let own = values.as_slice().expect("a solution is contiguous");
-        let counts = self.team.gather(&[own.len().div_ceil(MESSAGE)]).concat();
+        let counts = self.comm.gather(&[own.len().div_ceil(MESSAGE)]).concat();
         if self.rank() > 0 {
             own.chunks(MESSAGE).for_each(|part| world.process_at_rank(0).synchronous_send(part));
             return self.agree(Ok(()));
@@ -57,7 +57,7 @@ impl World {
             let layer = values.index_axis(Axis(0), layer - layers.start).select(Axis(0), &picks(1));
             own.extend(if shape.len() == 2 { layer } else { layer.select(Axis(1), &picks(2)) });
         }
-        ArrayD::from_shape_vec(counts, self.team.gather(&own).concat())
+        ArrayD::from_shape_vec(counts, self.comm.gather(&own).concat())
             .expect("each pick has one owner")
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::{Lattice, Team};
+use super::{Communicator, Lattice};
 
 /// Where a line lies: its place in its layer, and the global number of that layer.
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ pub(crate) struct Place {
 #[derive(Clone)]
 pub(crate) struct Slab {
     pub lattice: Lattice,
-    pub team: Team,
+    pub comm: Communicator,
     /// The layers of this process.
     pub owned: Range<usize>,
     /// The first layer of each rank, and the end of the last.
@@ -26,19 +26,19 @@ pub(crate) struct Slab {
 
 impl Slab {
     pub fn whole(lattice: Lattice) -> Self {
-        Self::shared(lattice, Team::ALONE)
+        Self::shared(lattice, Communicator::ALONE)
     }
 
     /// Even shares of the layers; with more ranks than layers, some are empty.
-    pub fn shared(lattice: Lattice, team: Team) -> Self {
-        let bounds = (0..=team.ranks())
-            .map(|rank| (rank * lattice.size[2]).div_ceil(team.ranks()))
+    pub fn shared(lattice: Lattice, comm: Communicator) -> Self {
+        let bounds = (0..=comm.ranks())
+            .map(|rank| (rank * lattice.size[2]).div_ceil(comm.ranks()))
             .collect();
-        Self::between(lattice, team, bounds)
+        Self::between(lattice, comm, bounds)
     }
 
-    fn between(lattice: Lattice, team: Team, bounds: Vec<usize>) -> Self {
-        Self { lattice, owned: bounds[team.rank()]..bounds[team.rank() + 1], team, bounds }
+    fn between(lattice: Lattice, comm: Communicator, bounds: Vec<usize>) -> Self {
+        Self { lattice, owned: bounds[comm.rank()]..bounds[comm.rank() + 1], comm, bounds }
     }
 
     /// Each process keeps the coarse layers that lie on its own fine ones.
@@ -48,7 +48,7 @@ impl Slab {
             .iter()
             .map(|&bound| if halved[2] { bound.div_ceil(2) } else { bound })
             .collect();
-        Self::between(self.lattice.coarsened(halved), self.team.clone(), bounds)
+        Self::between(self.lattice.coarsened(halved), self.comm.clone(), bounds)
     }
 
     /// The number of cells that this process owns.
@@ -93,8 +93,8 @@ impl Slab {
         len: impl Fn(usize) -> usize,
         own: impl Fn(usize) -> &'a [T],
     ) -> Ghosts<T> {
-        let Some(link) = &self.team.0 else { return Ghosts(Vec::new()) };
-        let others = (0..link.ranks()).filter(|&rank| rank != link.rank());
+        let Some(transport) = &self.comm.0 else { return Ghosts(Vec::new()) };
+        let others = (0..transport.ranks()).filter(|&rank| rank != transport.rank());
         let wanted =
             others.flat_map(|rank| self.wanted_by(rank, depth).map(move |layer| (rank, layer)));
         let outgoing: Vec<_> = wanted
@@ -102,7 +102,7 @@ impl Slab {
             .map(|(rank, layer)| (rank, bytemuck::cast_slice(own(layer))))
             .collect();
         let mut ghosts: Vec<_> = self
-            .wanted_by(link.rank(), depth)
+            .wanted_by(transport.rank(), depth)
             .map(|layer| (layer, vec![T::zeroed(); len(layer)]))
             .collect();
         let owner = |layer| self.bounds.partition_point(|&bound| bound <= layer) - 1;
@@ -110,7 +110,7 @@ impl Slab {
             .iter_mut()
             .map(|(layer, values)| (owner(*layer), bytemuck::cast_slice_mut(values)))
             .collect();
-        link.exchange(&outgoing, &mut incoming);
+        transport.exchange(&outgoing, &mut incoming);
         Ghosts(ghosts)
     }
 

@@ -15,9 +15,9 @@ pub(crate) fn cg<R>(
     lanczos: &mut Lanczos,
     monitor: &mut Monitor<R>,
 ) -> Result<R, Failure> {
-    let (team, has_z, mut beta) = (system.team(), precondition.is_some(), 0.0);
+    let (comm, has_z, mut beta) = (system.comm(), precondition.is_some(), 0.0);
     loop {
-        let p_ap = team.sum(system.update_direction(if has_z { z } else { r }, beta, p, q));
+        let p_ap = comm.sum(system.update_direction(if has_z { z } else { r }, beta, p, q));
         let alpha = rho / p_ap;
         if p_ap <= 0.0 && rho > 0.0 {
             return Err(Failure::Indefinite);
@@ -26,7 +26,7 @@ pub(crate) fn cg<R>(
             return Err(Failure::Breakdown);
         }
         lanczos.push(alpha, beta);
-        let r_r = team.sum(system.update_solution([alpha / scale, alpha], p, q, x, r));
+        let r_r = comm.sum(system.update_solution([alpha / scale, alpha], p, q, x, r));
         let step = Step { x, r, r_norm: r_r.sqrt(), z: if has_z { z } else { r }, rho, lanczos };
         if let ControlFlow::Break(reason) = monitor(step) {
             return Ok(reason);

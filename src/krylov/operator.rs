@@ -1,6 +1,6 @@
 //! What a Krylov method needs from a matrix and from a preconditioner.
 
-use crate::grid::Team;
+use crate::grid::Communicator;
 use crate::kernel::dot;
 use crate::kernel::vector::{add_scaled_pair, tiles, update};
 use crate::sparse::{Csr, Packed};
@@ -49,8 +49,8 @@ impl<F: FnMut(&[f64], &mut [f64]) + Send> Preconditioner for F {
 
 /// An operator with the passes of CG that it can fuse. Sums are over this process's rows.
 pub(crate) trait System: Operator {
-    fn team(&self) -> &Team {
-        static ALONE: Team = Team::ALONE;
+    fn comm(&self) -> &Communicator {
+        static ALONE: Communicator = Communicator::ALONE;
         &ALONE
     }
 

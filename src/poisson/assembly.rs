@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::anchors::Anchors;
+use super::boundary::BoundaryFaces;
 use super::medium::{Cells, Conductivity, FREE, harmonic_mean};
 use super::mesh::Mesh;
 use super::{Boundary, Field, GridSolver, Problem};
@@ -22,7 +22,7 @@ pub struct Assembly {
     pub(super) model: Arc<Model>,
     pub(super) matrix: Option<Csr>,
     pub(super) rhs: Buffer<f64>,
-    /// For each anchor, its cell's source and given inflows. In `rhs`, a wall's value times a great
+    /// For each boundary face, its cell's source and given inflows. In `rhs`, a wall's value times a great
     /// conductance can round them away.
     pub(super) loads: Buffer<f64>,
     /// The source's integral over the free cells.
@@ -36,7 +36,7 @@ pub struct Assembly {
 pub(super) struct Model {
     pub mesh: Mesh,
     pub cells: Cells,
-    pub anchors: Anchors,
+    pub boundary: BoundaryFaces,
     pub stencil: Arc<Stencil>,
     /// Each region's name, and whether it is a pin.
     pub regions: Vec<(String, bool)>,
@@ -46,17 +46,17 @@ impl Assembly {
     pub(super) fn new(problem: &Problem) -> Result<Self> {
         problem.grid.check()?;
         problem.options.tolerance.check()?;
-        let stores_csr = problem.options.storage != Storage::MatrixFree && problem.team.is_alone();
+        let stores_csr = problem.options.storage != Storage::MatrixFree && problem.comm.is_alone();
         if problem.options.storage == Storage::Csr && !stores_csr {
             let reason = "does not run on several ranks";
             return Err(Unsupported::Storage { name: "csr", reason }.into());
         }
-        problem.team.agree(check_size(problem, stores_csr))?;
-        let mesh = Mesh::new(problem.grid.clone(), periodic_axes(problem)?, problem.team.clone());
+        problem.comm.agree(check_size(problem, stores_csr))?;
+        let mesh = Mesh::new(problem.grid.clone(), periodic_axes(problem)?, problem.comm.clone());
         in_pool(4 * mesh.slab.len(), || {
             let mut rhs = Buffer::zeros(mesh.slab.len());
             let model = Model::new(mesh, problem)?;
-            let mut loads = Buffer::zeros(model.anchors.count());
+            let mut loads = Buffer::zeros(model.boundary.count());
             let (source, source_size) = model.write_rhs(&problem.source, &mut rhs, &mut loads)?;
             let matrix = stores_csr.then(|| model.stencil.to_csr()).transpose()?;
             Ok(Self {
@@ -74,7 +74,7 @@ impl Assembly {
     /// The matrix. A fixed or solid cell has an identity row. Under [`Storage::MatrixFree`] it is
     /// built on each call.
     pub fn matrix(&self) -> Result<Csr> {
-        if !self.model.mesh.team().is_alone() {
+        if !self.model.mesh.comm().is_alone() {
             refuse!("no rank holds the whole matrix; export it from one process");
         }
         self.matrix.clone().map_or_else(|| self.model.stencil.to_csr(), Ok)
@@ -90,7 +90,7 @@ impl Assembly {
         let count = || {
             self.model
                 .mesh
-                .team()
+                .comm()
                 .sum(self.model.stencil.entries_by_line().iter().sum::<usize>() as f64)
                 as usize
         };
@@ -130,7 +130,7 @@ fn periodic_axes(problem: &Problem) -> Result<[bool; 3]> {
 fn check_size(problem: &Problem, stores_csr: bool) -> Result<()> {
     let (grid, shape) = (&problem.grid, problem.grid.shape());
     let cells =
-        (shape[0].div_ceil(problem.team.ranks()) * shape[1..].iter().product::<usize>()) as f64;
+        (shape[0].div_ceil(problem.comm.ranks()) * shape[1..].iter().product::<usize>()) as f64;
     let width = 2.0 * grid.dimensions() as f64 + 1.0;
     let fields =
         problem.conductivity_along.iter().flatten().chain([&problem.conductivity, &problem.shift]);
@@ -154,16 +154,16 @@ fn check_size(problem: &Problem, stores_csr: bool) -> Result<()> {
 
 impl Model {
     fn new(mesh: Mesh, problem: &Problem) -> Result<Self> {
-        let (k, team) = (Conductivity::read(&mesh, problem)?, mesh.team());
+        let (k, comm) = (Conductivity::read(&mesh, problem)?, mesh.comm());
         let values = problem.regions.iter().map(|region| {
             mesh.reader(format!("the value of {}", region.name), &region.value, None)
         });
-        let values = team.agree(values.collect::<Result<Vec<_>>>())?;
+        let values = comm.agree(values.collect::<Result<Vec<_>>>())?;
         let cells = Cells::read(&mesh, problem, &k, &values)?;
-        let anchors = team.agree(Anchors::find(&mesh, problem, &k, &cells, &values))?;
+        let boundary = comm.agree(BoundaryFaces::find(&mesh, problem, &k, &cells, &values))?;
         drop(values);
 
-        let rows = RowWriter { mesh: &mesh, k: &k, cells: &cells, anchors: &anchors };
+        let rows = RowWriter { mesh: &mesh, k: &k, cells: &cells, boundary: &boundary };
         let mut slab = mesh.slab.clone();
         // Two cells that touch twice touch once with twice the conductance.
         slab.lattice.periodic =
@@ -175,7 +175,7 @@ impl Model {
         );
         let regions =
             problem.regions.iter().map(|region| (region.name.clone(), region.is_pin)).collect();
-        Ok(Self { mesh, cells, anchors, stencil: Arc::new(stencil), regions })
+        Ok(Self { mesh, cells, boundary, stencil: Arc::new(stencil), regions })
     }
 
     /// Writes the right-hand side and the loads, and returns the integrals of the source and of its
@@ -187,7 +187,7 @@ impl Model {
         loads: &mut [f64],
     ) -> Result<(f64, f64)> {
         let (mesh, volume) = (&self.mesh, self.mesh.grid.cell_volume());
-        let source = mesh.team().agree(mesh.reader("the source", source, None))?;
+        let source = mesh.comm().agree(mesh.reader("the source", source, None))?;
         let write_line = |line: usize, rhs: &mut [f64], loads: &mut [f64]| {
             let place = mesh.slab.place(line);
             let labels = self.cells.labels.values().map(|labels| &labels[mesh.rows(line)]);
@@ -200,12 +200,12 @@ impl Model {
                 source.check([0, place.y, place.z], rhs, f64::MIN)?;
             }
             update_tile(rhs, self.cells.held.line(mesh, place), move |f, held| volume * f + held);
-            let anchors = self.anchors.of_line(line);
-            anchors.iter().for_each(|anchor| rhs[anchor.x as usize] += anchor.inflow);
-            anchors.iter().zip(loads).for_each(|(anchor, load)| *load = rhs[anchor.x as usize]);
-            anchors
+            let outer_faces = self.boundary.of_line(line);
+            outer_faces.iter().for_each(|face| rhs[face.x as usize] += face.inflow);
+            outer_faces.iter().zip(loads).for_each(|(face, load)| *load = rhs[face.x as usize]);
+            outer_faces
                 .iter()
-                .for_each(|anchor| rhs[anchor.x as usize] += anchor.conductance * anchor.value);
+                .for_each(|face| rhs[face.x as usize] += face.conductance * face.value);
             Ok([volume * total, volume * size])
         };
         fn add(a: Result<[f64; 2]>, b: Result<[f64; 2]>) -> Result<[f64; 2]> {
@@ -213,7 +213,7 @@ impl Model {
             Ok([a[0] + b[0], a[1] + b[1]])
         }
         let total = mesh.lines().reduce(
-            (Wide(rhs, mesh.nx()), Ragged(loads, &self.anchors.starts)),
+            (Wide(rhs, mesh.nx()), Ragged(loads, &self.boundary.starts)),
             |lines, (Wide(rhs, nx), Ragged(loads, starts))| {
                 let parts = lines.zip(rhs.chunks_mut(nx)).zip(starts);
                 parts
@@ -224,7 +224,7 @@ impl Model {
             },
             add,
         );
-        Ok(mesh.team().sums(mesh.team().agree(total)?).into())
+        Ok(mesh.comm().sums(mesh.comm().agree(total)?).into())
     }
 }
 
@@ -232,7 +232,7 @@ struct RowWriter<'a> {
     mesh: &'a Mesh,
     k: &'a Conductivity,
     cells: &'a Cells,
-    anchors: &'a Anchors,
+    boundary: &'a BoundaryFaces,
 }
 
 impl RowWriter<'_> {
@@ -244,10 +244,10 @@ impl RowWriter<'_> {
         {
             *row_sum = if label == FREE { volume * shift } else { 1.0 };
         }
-        self.anchors
+        self.boundary
             .of_line(line)
             .iter()
-            .for_each(|anchor| row_sum[anchor.x as usize] += anchor.conductance);
+            .for_each(|face| row_sum[face.x as usize] += face.conductance);
 
         for (axis, faces) in
             upper.into_iter().enumerate().filter(|&(axis, _)| mesh.lattice().size[axis] > 1)
@@ -287,7 +287,7 @@ impl RowWriter<'_> {
     fn duplicate_of(&self, line: usize) -> Option<usize> {
         let mesh = self.mesh;
         let links =
-            |line| self.anchors.of_line(line).iter().map(|anchor| (anchor.x, anchor.conductance));
+            |line| self.boundary.of_line(line).iter().map(|face| (face.x, face.conductance));
         let same_cells = |places| {
             self.k.lines_match(mesh, places) && self.cells.labels.lines_match(mesh, places)
         };

@@ -121,14 +121,13 @@ pub fn assign_phases(labels: &mut [f64], phases: &[(impl Labels, f64)]) -> Resul
     tiles(labels.len()).try_each(labels, |_, cells| cells.iter_mut().try_for_each(assign))
 }
 
-/// Whether one connected region touches both of the walls that have anchors.
+/// Whether one connected region touches both of the walls that have boundary faces.
 fn has_path(model: &Model) -> bool {
     let (mesh, roots) = (&model.mesh, roots(&Coefficients::Stencil(model.stencil.clone()), 0.0));
     let mut touching = [BTreeSet::new(), BTreeSet::new()];
     for line in 0..mesh.slab.lines() {
-        for anchor in model.anchors.of_line(line) {
-            touching[usize::from(anchor.is_upper)]
-                .insert(roots[mesh.rows(line)][anchor.x as usize]);
+        for face in model.boundary.of_line(line) {
+            touching[usize::from(face.is_upper)].insert(roots[mesh.rows(line)][face.x as usize]);
         }
     }
     !touching[0].is_disjoint(&touching[1])
@@ -167,9 +166,9 @@ impl Solution {
                     )
                     .sum::<f64>()
             };
-            let anchors = self.model.anchors.of_line(line).iter();
-            let at_walls = anchors.map(|anchor| {
-                anchor.conductance * (anchor.value - u[rows.start + anchor.x as usize]).powi(2)
+            let outer_faces = self.model.boundary.of_line(line).iter();
+            let at_walls = outer_faces.map(|face| {
+                face.conductance * (face.value - u[rows.start + face.x as usize]).powi(2)
             });
             faces.into_iter().zip(mesh.lattice().strides()).map(along).sum::<f64>()
                 + at_walls.sum::<f64>()

@@ -1,7 +1,7 @@
 //! What flows in through each wall and region.
 
 use super::Solution;
-use super::anchors::Anchor;
+use super::boundary::BoundaryFace;
 use super::medium::FREE;
 use crate::grid::{Layers, Place, Wall};
 use crate::kernel::sum;
@@ -41,8 +41,8 @@ impl Solution {
         let (owners, u) = (Wall::ALL.len() + model.regions.len(), self.parts());
         let add_line = |totals: &mut [f64], inflows: &mut [f64], line: usize| {
             let (place, values) = (mesh.slab.place(line), &self.values[mesh.rows(line)]);
-            for anchor in model.anchors.of_line(line) {
-                totals[anchor.owner as usize] += self.flow_through(line, anchor);
+            for face in model.boundary.of_line(line) {
+                totals[face.owner as usize] += self.flow_through(line, face);
             }
             let is_at_seam =
                 |&&axis: &&usize| mesh.lattice().periodic[axis] && [0, place.y, place.z][axis] == 0;
@@ -72,7 +72,7 @@ impl Solution {
             },
             |a, b| a.iter().zip(b).map(|(a, b)| a + b).collect(),
         );
-        mesh.team().combine(&mut totals, |a, b| a + b);
+        mesh.comm().combine(&mut totals, |a, b| a + b);
         let walls = mesh.grid.walls().iter().map(|&wall| (wall.to_string(), totals[wall as usize]));
         let regions = model
             .regions
@@ -91,12 +91,12 @@ impl Solution {
             .map(|part| Some(self.model.mesh.slab.layers(part?, 1)))
     }
 
-    /// What flows in through one of the anchors of `line`.
+    /// What flows in through one of the boundary faces of `line`.
     #[inline]
-    pub(super) fn flow_through(&self, line: usize, anchor: &Anchor) -> f64 {
-        let row = self.model.mesh.rows(line).start + anchor.x as usize;
+    pub(super) fn flow_through(&self, line: usize, face: &BoundaryFace) -> f64 {
+        let row = self.model.mesh.rows(line).start + face.x as usize;
         let remainder = self.remainders.as_ref().map_or(0.0, |remainders| remainders[row]);
-        anchor.flow(self.values[row]) - anchor.conductance * remainder
+        face.flow(self.values[row]) - face.conductance * remainder
     }
 
     /// Writes what flows into each of a line's first cells from the free cell before it along

@@ -18,7 +18,7 @@ impl Solution {
         let Some(&along) = mesh.axes().get(axis as usize) else {
             refuse!("a 2D grid has no faces across z")
         };
-        if !mesh.team().is_alone() {
+        if !mesh.comm().is_alone() {
             refuse!("no rank holds the whole flux; take it from one process");
         }
         let mut size = mesh.lattice().size;
@@ -36,7 +36,7 @@ impl Solution {
             },
         );
         if mesh.lattice().periodic[along] {
-            // The first and last faces are one, and each has only its own side's anchors so far.
+            // The first and last faces are one, and each has only its own side's boundary faces so far.
             let mut flux = ArrayViewMut3::from_shape((size[2], size[1], size[0]), &mut flux)
                 .expect("the sizes match");
             flux.swap_axes(0, 2 - along);
@@ -61,12 +61,12 @@ impl Solution {
                 continue;
             }
             let line = mesh.slab.line(Place { y: cell[1], z: cell[2] });
-            let anchors = self.model.anchors.of_line(line).iter();
-            for anchor in anchors
-                .filter(|anchor| (usize::from(anchor.axis), anchor.is_upper) == (axis, is_upper))
+            let outer_faces = self.model.boundary.of_line(line).iter();
+            for face in outer_faces
+                .filter(|face| (usize::from(face.axis), face.is_upper) == (axis, is_upper))
             {
-                let inflow = self.flow_through(line, anchor);
-                flux[anchor.x as usize + usize::from(is_upper && axis == 0)] +=
+                let inflow = self.flow_through(line, face);
+                flux[face.x as usize + usize::from(is_upper && axis == 0)] +=
                     if is_upper { -inflow } else { inflow };
             }
         }

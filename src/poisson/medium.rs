@@ -57,14 +57,14 @@ impl<T: Pod> Samples<T> {
 impl Samples<f64> {
     /// Reads a field that must not be negative.
     fn read(mesh: &Mesh, name: &str, field: &Field) -> Result<Self> {
-        let reader = mesh.team().agree(mesh.reader(name, field, None))?;
+        let reader = mesh.comm().agree(mesh.reader(name, field, None))?;
         if let Some(value) = reader.constant() {
             return reader
                 .check([0; 3], &[value], 0.0)
                 .map(|()| Self::Uniform(vec![value; mesh.nx()]));
         }
         let mut values = Buffer::zeros(mesh.slab.len());
-        mesh.team().agree(each_line(mesh, &mut values, |place, line| {
+        mesh.comm().agree(each_line(mesh, &mut values, |place, line| {
             reader.line(place, line);
             reader.check([0, place.y, place.z], line, 0.0)
         }))?;
@@ -74,12 +74,12 @@ impl Samples<f64> {
     /// The range of the values that are not zero, and whether any are.
     fn range(&self, mesh: &Mesh) -> (Extremes, bool) {
         let values = self.values().unwrap_or_else(|| &self.line(mesh, Place { y: 0, z: 0 })[..1]);
-        let all = mesh.team().extremes(Extremes::of(values));
+        let all = mesh.comm().extremes(Extremes::of(values));
         if all.min > 0.0 {
             return (all, false);
         }
         let positive = |rows: Range<usize>, ()| Extremes::of_positive(&values[rows]);
-        (mesh.team().extremes(tiles(values.len()).reduce((), positive, Extremes::merge)), true)
+        (mesh.comm().extremes(tiles(values.len()).reduce((), positive, Extremes::merge)), true)
     }
 }
 
@@ -185,8 +185,8 @@ impl Cells {
         }
         for (label, region) in (1..).zip(&problem.regions) {
             let name = format!("the region of {}", region.name);
-            let cells = mesh.team().agree(mesh.reader(&name, &region.cells, None))?;
-            mesh.team().agree(each_line(mesh, &mut labels, |place, labels| {
+            let cells = mesh.comm().agree(mesh.reader(&name, &region.cells, None))?;
+            mesh.comm().agree(each_line(mesh, &mut labels, |place, labels| {
                 let mut inside = vec![0.0; labels.len()];
                 cells.line(place, &mut inside);
                 labels
@@ -195,13 +195,13 @@ impl Cells {
                     .for_each(|(old, &inside)| *old = if inside != 0.0 { label } else { *old });
                 cells.check([0, place.y, place.z], &inside, f64::MIN)
             }))?;
-            if !region.is_pin && !mesh.team().any(labels.iter().any(|&other| other != label)) {
+            if !region.is_pin && !mesh.comm().any(labels.iter().any(|&other| other != label)) {
                 refuse!(
                     "{name} covers every cell; a region is wherever its field is not zero, so turn a level set into \
                      a comparison, such as `x^2+y^2<0.25`"
                 );
             }
-            if !mesh.team().any(labels.contains(&label)) {
+            if !mesh.comm().any(labels.contains(&label)) {
                 refuse!(
                     "{name} holds no cell's centre; check it against the domain, or use a finer grid"
                 );
@@ -212,7 +212,7 @@ impl Cells {
             let mut all = Buffer::zeros(mesh.slab.len());
             let write =
                 |place, held: &mut [f64]| hold_line(place, labels.line(mesh, place), values, held);
-            mesh.team().agree(each_line(mesh, &mut all, write))?;
+            mesh.comm().agree(each_line(mesh, &mut all, write))?;
             held = Samples::varying(mesh, all);
         }
         Ok(Self { labels, held, shift })

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::field::{Field, Kind, in_order};
 use crate::Result;
 use crate::error::refuse;
-use crate::grid::{Grid, Lattice, Place, Slab, Team};
+use crate::grid::{Communicator, Grid, Lattice, Place, Slab};
 use crate::kernel::blocks::Blocks;
 use crate::kernel::sum;
 use crate::kernel::vector::Extremes;
@@ -24,7 +24,7 @@ pub(super) struct Mesh {
 pub(super) type Cell = [usize; 3];
 
 impl Mesh {
-    pub fn new(grid: Grid, periodic: [bool; 3], team: Team) -> Self {
+    pub fn new(grid: Grid, periodic: [bool; 3], comm: Communicator) -> Self {
         let order = Self::order(&grid);
         let centres = order.map(|axis| grid.centres(axis));
         let lattice = Lattice {
@@ -32,7 +32,7 @@ impl Mesh {
             periodic: order.map(|axis| periodic[axis]),
         };
         Self {
-            slab: Slab::shared(lattice, team),
+            slab: Slab::shared(lattice, comm),
             centres,
             spacing: order.map(|axis| grid.spacing()[axis]),
             grid,
@@ -57,8 +57,8 @@ impl Mesh {
         &self.slab.lattice
     }
 
-    pub fn team(&self) -> &Team {
-        &self.slab.team
+    pub fn comm(&self) -> &Communicator {
+        &self.slab.comm
     }
 
     pub fn nx(&self) -> usize {

@@ -1,7 +1,7 @@
 //! `-div(k grad u) + c u = f` on a 2D or 3D box, by cell-centred finite volumes.
 
-mod anchors;
 mod assembly;
+mod boundary;
 mod cases;
 mod effective;
 mod field;

@@ -131,15 +131,14 @@ impl Solution {
     /// How much higher `u` is on a cell's face than at its centre, and 1 if it is given there.
     fn face(&self, cell: Cell, reach: &Reach) -> [f64; 2] {
         self.at_owner(cell, |row| {
-            let anchors = self.model.anchors.of_line(row / self.model.mesh.nx()).iter();
+            let outer_faces = self.model.boundary.of_line(row / self.model.mesh.nx()).iter();
             let key = (cell[0], reach.axis, reach.side > 0);
-            let mut found = anchors.filter(|anchor| {
-                (anchor.x as usize, usize::from(anchor.axis), anchor.is_upper) == key
-            });
-            found.find(|anchor| anchor.half_cell > 0.0).map_or([0.0; 2], |anchor| {
+            let mut found = outer_faces
+                .filter(|face| (face.x as usize, usize::from(face.axis), face.is_upper) == key);
+            found.find(|face| face.half_cell > 0.0).map_or([0.0; 2], |face| {
                 [
-                    anchor.flow(self.values[row]) / anchor.half_cell,
-                    f64::from(anchor.conductance == anchor.half_cell),
+                    face.flow(self.values[row]) / face.half_cell,
+                    f64::from(face.conductance == face.half_cell),
                 ]
             })
         })
@@ -163,6 +162,6 @@ impl Solution {
 
     /// What the process that owns `cell` reads from its row.
     fn at_owner<const N: usize>(&self, cell: Cell, read: impl Fn(usize) -> [f64; N]) -> [f64; N] {
-        self.model.mesh.team().sums(self.model.mesh.row(cell).map_or([0.0; N], read))
+        self.model.mesh.comm().sums(self.model.mesh.row(cell).map_or([0.0; N], read))
     }
 }

@@ -1,7 +1,7 @@
 //! The description of a problem.
 
 use super::{Assembly, Field, Solution};
-use crate::grid::{Axis, Grid, Team, Wall};
+use crate::grid::{Axis, Communicator, Grid, Wall};
 use crate::{Options, Result};
 
 /// What holds on a wall. Inflows are per unit of area.
@@ -78,7 +78,7 @@ pub struct Problem<'a> {
     pub(super) walls: [Option<Boundary<'a>>; 6],
     pub(super) regions: Vec<Region<'a>>,
     pub(super) options: Options,
-    pub(crate) team: Team,
+    pub(crate) comm: Communicator,
 }
 
 impl<'a> Problem<'a> {
@@ -93,7 +93,7 @@ impl<'a> Problem<'a> {
             walls: Default::default(),
             regions: Vec::new(),
             options: Options::default(),
-            team: Team::ALONE,
+            comm: Communicator::ALONE,
         }
     }
 

@@ -39,12 +39,11 @@ impl Discretisation for Assembly {
         let (model, mesh) = (&*self.model, &self.model.mesh);
         let of_line = |[mut exits, mut terms]: [f64; 2], line: usize| {
             let (rows, place) = (mesh.rows(line), mesh.slab.place(line));
-            for anchor in model.anchors.of_line(line) {
-                let row = rows.start + anchor.x as usize;
-                exits += (anchor.flow(x[row])
-                    - anchor.conductance * low.map_or(0.0, |low| low[row]))
-                .abs();
-                terms += (anchor.conductance * anchor.value).abs();
+            for face in model.boundary.of_line(line) {
+                let row = rows.start + face.x as usize;
+                exits +=
+                    (face.flow(x[row]) - face.conductance * low.map_or(0.0, |low| low[row])).abs();
+                terms += (face.conductance * face.value).abs();
             }
             let shift = model.cells.shift.line(mesh, place);
             if model.cells.shift.values().is_some() || shift[0] != 0.0 {
@@ -57,7 +56,7 @@ impl Discretisation for Assembly {
         };
         let of_lines = |lines: Range<usize>, ()| lines.fold([0.0; 2], of_line);
         let [exits, terms] =
-            mesh.team().sums(mesh.lines().reduce((), of_lines, |a, b| [a[0] + b[0], a[1] + b[1]]));
+            mesh.comm().sums(mesh.lines().reduce((), of_lines, |a, b| [a[0] + b[0], a[1] + b[1]]));
         // What comes in also goes out.
         let exchanged = (self.source_size + exits) / 2.0;
         let flow = if exits > 0.0 {
@@ -98,14 +97,14 @@ impl Discretisation for Assembly {
     }
 
     fn feeds_any(&self, is_decoupled: &[u8]) -> bool {
-        let (mesh, anchors) = (&self.model.mesh, &self.model.anchors);
+        let (mesh, outer_faces) = (&self.model.mesh, &self.model.boundary);
         let is_fed = |line: usize| {
-            anchors
+            outer_faces
                 .of_line(line)
                 .iter()
-                .any(|anchor| is_decoupled[mesh.rows(line)][anchor.x as usize] == 1)
+                .any(|face| is_decoupled[mesh.rows(line)][face.x as usize] == 1)
         };
-        mesh.team().any((0..mesh.slab.lines()).any(is_fed))
+        mesh.comm().any((0..mesh.slab.lines()).any(is_fed))
     }
 }
 
@@ -114,26 +113,26 @@ impl Assembly {
     #[inline(always)]
     fn add_line(&self, u: &Layers<f64>, line: usize, sums: &mut [f64], errors: &mut [f64]) {
         let (model, mesh, nx) = (&*self.model, &self.model.mesh, sums.len());
-        let (place, anchors) = (mesh.slab.place(line), model.anchors.of_line(line));
+        let (place, outer_faces) = (mesh.slab.place(line), model.boundary.of_line(line));
         let (own, faces) = (&u.get(place.z)[mesh.rows(place.y)], model.stencil.line(place));
         sums.copy_from_slice(&self.rhs[mesh.rows(line)]);
-        for (anchor, &load) in
-            anchors.iter().zip(&self.loads[model.anchors.starts[line] as usize..])
+        for (face, &load) in
+            outer_faces.iter().zip(&self.loads[model.boundary.starts[line] as usize..])
         {
-            sums[anchor.x as usize] = load;
+            sums[face.x as usize] = load;
         }
         // A large mean that is taken out of the source must cancel before anything is rounded.
         for (sum, error) in sums.iter_mut().zip(&mut *errors) {
             Compensated { sum: *sum, error: *error } =
                 Compensated { sum: *sum, error: 0.0 }.plus(*error);
         }
-        for anchor in anchors {
-            let x = anchor.x as usize;
+        for face in outer_faces {
+            let x = face.x as usize;
             add_flows(
                 &mut sums[x..],
                 &mut errors[x..],
-                &[anchor.conductance],
-                &[anchor.value],
+                &[face.conductance],
+                &[face.value],
                 &own[x..],
             );
         }

@@ -88,7 +88,7 @@ impl Solution {
 
     /// The extremes and the integral.
     pub fn statistics(&self) -> Statistics {
-        let team = self.model.mesh.team();
+        let comm = self.model.mesh.comm();
         let of_tile = |rows: Range<usize>, ()| {
             let values = &self.values[rows];
             let known = &mut [0.0; TILE][..values.len()];
@@ -97,17 +97,17 @@ impl Solution {
         };
         let (range, total) =
             tiles(self.values.len()).reduce((), of_tile, |a, b| (a.0.merge(b.0), a.1 + b.1));
-        let Extremes { min, max } = team.extremes(range);
+        let Extremes { min, max } = comm.extremes(range);
         let [min, max] = if min <= max { [min, max] } else { [f64::NAN; 2] };
-        Statistics { min, max, integral: team.sum(total) * self.grid().cell_volume() }
+        Statistics { min, max, integral: comm.sum(total) * self.grid().cell_volume() }
     }
 
     /// The distance from `exact`, up to a constant on each floating component.
     pub fn error<'a>(&self, exact: impl Into<Field<'a>>) -> Result<Deviation> {
         let (exact, mesh) = (exact.into(), &self.model.mesh);
-        let (team, mut difference) = (mesh.team(), Buffer::zeros(self.values.len()));
-        let exact = team.agree(mesh.reader("the exact solution", &exact, None))?;
-        team.agree(each_line(mesh, &mut difference, |place, line| {
+        let (comm, mut difference) = (mesh.comm(), Buffer::zeros(self.values.len()));
+        let exact = comm.agree(mesh.reader("the exact solution", &exact, None))?;
+        comm.agree(each_line(mesh, &mut difference, |place, line| {
             exact.line(place, line);
             let values = &self.values[mesh.rows(mesh.slab.line(place))];
             update_tile(line, values, |exact, u| if u.is_nan() { 0.0 } else { exact - u });
@@ -115,10 +115,10 @@ impl Solution {
         }))?;
         self.components.remove_means(&mut difference, &mut Vec::new());
         let (max, size) = (
-            team.extremes(Extremes::of(&difference)).largest_magnitude(),
-            team.norm(norm(&difference)),
+            comm.extremes(Extremes::of(&difference)).largest_magnitude(),
+            comm.norm(norm(&difference)),
         );
         update(&mut difference, &self.values, |_, u| f64::from(!u.is_nan()));
-        Ok(Deviation { max, rms: size / team.sum(sum(&difference)).max(1.0).sqrt() })
+        Ok(Deviation { max, rms: size / comm.sum(sum(&difference)).max(1.0).sqrt() })
     }
 }

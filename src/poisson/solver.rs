@@ -56,10 +56,10 @@ impl GridSolver {
     /// zero.
     pub fn set_guess<'a>(&mut self, guess: impl Into<Field<'a>>) -> Result<()> {
         let (guess, Model { mesh, cells, .. }) = (guess.into(), &*self.assembly.model);
-        let reader = mesh.team().agree(mesh.reader("the guess", &guess, None))?;
+        let reader = mesh.comm().agree(mesh.reader("the guess", &guess, None))?;
         self.is_from_zero = reader.constant() == Some(0.0);
         let written =
-            mesh.team().agree(each_line(mesh, &mut self.solution.values, |place, line| {
+            mesh.comm().agree(each_line(mesh, &mut self.solution.values, |place, line| {
                 reader.line(place, line);
                 update_tile(line, cells.labels.line(mesh, place), |u, label| {
                     if label == FREE { u } else { 0.0 }

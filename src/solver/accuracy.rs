@@ -91,7 +91,7 @@ impl Ranges {
             (*least, *most, *step) =
                 (least.max(-x.min), most.max(x.max), step.max(z.largest_magnitude()));
         }
-        components.team.combine(self.components.as_flattened_mut(), f64::max);
+        components.comm.combine(self.components.as_flattened_mut(), f64::max);
         if components.count() == 1 {
             self.squares.clear();
             self.squares.push(r_norm * r_norm);

@@ -54,7 +54,7 @@ pub(super) fn first_choice(equations: &Equations) -> Precond {
     let may_hide = statistics.contrast() > if equations.is_grid { 1e8 } else { 1e5 };
     let most_jumps = if may_hide { PATCHY } else { SPECKLED };
     let is_patchy = statistics.jumps as f64 > most_jumps * rows as f64;
-    if equations.team().is_alone() && (is_narrow || is_maze || is_patchy) {
+    if equations.comm().is_alone() && (is_narrow || is_maze || is_patchy) {
         Precond::Amg
     } else {
         Precond::Mg
@@ -98,7 +98,7 @@ pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bo
 pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc<dyn Prepared>>> {
     let (statistics, rows) = (&equations.statistics, equations.len() as f64);
     let is_singular = equations.is_deflated();
-    if matches!(kind, Precond::Amg | Precond::Fft) && !equations.team().is_alone() {
+    if matches!(kind, Precond::Amg | Precond::Fft) && !equations.comm().is_alone() {
         return Err(unsupported(kind, "does not run on several ranks"));
     }
     Ok(Some(match (kind, equations.stencil()) {
@@ -109,8 +109,8 @@ pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc
                 48.0 * rows.min(stencil.stored() as f64) + 4.0 * rows,
                 "geometric multigrid",
             );
-            equations.team().agree(room)?;
-            equations.team().agree(precond::geometric(stencil, statistics, is_singular))?
+            equations.comm().agree(room)?;
+            equations.comm().agree(precond::geometric(stencil, statistics, is_singular))?
         }
         (Precond::Fft, Some(stencil)) => precond::fft(stencil)?,
         (Precond::Mg | Precond::Fft, None) => {

@@ -45,7 +45,7 @@ impl Refinement<'_> {
         let has_weak_component =
             self.system.equations().is_some_and(|all| all.components.has(Support::Weak));
         let is_direct = self.is_exact && !has_weak_component && self.iteration_limit() > 0;
-        let (team, r) = (self.system.operator(false).team(), &mut *self.work.vectors.r);
+        let (comm, r) = (self.system.operator(false).comm(), &mut *self.work.vectors.r);
         let norm = match start {
             Start::Zero(b) if is_direct => return self.solve_directly(b, None),
             Start::Zero(b) => {
@@ -56,7 +56,7 @@ impl Refinement<'_> {
                     }
                     dot(r, r)
                 });
-                team.sum(squares).sqrt()
+                comm.sum(squares).sqrt()
             }
             Start::Guess => self.system.plain_residual(self.x, scale, r),
         };

@@ -103,6 +103,6 @@ impl<'a> Deflated<'a> {
         };
         let Some(equations) = self.equations else { return rho };
         equations.deflation.project_correction(&equations.components, z, self.sums);
-        equations.team().sum(rho)
+        equations.comm().sum(rho)
     }
 }

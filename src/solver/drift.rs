@@ -67,7 +67,7 @@ pub(super) fn drift(old: &Equations, new: &Equations, limit: f64) -> f64 {
         })
     };
     let all = links.merge(tiles(old.len()).reduce((), of_row_sums, Extremes::merge));
-    Some(spread(old.team().extremes(all))).filter(|&drift| drift <= limit).unwrap_or(f64::INFINITY)
+    Some(spread(old.comm().extremes(all))).filter(|&drift| drift <= limit).unwrap_or(f64::INFINITY)
 }
 
 fn spread(ratios: Extremes) -> f64 {

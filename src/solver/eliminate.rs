@@ -69,7 +69,7 @@ impl Elimination {
                 components.remove_means(reduced, &mut self.sizes);
                 self.nets.iter_mut().zip(&self.sizes).for_each(|(net, rest)| *net += rest);
             }
-            self.reference = self.reference.min(equations.team().norm(norm(reduced)));
+            self.reference = self.reference.min(equations.comm().norm(norm(reduced)));
             if let Some(mask) = equations.is_decoupled.as_deref() {
                 write_decoupled(equations, b, scratch);
                 tiles(x.len()).each(x, |rows, x| {
@@ -151,7 +151,7 @@ pub(super) fn clear_decoupled(equations: &Equations, values: &mut [f64]) {
 
 /// The norm of a vector, which is refused if it holds a NaN or an infinity.
 pub(super) fn finite_norm(equations: &Equations, values: &[f64], name: &str) -> Result<f64> {
-    let norm = equations.team().norm(norm(values));
+    let norm = equations.comm().norm(norm(values));
     if norm.is_finite() {
         return Ok(norm);
     }
@@ -163,7 +163,7 @@ pub(super) fn finite_norm(equations: &Equations, values: &[f64], name: &str) -> 
         ),
         None => Ok(()),
     };
-    equations.team().agree(culprit())?;
+    equations.comm().agree(culprit())?;
     refuse!("the norm of the {name} overflows; scale the problem down")
 }
 
@@ -171,7 +171,7 @@ pub(super) fn finite_norm(equations: &Equations, values: &[f64], name: &str) -> 
 /// from it saves the digits that walls far from zero would use up.
 pub(super) fn constant_start(equations: &Equations, b: &[f64], reference: f64) -> Option<f64> {
     let statistics = &equations.statistics;
-    let constant = equations.team().sum(sum(b)) / statistics.row_sum;
+    let constant = equations.comm().sum(sum(b)) / statistics.row_sum;
     let explained = constant.abs() * statistics.row_sum_norm / reference;
     (statistics.row_sum > 0.0 && (0.7..1.4).contains(&explained)).then_some(constant)
 }
@@ -231,13 +231,13 @@ impl Refinable for Reduced<'_> {
             dot(r, r)
         });
         if equations.is_decoupled.is_none() && !components.has(Support::Floating) {
-            return equations.team().sum(squares).sqrt();
+            return equations.comm().sum(squares).sqrt();
         }
         components.add(Some(Support::Floating), r, |at| {
             -scale * elimination.nets[at] / components.sizes[at]
         });
         clear_decoupled(equations, r);
-        equations.team().norm(norm(r))
+        equations.comm().norm(norm(r))
     }
 
     fn residual(&self, x: &mut [f64], r: &mut [f64], scratch: &mut [f64]) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::deflation::Deflation;
-use crate::grid::Team;
+use crate::grid::Communicator;
 use crate::kernel::vector::{TILE, Tile, add_scaled_pair, update, update_tile};
 use crate::kernel::{Buffer, dot};
 use crate::krylov::{Operator, System, next_direction, update_solution};
@@ -166,8 +166,8 @@ impl Operator for Equations {
 }
 
 impl System for Equations {
-    fn team(&self) -> &Team {
-        &self.components.team
+    fn comm(&self) -> &Communicator {
+        &self.components.comm
     }
 
     fn update_direction(&self, z: &[f64], beta: f64, p: &mut [f64], q: &mut [f64]) -> f64 {
@@ -220,7 +220,7 @@ impl Operator for Accurate<'_> {
 }
 
 impl System for Accurate<'_> {
-    fn team(&self) -> &Team {
-        self.0.team()
+    fn comm(&self) -> &Communicator {
+        self.0.comm()
     }
 }

@@ -134,7 +134,7 @@ impl Solver {
     fn choose(equations: &Equations, options: Options) -> Result<Method> {
         match options.precond {
             Precond::Auto => {
-                Method::new(equations, choice::first_choice(equations), equations.team().is_alone())
+                Method::new(equations, choice::first_choice(equations), equations.comm().is_alone())
             }
             kind => Method::new(equations, kind, false),
         }

@@ -77,7 +77,7 @@ pub(super) fn check_net_sources(
     for (at, &size) in found.sizes.iter().enumerate().filter(|(_, size)| **size > 0.0) {
         let own =
             components.runs(FLOATING).filter(|run| run.1 == at).map(|run| sum(&scratch[run.0]));
-        let explained = equations.team().sum(own.sum()).min(MOST_SAMPLING_ERROR * size);
+        let explained = equations.comm().sum(own.sum()).min(MOST_SAMPLING_ERROR * size);
         if found.nets[at].abs() > explained {
             let net = equations.sign * found.nets[at];
             return Err(no_solution(
@@ -103,7 +103,7 @@ fn largest_source(equations: &Equations, b: &[f64]) -> f64 {
         Extremes::of_tile(sums)
     };
     equations
-        .team()
+        .comm()
         .extremes(tiles(b.len()).reduce((), of_tile, Extremes::merge))
         .largest_magnitude()
 }
@@ -114,7 +114,7 @@ fn driven_empty_rows(
     b: &[f64],
     allowed: f64,
 ) -> Option<((usize, f64), f64)> {
-    let (mask, team) = (equations.is_decoupled.as_deref()?, equations.team());
+    let (mask, comm) = (equations.is_decoupled.as_deref()?, equations.comm());
     let of_tile = |rows: Range<usize>, ()| {
         let sources = &mut [0.0; TILE][..rows.len()];
         equations.coefficients.write_diagonal(rows.clone(), sources);
@@ -129,11 +129,11 @@ fn driven_empty_rows(
     let (first, total) = tiles(b.len()).reduce((), of_tile, |a, b| (a.0.or(b.0), a.1 + b.1));
     let mut first =
         first.map_or([0.0; 2], |(row, b)| [(equations.coefficients.first_row() + row) as f64, b]);
-    if !team.is_alone() {
+    if !comm.is_alone() {
         first =
-            team.gather(&[first]).concat().into_iter().find(|row| row[1] != 0.0).unwrap_or(first);
+            comm.gather(&[first]).concat().into_iter().find(|row| row[1] != 0.0).unwrap_or(first);
     }
-    let total = team.sum(total);
+    let total = comm.sum(total);
     (total > 0.0).then_some(((first[0] as usize, first[1]), total))
 }
 

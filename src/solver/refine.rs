@@ -239,11 +239,11 @@ impl Refinement<'_> {
         self.add_correction();
         let (matrix, Vectors { r, z, .. }) = (self.system.operator(true), &mut self.work.vectors);
         self.system.residual(self.x, r, z);
-        let mut norms = [matrix.team().norm(norm(r)); 2];
+        let mut norms = [matrix.comm().norm(norm(r)); 2];
         if self.work.has_low {
             matrix.apply(&self.work.low, z);
             update(r, z, |r, product| r - product);
-            norms[1] = matrix.team().norm(norm(r));
+            norms[1] = matrix.comm().norm(norm(r));
         }
         // With a norm near 1, no square overflows or flushes, whatever the units.
         let scale = normaliser(if norms[1] > 0.0 { norms[1] } else { self.reference });
@@ -258,7 +258,7 @@ impl Refinement<'_> {
         let Some(equations) = self.system.equations() else { return (rho, Estimate::UNKNOWN) };
         let Workspace { vectors, ranges, lanczos, modes, low, has_low, .. } = &mut *self.work;
         let is_sound =
-            rho >= 0.0 && equations.team().sum(sum_of_magnitudes(&vectors.z)).is_finite();
+            rho >= 0.0 && equations.comm().sum(sum_of_magnitudes(&vectors.z)).is_finite();
         if !is_sound {
             return (rho, Estimate::UNBOUNDED);
         }

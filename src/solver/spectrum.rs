@@ -186,7 +186,7 @@ pub(super) fn measure(
             Err(Failure::Breakdown) => Status::Breakdown,
             Err(Failure::Indefinite) => {
                 Accurate(equations).apply(&vectors.p, &mut vectors.q);
-                let energy = equations.team().sum(dot(&vectors.p, &vectors.q));
+                let energy = equations.comm().sum(dot(&vectors.p, &vectors.q));
                 if energy < -SINGULAR * test.diagonal_energy(&vectors.p, 1.0) {
                     return Err(End::Cut(Status::Indefinite));
                 }
@@ -251,26 +251,26 @@ impl Test<'_> {
         let (range, squares) =
             tiles(r.len()).reduce((), of_tile, |a, b| (a.0.merge(b.0), a.1 + b.1));
         match self.equations.is_like_a_laplacian() {
-            true => self.equations.team().extremes(range).largest_magnitude() / PART_OF_DIAGONAL,
+            true => self.equations.comm().extremes(range).largest_magnitude() / PART_OF_DIAGONAL,
             false => squares.sqrt() / PART_OF_NOISE,
         }
     }
 
     /// `w'A w / w'D w`. CG's iterates have `w'A w = w'f`, for the right-hand side `f`.
     fn quotient_of_solution(&self, w: &[f64]) -> f64 {
-        let (team, unit) = (self.equations.team(), 1.0 / self.equations.team().norm(norm(w)));
+        let (comm, unit) = (self.equations.comm(), 1.0 / self.equations.comm().norm(norm(w)));
         let work = tiles(w.len()).sum((), |rows, ()| {
             let f = &mut [0.0; TILE][..rows.len()];
             self.write_tile(rows.clone(), f);
             update_tile(f, &w[rows], move |f, w| (f * w * unit).abs());
             sum(f)
         });
-        team.sum(work) * unit / self.diagonal_energy(w, unit)
+        comm.sum(work) * unit / self.diagonal_energy(w, unit)
     }
 
     /// `v'D v`, for `v` times `unit`.
     fn diagonal_energy(&self, v: &[f64], unit: f64) -> f64 {
-        self.equations.team().sum(tiles(v.len()).sum((), |rows, ()| {
+        self.equations.comm().sum(tiles(v.len()).sum((), |rows, ()| {
             let terms = &mut [0.0; TILE][..rows.len()];
             self.equations.coefficients.write_diagonal(rows.clone(), terms);
             update_tile(terms, &v[rows], move |d, v| d * (v * unit) * (v * unit));

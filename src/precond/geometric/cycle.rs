@@ -84,8 +84,8 @@ fn cycle<T: Real, V: Real>(
     if let (Some(next_slab), Some(interpolation)) = (hierarchy.below(depth), &level.interpolation) {
         let mut coarse_b = std::mem::take(&mut workspace.coarse_b);
         workspace.descend(level, &b, &mut coarse_b);
-        let is_gathered = next_slab.team.is_alone() && !slab.team.is_alone();
-        let gathered = is_gathered.then(|| slab.team.gather(&coarse_b).concat());
+        let is_gathered = next_slab.comm.is_alone() && !slab.comm.is_alone();
+        let gathered = is_gathered.then(|| slab.comm.gather(&coarse_b).concat());
         let (b, x) = (gathered.as_deref().unwrap_or(&coarse_b), &mut *workspace.coarse_x);
         match coarse_solver {
             Some(coarse_solver) if coarser.is_empty() => coarse_solver.apply(b, x),

@@ -190,7 +190,7 @@ impl Matrix<f64> {
             }
             total = [0, 1, 2].map(|axis| total[axis] + latest[z % 2][axis]);
         }
-        let total = self.shape.slab.team.sums(total);
+        let total = self.shape.slab.comm.sums(total);
         // A short axis has fewer faces than cells.
         let per_face =
             [0, 1, 2].map(|axis| total[axis] * size[axis] as f64 / (size[axis] - 1).max(1) as f64);

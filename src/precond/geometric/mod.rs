@@ -85,10 +85,10 @@ impl<T: Real> Hierarchy<T> {
             let is_last = CoarseSolver::is_due(&matrix, stencil.lattice().len(), statistics, seams);
             let is_small = matrix.shape.lattice().len()
                 <= if is_last { GATHERED_COARSE_SOLVER } else { GATHERED_CELLS };
-            if is_small && !matrix.shape.slab.team.is_alone() {
+            if is_small && !matrix.shape.slab.comm.is_alone() {
                 matrix = matrix.gathered();
             }
-            if is_last && matrix.shape.slab.team.is_alone() {
+            if is_last && matrix.shape.slab.comm.is_alone() {
                 return Ok(Self {
                     levels,
                     coarse_solver: Some(CoarseSolver::new::<T>(&matrix, null)?),

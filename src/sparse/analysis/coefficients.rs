@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{EntryHasher, MatrixStatistics, row_sum_or_zero};
-use crate::grid::Team;
+use crate::grid::Communicator;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::vector::{TILE, tiles};
@@ -51,8 +51,8 @@ impl Coefficients {
         }
     }
 
-    pub fn team(&self) -> Team {
-        self.stencil().map_or(Team::ALONE, |stencil| stencil.slab.team.clone())
+    pub fn comm(&self) -> Communicator {
+        self.stencil().map_or(Communicator::ALONE, |stencil| stencil.slab.comm.clone())
     }
 
     /// The global number of this process's first row.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::union_find::{join_slabs, roots};
 use super::{Coefficients, MatrixStatistics};
-use crate::grid::Team;
+use crate::grid::Communicator;
 use crate::kernel::vector::{Extremes, tiles, update_tile};
 use crate::kernel::{Buffer, blocks, sum, sum_of_magnitudes};
 
@@ -35,7 +35,7 @@ pub(crate) struct Components {
     pub link_ratio: f64,
     /// Whether some component of a stored matrix would fall apart without its weak links.
     pub has_weak_bridge: bool,
-    pub team: Team,
+    pub comm: Communicator,
 }
 
 impl Components {
@@ -44,7 +44,7 @@ impl Components {
         statistics: &MatrixStatistics,
         is_decoupled: Option<&[u8]>,
     ) -> Self {
-        let (team, first) = (coefficients.team(), coefficients.first_row());
+        let (comm, first) = (coefficients.comm(), coefficients.first_row());
         let (mut links, mut has_weak_bridge) = (statistics.links, false);
         let runs_of = |roots: &[u32]| labelled_runs(coefficients, roots, is_decoupled, first);
         let labelled = match coefficients {
@@ -74,7 +74,7 @@ impl Components {
             labels
         };
         let first_rows =
-            distinct(team.gather(&distinct(labelled.iter().map(|run| run.1).collect())).concat());
+            distinct(comm.gather(&distinct(labelled.iter().map(|run| run.1).collect())).concat());
         let number = |(rows, label)| (rows, first_rows.partition_point(|&first| first < label));
         let runs = labelled.into_iter().map(number).collect();
         let supports = vec![Support::Firm; first_rows.len()];
@@ -86,7 +86,7 @@ impl Components {
             weakest_link: links.min,
             link_ratio: (links.max / links.min).max(1.0),
             has_weak_bridge,
-            team,
+            comm,
         };
         let (mut sizes, mut holds) = (Vec::new(), vec![statistics.row_sum_magnitude]);
         components.totals(None, &mut sizes, |run| run.len() as f64);
@@ -127,7 +127,7 @@ impl Components {
         totals.clear();
         totals.resize(self.count(), 0.0);
         self.runs(support).for_each(|(rows, component)| totals[component] += of_run(rows));
-        self.team.combine(totals, |a, b| a + b);
+        self.comm.combine(totals, |a, b| a + b);
     }
 
     /// Adds `constant(component)` to `x` on each component.

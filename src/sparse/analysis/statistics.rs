@@ -1,6 +1,6 @@
 //! Facts about all the rows together.
 
-use crate::grid::Team;
+use crate::grid::Communicator;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::vector::{Extremes, update_tile};
 use crate::sparse::Stencil;
@@ -133,7 +133,7 @@ impl MatrixStatistics {
             },
             Self::merge,
         );
-        own.over(&stencil.slab.team)
+        own.over(&stencil.slab.comm)
     }
 
     pub(super) fn merge(self, other: Self) -> Self {
@@ -153,8 +153,8 @@ impl MatrixStatistics {
         }
     }
 
-    fn over(self, team: &Team) -> Self {
-        let [decoupled_rows, zero_sum_rows, edges, jumps] = team
+    fn over(self, comm: &Communicator) -> Self {
+        let [decoupled_rows, zero_sum_rows, edges, jumps] = comm
             .sums(
                 [self.decoupled_rows, self.zero_sum_rows, self.edges, self.jumps]
                     .map(|count| count as f64),
@@ -162,17 +162,17 @@ impl MatrixStatistics {
             .map(|count| count as usize);
         Self {
             decoupled_rows,
-            diagonal: team.extremes(self.diagonal),
-            coupling: team.extremes(self.coupling),
-            links: team.extremes(self.links),
-            relative_row_sums: team.extremes(self.relative_row_sums),
-            row_sum_magnitude: team.sum(self.row_sum_magnitude),
-            row_sum: team.sum(self.row_sum),
-            row_sum_norm: team.norm(self.row_sum_norm),
+            diagonal: comm.extremes(self.diagonal),
+            coupling: comm.extremes(self.coupling),
+            links: comm.extremes(self.links),
+            relative_row_sums: comm.extremes(self.relative_row_sums),
+            row_sum_magnitude: comm.sum(self.row_sum_magnitude),
+            row_sum: comm.sum(self.row_sum),
+            row_sum_norm: comm.norm(self.row_sum_norm),
             zero_sum_rows,
             edges,
             jumps,
-            is_open_box: !team.any(!self.is_open_box),
+            is_open_box: !comm.any(!self.is_open_box),
         }
     }
 

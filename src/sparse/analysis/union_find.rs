@@ -90,7 +90,7 @@ fn visit_edges(
 /// For each root whose component reaches into another slab, the whole component's first row.
 pub(super) fn join_slabs(stencil: &Stencil, roots: &[u32]) -> Vec<(usize, usize)> {
     let slab = &stencil.slab;
-    if slab.team.is_alone() {
+    if slab.comm.is_alone() {
         return Vec::new();
     }
     let (first, len, [nx, ny, _]) =
@@ -117,7 +117,7 @@ pub(super) fn join_slabs(stencil: &Stencil, roots: &[u32]) -> Vec<(usize, usize)
         );
         links.dedup();
     }
-    let links = slab.team.gather(&links).concat();
+    let links = slab.comm.gather(&links).concat();
     let mut parts: Vec<usize> = links.as_flattened().to_vec();
     parts.sort_unstable();
     parts.dedup();

@@ -77,7 +77,7 @@ impl Stencil {
             let first = (z - slab.owned.start) * ny;
             (first..first + ny).flat_map(|line| &lines.get(line)[2 * nx..3 * nx]).copied().collect()
         };
-        let shared = !slab.team.is_alone() && !slab.owned.is_empty();
+        let shared = !slab.comm.is_alone() && !slab.owned.is_empty();
         let edges = if shared {
             [slab.owned.start, slab.owned.end - 1].map(edge_faces)
         } else {
@@ -91,7 +91,7 @@ impl Stencil {
                 is_constant(&values[usize::from(array != 1).min(nx - 1)..nx - 1])
             })
         };
-        let is_compact = !slab.team.any(2 * lines.stored() > slab.len());
+        let is_compact = !slab.comm.any(2 * lines.stored() > slab.len());
         Self {
             is_compact,
             is_uniform: lines.distinct().map(is_uniform).collect(),

@@ -1,11 +1,11 @@
-//! A team's messages, over MPI.
+//! A communicator's messages, over MPI.
 
 use mpi::datatype::PartitionMut;
 use mpi::request::multiple_scope;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 
-use crate::grid::Link;
+use crate::grid::Transport;
 
 /// MPI counts in 32 bits, and a layer of a large grid's coefficients can outgrow that.
 const LONGEST_MESSAGE: usize = 1 << 30;
@@ -15,7 +15,7 @@ pub(super) struct Mpi {
     pub ranks: usize,
 }
 
-impl Link for Mpi {
+impl Transport for Mpi {
     fn rank(&self) -> usize {
         self.rank
     }

@@ -14,7 +14,7 @@ use crate::sparse::accumulate;
 
 /// One face of a free cell, through which `conductance (value - u) + inflow` comes in.
 #[derive(Clone, Copy)]
-pub(super) struct Anchor {
+pub(super) struct BoundaryFace {
     /// The cell's place in its line.
     pub x: u32,
     /// A wall's number, or 6 plus a region's.
@@ -28,21 +28,21 @@ pub(super) struct Anchor {
     pub half_cell: f64,
 }
 
-impl Anchor {
+impl BoundaryFace {
     pub fn flow(&self, u: f64) -> f64 {
         self.conductance * (self.value - u) + self.inflow
     }
 }
 
-pub(super) struct Anchors {
+pub(super) struct BoundaryFaces {
     /// In blocks of lines, as the threads found them.
-    blocks: Vec<Vec<Anchor>>,
+    blocks: Vec<Vec<BoundaryFace>>,
     by_line: Vec<(u32, Range<u32>)>,
     /// How many come before each line, and then how many there are.
     pub starts: Vec<u32>,
 }
 
-impl Anchors {
+impl BoundaryFaces {
     pub fn find(
         mesh: &Mesh,
         problem: &Problem,
@@ -91,7 +91,7 @@ impl Anchors {
         self.starts[self.by_line.len()] as usize
     }
 
-    pub fn of_line(&self, line: usize) -> &[Anchor] {
+    pub fn of_line(&self, line: usize) -> &[BoundaryFace] {
         let (block, span) = &self.by_line[line];
         &self.blocks[*block as usize][span.start as usize..span.end as usize]
     }
@@ -139,7 +139,7 @@ impl Finder<'_> {
         place: Place,
         wall: &WallReader,
         scratch: &mut Vec<f64>,
-        found: &mut Vec<Anchor>,
+        found: &mut Vec<BoundaryFace>,
     ) -> Result<()> {
         let (mesh, axis, is_upper) = (self.mesh, wall.axis, wall.wall.is_upper());
         let (mut first, last) =
@@ -171,7 +171,7 @@ impl Finder<'_> {
                 }
                 _ => (half_cell, given, 0.0),
             };
-            found.push(Anchor {
+            found.push(BoundaryFace {
                 x: x as u32,
                 owner: wall.wall as u32,
                 axis: axis as u8,
@@ -185,7 +185,7 @@ impl Finder<'_> {
         Ok(())
     }
 
-    fn at_regions(&self, place: Place, found: &mut Vec<Anchor>) -> Result<()> {
+    fn at_regions(&self, place: Place, found: &mut Vec<BoundaryFace>) -> Result<()> {
         let (mesh, labels) = (self.mesh, self.cells.labels.line(self.mesh, place));
         for (&axis, side) in mesh.axes().iter().flat_map(|axis| [(axis, -1), (axis, 1)]) {
             let Some(line) = (if axis == 0 { Some(place) } else { mesh.beside(place, axis, side) })
@@ -227,7 +227,7 @@ impl Finder<'_> {
         held: Cell,
         (axis, side): (usize, isize),
         region: usize,
-    ) -> Result<Anchor> {
+    ) -> Result<BoundaryFace> {
         let (mesh, unit, reader) =
             (self.mesh, self.mesh.unit_conductance(axis), &self.values[region]);
         let [own, other] =
@@ -240,7 +240,7 @@ impl Finder<'_> {
         }
         let conductance = if is_pin { unit * harmonic_mean(own, other) } else { half_cell };
         let (x, owner, [value]) = (cell[0] as u32, (Wall::ALL.len() + region) as u32, value);
-        Ok(Anchor {
+        Ok(BoundaryFace {
             x,
             owner,
             axis: axis as u8,

@@ -7,8 +7,8 @@ use bytemuck::Pod;
 use crate::kernel::vector::Extremes;
 use crate::{Error, Result};
 
-/// The two kinds of message that a team is built on. Every process makes the same calls.
-pub(crate) trait Link: Send + Sync {
+/// The two kinds of message that a communicator is built on. Every process makes the same calls.
+pub(crate) trait Transport: Send + Sync {
     fn rank(&self) -> usize;
     fn ranks(&self) -> usize;
     /// Every process's bytes, by rank.
@@ -18,9 +18,9 @@ pub(crate) trait Link: Send + Sync {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Team(pub Option<Arc<dyn Link>>);
+pub(crate) struct Communicator(pub Option<Arc<dyn Transport>>);
 
-impl Team {
+impl Communicator {
     pub const ALONE: Self = Self(None);
 
     pub fn is_alone(&self) -> bool {
@@ -28,20 +28,20 @@ impl Team {
     }
 
     pub fn rank(&self) -> usize {
-        self.0.as_ref().map_or(0, |link| link.rank())
+        self.0.as_ref().map_or(0, |transport| transport.rank())
     }
 
     pub fn ranks(&self) -> usize {
-        self.0.as_ref().map_or(1, |link| link.ranks())
+        self.0.as_ref().map_or(1, |transport| transport.ranks())
     }
 
     /// Every process's values, by rank.
     pub fn gather<T: Pod>(&self, own: &[T]) -> Vec<Vec<T>> {
-        let Some(link) = &self.0 else { return vec![own.to_vec()] };
+        let Some(transport) = &self.0 else { return vec![own.to_vec()] };
         let values = |bytes: &Vec<u8>| {
             bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
         };
-        link.gather(bytemuck::cast_slice(own)).iter().map(values).collect()
+        transport.gather(bytemuck::cast_slice(own)).iter().map(values).collect()
     }
 
     /// Folds `values` over the processes in rank order, so that all get the same bits.
