@@ -65,15 +65,17 @@ impl<F> WallCondition<F> {
     pub fn parse(text: &str, field: impl Fn(&str) -> Result<F>) -> Result<Self> {
         let text = text.trim();
         let unknown = || Error::Invalid(format!("`{text}` is no condition for a wall; {KINDS}"));
-        Ok(match text.splitn(3, ':').collect::<Vec<_>>()[..] {
-            ["periodic"] => Self::Periodic,
-            ["neumann"] => Self::Inflow(field("0")?),
-            ["neumann", inflow] => Self::Inflow(field(inflow)?),
-            ["robin", transfer, ambient] => Self::Robin(field(transfer)?, field(ambient)?),
-            // A single letter is a coordinate, or a drive.
-            [kind, ..] if kind.len() > 1 && looks_like_name(kind) => {
-                Self::Value(field(text).map_err(|_| unknown())?)
+        Ok(match text.split_once(':') {
+            None if text == "periodic" => Self::Periodic,
+            None if text == "neumann" => Self::Inflow(field("0")?),
+            None if looks_like_name(text) => Self::Value(field(text).map_err(|_| unknown())?),
+            Some(("neumann", inflow)) => Self::Inflow(field(inflow)?),
+            Some(("robin", both)) => {
+                let (transfer, ambient) = split_fields(both, &field).ok_or_else(unknown)?;
+                Self::Robin(field(transfer)?, field(ambient)?)
             }
+            // A single letter is a drive.
+            Some((kind, _)) if kind.len() > 1 && looks_like_name(kind) => return Err(unknown()),
             _ => Self::Value(field(text)?),
         })
     }
@@ -90,6 +92,17 @@ impl<F> WallCondition<F> {
             Self::Periodic => Boundary::Periodic,
         })
     }
+}
+
+/// Splits `FIRST:SECOND`. A file's name may have colons too, as `walls.npz:h` does, so this takes the
+/// first colon that a field follows, or else the very first.
+fn split_fields<F>(both: &str, field: impl Fn(&str) -> Result<F>) -> Option<(&str, &str)> {
+    let is_field = |text: &str| {
+        let start = text.split(':').next().unwrap_or(text);
+        field(start).is_ok() && field(text).is_ok()
+    };
+    let mut splits = both.match_indices(':').map(|(at, _)| (&both[..at], &both[at + 1..]));
+    splits.find(|(_, second)| is_field(second)).or_else(|| both.split_once(':'))
 }
 
 impl<F: fmt::Display> fmt::Display for WallCondition<F> {
@@ -119,6 +132,21 @@ mod tests {
             assert_eq!(parse(text).unwrap().to_string(), text);
         }
         assert_eq!(parse(" neumann ").unwrap(), WallCondition::Inflow(0.0));
+    }
+
+    #[test]
+    fn a_field_may_name_a_part_of_a_file() {
+        let field = |text: &str| match text.contains(".npz") || text.parse::<f64>().is_ok() {
+            true => Ok(text.to_owned()),
+            false => Err(Error::Invalid("no field".into())),
+        };
+        for [transfer, ambient] in [["a.npz:h", "20"], ["5", "a.npz:t"], ["a.npz:h", "a.npz:t"]] {
+            let found = WallCondition::parse(&format!("robin:{transfer}:{ambient}"), field);
+            assert_eq!(found.unwrap(), WallCondition::Robin(transfer.into(), ambient.into()));
+        }
+        let found = WallCondition::parse("neumann:a.npz:q", field);
+        assert_eq!(found.unwrap(), WallCondition::Inflow("a.npz:q".into()));
+        assert!(WallCondition::parse("dirichlet:a.npz", field).is_err());
     }
 
     #[test]

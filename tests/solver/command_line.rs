@@ -125,6 +125,40 @@ fn the_known_answers_come_out_of_their_flags() {
 }
 
 #[test]
+fn a_cell_size_that_a_file_states_gives_the_box_unless_there_is_a_domain() {
+    // Cells of 2 by 0.5, from the corner (10, -1).
+    let cells = "x,y,k\n11,-0.75,1\n13,-0.75,1\n11,-0.25,1\n13,-0.25,1\n";
+    let folder = Folder::new()
+        .with("k.csv", cells)
+        .with("wider.csv", &cells.replace("13", "15"))
+        .with("mixed.csv", "x,y,k\n1,0.25,1\n3,0.25,9\n1,0.75,9\n3,0.75,1\n");
+    let driven = "--k k.csv --bc left=1 --bc y=neumann";
+    let stated = folder.report(&format!("{driven} --probe 11,-0.5"), 0);
+    assert_close(number(&stated, "/flows/xmin"), 0.25, 1e-9);
+    assert_close(number(&stated, "/probes/0/value"), 0.75, 1e-9);
+    assert_mentions(&stated["input"].to_string(), &["voxel size: (2, 0.5) in k.csv", "(10, -1)"]);
+    let given = folder.report(&format!("{driven} --domain 0:1,0:3"), 0);
+    assert_close(number(&given, "/flows/xmin"), 3.0, 1e-9);
+    assert_mentions(&given["input"].to_string(), &["--domain is used instead"]);
+    folder.assert_refuses("--k k.csv --source wider.csv", &["k.csv", "wider.csv", "--domain"]);
+
+    let along_x = |flags| {
+        number(&folder.report(&format!("effective mixed.csv{flags}"), 0), "/conductivity/x")
+    };
+    assert_close(along_x(""), along_x(" --domain 0:4,0:1"), 1e-9);
+    assert!(along_x("") > 1.2 * along_x(" --domain 0:1,0:1"));
+    let table = folder.run("effective mixed.csv").stdout;
+    assert_mentions(&String::from_utf8_lossy(&table), &["voxel size", "(2, 0.5) in mixed.csv"]);
+}
+
+#[test]
+fn a_walls_field_may_be_a_part_of_a_file() {
+    let folder = Folder::new().with("wall.csv", "h,air\n1,6\n1,6\n");
+    let flags = "--grid 2 --bc y=neumann --bc left=robin:wall.csv:h:wall.csv:air";
+    assert_close(number(&folder.report(flags, 0), "/flows/xmin"), 3.0, 1e-7);
+}
+
+#[test]
 fn an_exported_system_is_the_one_that_was_solved() {
     for (matrix, rhs) in [("A.mtx", "b.mtx"), ("A.npz", "b.npy")] {
         let folder = Folder::new();

@@ -10,7 +10,9 @@ use crate::{bench, compare, effective, print, solve};
 const EXAMPLES: &str = "\
 Values:
   F        a number, an expression in x, y, z such as '2*pi^2*sin(pi*x)', or a file
-           (.npy, text table, .png, .tif) indexed [y, x] or [z, y, x]
+           (.npy, .npz, text table, .png, .tif, .raw) indexed [y, x] or [z, y, x]
+  FILE     may name a part of itself: fields.npz:k, wells.csv:porosity, system.petsc:2;
+           a raw volume needs its shape and type: rock.raw:256x256x128:u8
   REGION   an F that is not zero inside, such as 'x^2+y^2<0.25'
   WALLS    a comma list of xmin xmax ymin ymax zmin zmax, left right bottom top, x y z, or all
   KIND     F (a fixed value), neumann[:INFLOW], robin:H:AMBIENT, or periodic
@@ -21,8 +23,9 @@ Examples:
   poisson-solve --grid 400 --domain -1:1,-1:1 --fix 'x^2+y^2<0.1' 1 -o coax.vti
   poisson-solve --matrix A.mtx --rhs b.mtx -o x.mtx
   poisson-solve effective rock.tif --phase 0=0 --phase 255=1
+  poisson-solve effective scan.tif --phase 0:89=1 --phase 90:255=4
 
-Exit status: 0 solved, 1 not solved, 2 bad input or no solution exists.";
+Exit status: 0 solved, 1 not solved, 2 bad input, too little memory, or no solution exists.";
 
 /// Solves -div(k grad u) + c u = f on a 2D or 3D grid, or any sparse symmetric positive definite
 /// system, by conjugate gradients with multigrid.

@@ -17,7 +17,8 @@ use crate::progress::Bar;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The conductivity of each cell, or with --phase its label: .npy, text table, .png or .tif
+    /// The conductivity of each cell, or with --phase its label: .npy, .npz, text table, .png,
+    /// .tif, or a raw volume as in rock.raw:256x256x128:u8
     file: PathBuf,
     /// The conductivity of the cells with this label, or with one from FIRST to LAST, where 0 is
     /// solid; repeatable, and a later one overrides

@@ -16,11 +16,13 @@ const OWN_PROBLEM: [&str; 10] =
 pub struct ProblemArguments {
     #[command(flatten)]
     pub grid: GridArguments,
-    /// Solve this system instead: .mtx, .mtx.gz or SciPy's .npz
+    /// Solve this system instead: .mtx, .mtx.gz, SciPy's .npz, a dense .npy, PETSc's binary
+    /// format, hypre's IJ text, or `i j value` triplets in a text table
     #[arg(long, value_name = "FILE", help_heading = "Given system")]
     #[arg(conflicts_with_all = OWN_PROBLEM, conflicts_with_all = ["grid", "case"])]
     pub matrix: Option<PathBuf>,
-    /// Its right-hand sides, one a column: .mtx, .npy or text [default: A x for x[i] = 1 + (i mod 7) / 7]
+    /// Its right-hand sides, one a column: .mtx, .npy, .npz, text, PETSc or hypre
+    /// [default: A x for x[i] = 1 + (i mod 7) / 7]
     #[arg(long, value_name = "FILE", requires = "matrix", help_heading = "Given system")]
     #[arg(conflicts_with_all = OWN_PROBLEM, conflicts_with_all = ["grid", "case"])]
     pub rhs: Option<PathBuf>,
@@ -42,7 +44,7 @@ pub struct GridArguments {
     #[arg(long, value_name = "CASE", conflicts_with_all = OWN_PROBLEM)]
     #[arg(value_parser = PossibleValuesParser::new(["dirichlet", "neumann"]).map(|name| if name == "neumann" { Case::Neumann } else { Case::Dirichlet }))]
     pub case: Option<Case>,
-    /// The box [default: x in 0:1, square cells]
+    /// The box [default: from the voxel size that a file states, or else x in 0:1, square cells]
     #[arg(long, value_name = "X0:X1,Y0:Y1[,Z0:Z1]", allow_hyphen_values = true)]
     pub domain: Option<Domain>,
     /// The source f [default: 0]
