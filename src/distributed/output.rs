@@ -71,12 +71,17 @@ fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Resul
         return fill(&File::options().write(true).open(target)?);
     }
     let folder = target.parent().unwrap_or(&target);
-    let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+    let draft = (tempfile::Builder::new().prefix(".poisson-solve-").suffix(".draft"))
+        .make_in(folder, |name| File::create_new(name))?;
+    let (file, name) = draft.into_parts();
     if let Some(earlier) = earlier {
         // Some file systems have no permissions to set.
-        let _ = draft.as_file().set_permissions(earlier.permissions());
+        let _ = file.set_permissions(earlier.permissions());
     }
-    fill(draft.as_file())?;
-    draft.as_file().sync_all()?;
-    Ok(draft.into_temp_path().persist(target)?)
+    fill(&file)?;
+    file.sync_all()?;
+    // NFS may report a full disk only on closing, and a drop would hide it.
+    #[cfg(unix)]
+    nix::unistd::close(file)?;
+    Ok(name.persist(target)?)
 }
