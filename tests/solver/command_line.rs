@@ -227,6 +227,7 @@ fn bad_flags_and_files_exit_2_and_name_the_cause() {
         .with("vast.mtx", &format!("{GENERAL}9 9 1000000000000000000\n1 1 1\n"))
         .with("nan.mtx", &format!("{GENERAL}1 1 1\n1 1 nan\n"))
         .with("lower.mtx", &format!("{GENERAL}2 2 3\n1 1 2\n2 1 -1\n2 2 2\n"))
+        .with("found.stl", "solid part\nendsolid\n")
         .with("sealed.mtx", &format!("{GENERAL}2 2 4\n1 1 1\n1 2 -1\n2 1 -1\n2 2 1\n"))
         .with("k.csv", "1,2\n3,-4\n");
     for (flags, word) in [
@@ -243,6 +244,7 @@ fn bad_flags_and_files_exit_2_and_name_the_cause() {
         ("--grid 8 --bc all=neumann:1+", "expression"),
         ("--grid 8 --bc all=wall.h5", ".npy"),
         ("--grid 8 --fix part.stl 1", ".tif"),
+        ("--grid 8 --fix found.stl 1", ".tif"),
         ("--grid 8 --k x-0.5y", "expression"),
         ("--grid 8 --source z", "2D"),
         ("--grid 8 --source 1/(x-x)", "cell [0, 0]"),

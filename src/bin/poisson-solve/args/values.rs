@@ -86,10 +86,12 @@ impl FromStr for FieldText {
         let path = Path::new(text);
         match Expression::parse(text) {
             Ok(expression) => Ok(Self::Expression(text.to_owned(), expression)),
-            // The reader lists the formats if it knows none with this extension.
-            Err(_) if is_array_file(path) || path.is_file() || looks_like_file(text) => {
-                Ok(Self::File(text.into()))
-            }
+            Err(_) if is_array_file(path) || path.is_file() => Ok(Self::File(text.into())),
+            Err(_) if looks_like_file(text) => Err(Error::Invalid(
+                "it is no expression, and there is no such file; a field is read from .npy, .npz, \
+                 .mtx, a text table, .png, .tif or a raw volume"
+                    .into(),
+            )),
             Err(error) => Err(error),
         }
     }
