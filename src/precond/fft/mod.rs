@@ -20,6 +20,15 @@ use crate::kernel::ensure_room;
 use crate::krylov::Preconditioner;
 use crate::sparse::Stencil;
 
+/// The nanoseconds for each unknown that set-up and one application take on two cores, or `None`
+/// if the solver does not apply.
+#[allow(dead_code)]
+pub(super) fn work(stencil: &Stencil) -> Option<f64> {
+    let (chains, _) = Chain::separate(stencil).ok()?;
+    let transformed = chains[..2].iter().filter(|chain| chain.len > 1);
+    Some(4.0 + transformed.map(|chain| 0.6 * (chain.period() as f64).log2()).sum::<f64>())
+}
+
 pub(super) struct Inverse {
     size: [usize; 3],
     /// Along x, and along y unless the layers are single lines.
