@@ -1,113 +1,139 @@
-//! An exact inverse for constant coefficients on a box.
+//! An exact inverse for a separable stencil on a box.
 //!
-//! Transforms along x and y turn the matrix into one tridiagonal system along z for each pair of
-//! modes. In 2D that leaves a single transform each way.
+//! Transforms along all axes but one turn the matrix into a tridiagonal system along that one for
+//! each mode (Hockney 1965). In 2D that leaves a single transform each way.
+//!
+//! | Step | Files |
+//! | --- | --- |
+//! | Find the factors, and the quickest axis to solve along | `separate`, `verify`, `cost` |
+//! | Put lines side by side in vector lanes | `batch`, `lanes` |
+//! | Transform a uniform axis | `transform`, `chain`, `sine`, `cosine` |
+//! | Its FFT | `fourier`, `radix`, `rader` |
+//! | Transform a graded axis | `dense` |
+//! | Solve along the last | `tridiagonal` |
 
 mod batch;
 mod chain;
+mod cosine;
+mod cost;
+mod dense;
+mod fourier;
+mod lanes;
+mod rader;
+mod radix;
+mod separate;
+mod sine;
 mod transform;
 mod tridiagonal;
+mod verify;
 
 use std::sync::Arc;
 
-use self::chain::Chain;
-use self::transform::{Direction, Scratch, Transform};
-use self::tridiagonal::Tridiagonal;
+use self::batch::Batches;
+use self::dense::Dense;
+use self::lanes::{LANES, Row};
+use self::separate::{Basis, Separation, others};
+use self::transform::{Direction, Transform};
+use self::tridiagonal::{IN_STEP, Tridiagonal};
+use self::verify::Misfit;
 use super::Prepared;
-use crate::Result;
-use crate::kernel::blocks::{Blocks, Ragged, WORTH_SHARING};
-use crate::kernel::ensure_room;
+use crate::kernel::blocks::WORTH_SHARING;
+use crate::kernel::{Buffer, ensure_room};
 use crate::krylov::Preconditioner;
 use crate::sparse::Stencil;
+use crate::{Result, Unsupported};
 
 /// The nanoseconds for each unknown that set-up and one application take on two cores, or `None`
 /// if the solver does not apply.
 #[allow(dead_code)]
 pub(super) fn work(stencil: &Stencil) -> Option<f64> {
-    let (chains, _) = Chain::separate(stencil).ok()?;
-    let transformed = chains[..2].iter().filter(|chain| chain.len > 1);
-    Some(4.0 + transformed.map(|chain| 0.6 * (chain.period() as f64).log2()).sum::<f64>())
+    Separation::find(stencil).ok().map(|separation| separation.cost)
 }
 
 pub(super) struct Inverse {
-    size: [usize; 3],
-    /// Along x, and along y unless the layers are single lines.
-    transforms: Vec<Transform>,
-    along_z: Tridiagonal,
+    unknowns: usize,
+    transforms: Vec<(Batches, Transform)>,
+    direct: (Batches, Tridiagonal),
 }
 
 impl Inverse {
     pub fn new(stencil: &Stencil) -> Result<Self> {
-        let (chains, shift) = Chain::separate(stencil)?;
-        ensure_room(16.0 * stencil.slab.len() as f64, "the FFT solver")?;
-        let size = stencil.lattice().size;
-        let modes = |y: usize| {
-            let (along_x, rest) = (&chains[0], shift + chains[1].eigenvalue(y));
-            (0..size[0]).map(move |x| along_x.eigenvalue(x) + rest)
+        let lattice = stencil.lattice();
+        let refusal = |Misfit { cell, cause }| {
+            let reason = format!(
+                "needs a box whose coefficients are constant, vary along one axis or are separable, but at {} {cause}",
+                lattice.describe(cell)
+            );
+            Unsupported::Precond { name: "fft", reason }
         };
-        let along_z =
-            Tridiagonal::new(&chains[2], &(0..size[1]).flat_map(modes).collect::<Vec<_>>());
-        Ok(Self {
-            size,
-            transforms: chains[..1 + usize::from(size[1] > 1)].iter().map(Transform::new).collect(),
-            along_z,
+        let Separation { direct, bases, mut factors, .. } =
+            Separation::find(stencil).map_err(refusal)?;
+        let (mut transforms, mut eigenvalues) = (Vec::new(), [vec![0.0], vec![0.0]]);
+        for ((axis, basis), own) in others(direct).into_iter().zip(bases).zip(&mut eigenvalues) {
+            let transform;
+            (transform, *own) = match basis {
+                Basis::Uniform(chain) if chain.len == 1 => continue,
+                Basis::Uniform(chain) => {
+                    let eigenvalues = (0..chain.len).map(|mode| chain.eigenvalue(mode));
+                    (Transform::of_chain(&chain), eigenvalues.collect())
+                }
+                Basis::Graded(nodes) => {
+                    let (dense, eigenvalues) = Dense::new(&nodes);
+                    (Transform::Dense(dense), eigenvalues)
+                }
+            };
+            transforms.push((Batches::new(lattice.size, axis, 1), transform));
+        }
+        let (cells, is_ring) = (std::mem::take(&mut factors[direct]), lattice.periodic[direct]);
+        let systems = Tridiagonal { axis: direct, is_ring, cells, eigenvalues };
+        let direct = (Batches::new(lattice.size, direct, IN_STEP), systems);
+        let inverse = Self { unknowns: lattice.len(), transforms, direct };
+        let rows: usize = inverse.scratch_rows().sum();
+        ensure_room((rows * size_of::<Row>()) as f64, "the FFT solver")?;
+        Ok(inverse)
+    }
+
+    /// The rows that each thread needs for the passes that it takes part in.
+    fn scratch_rows(&self) -> impl Iterator<Item = usize> {
+        let shares = rayon::current_num_threads().min(self.unknowns / WORTH_SHARING).max(1);
+        (0..shares).map(|share| {
+            let (batches, systems) = &self.direct;
+            let transforms = self.transforms.iter().map(|(batches, own)| (batches, own.spare()));
+            let passes = transforms.chain([(batches, systems.spare(batches.rows()))]);
+            let own = passes.filter(|(batches, _)| share < batches.most_shares());
+            own.map(|(batches, spare)| batches.rows() + spare).max().unwrap_or(0)
         })
     }
 }
 
 impl Prepared for Inverse {
     fn instance(self: Arc<Self>) -> Box<dyn Preconditioner> {
-        // Lines go through a transform in pairs, so shares start at even layers to keep the bits.
-        let pairs = self.size[2].div_ceil(2);
-        let shares = rayon::current_num_threads()
-            .min(pairs)
-            .min(self.size.iter().product::<usize>() / WORTH_SHARING)
-            .max(1);
-        let start = |share: usize| {
-            (self.size[2].min(pairs * share / shares * 2) * self.size[0] * self.size[1]) as u32
-        };
-        let scratch = (0..shares).map(|_| Scratch::new(&self.transforms)).collect();
-        Box::new(Instance { starts: (0..=shares).map(start).collect(), scratch, inverse: self })
+        let scratch = self.scratch_rows().map(|rows| Buffer::zeros(LANES * rows)).collect();
+        Box::new(Instance { scratch, inverse: self })
     }
 }
 
 struct Instance {
     inverse: Arc<Inverse>,
-    /// The first cell of each thread's share, and its room.
-    starts: Vec<u32>,
-    scratch: Vec<Scratch>,
-}
-
-impl Instance {
-    /// Transforms each layer of `values`, after loading it from `source` if there is one.
-    fn transform(&mut self, direction: Direction, source: Option<&[f64]>, values: &mut [f64]) {
-        let (Inverse { size: [nx, ny, _], transforms, .. }, shares) =
-            (&*self.inverse, self.scratch.len());
-        let batch = nx * if *ny > 1 { *ny } else { batch::LINES };
-        let output = (&mut self.scratch[..], Ragged(values, &self.starts));
-        Blocks::new(shares, 1, 2 * WORTH_SHARING).each(
-            output,
-            |_, (scratch, Ragged(values, starts))| {
-                for (first, values) in
-                    (starts[0] as usize..).step_by(batch).zip(values.chunks_mut(batch))
-                {
-                    source.into_iter().for_each(|source| {
-                        values.copy_from_slice(&source[first..first + values.len()])
-                    });
-                    transforms[0].rows(direction, values, &mut scratch[0]);
-                    transforms[1..]
-                        .iter()
-                        .for_each(|along_y| along_y.columns(direction, values, &mut scratch[0]));
-                }
-            },
-        );
-    }
+    /// One for each thread.
+    scratch: Vec<Buffer<f64>>,
 }
 
 impl Preconditioner for Instance {
     fn apply(&mut self, r: &[f64], z: &mut [f64]) {
-        self.transform(Direction::Forward, Some(r), z);
-        self.inverse.along_z.solve(z);
-        self.transform(Direction::Backward, None, z);
+        let (Inverse { transforms, direct, .. }, scratch) = (&*self.inverse, &mut self.scratch);
+        let mut source = Some(r);
+        for (batches, transform) in transforms {
+            batches.each(source.take(), z, scratch, |_, batch, spare| {
+                transform.run(Direction::Forward, batch, spare)
+            });
+        }
+        let (batches, systems) = direct;
+        batches.each(source, z, scratch, |first, batch, spare| systems.solve(first, batch, spare));
+        for (batches, transform) in transforms.iter().rev() {
+            batches.each(None, z, scratch, |_, batch, spare| {
+                transform.run(Direction::Backward, batch, spare)
+            });
+        }
     }
 }

@@ -1,138 +1,144 @@
-//! The tridiagonal systems along the last axis, one for each mode of a layer, solved side by side.
+//! The tridiagonal systems along one axis, one for each mode of the others, solved side by side.
+//!
+//! They are factored as they are solved, which is as quick as reading stored pivots. Each pivot is
+//! its row sum plus its links onward, so nothing is subtracted at any contrast (Grassmann, Taksar
+//! and Heyman 1985). A null vector's last pivot is then exactly zero, and its last value is set
+//! to zero.
 
-use ndarray::{ArrayViewMut2, Axis};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f64x8};
 
-use super::chain::{Chain, End};
+use super::lanes::{LANES, Row, load};
+use super::separate::{Factor, ROW_SUM, others};
 use crate::kernel::Buffer;
-use crate::kernel::blocks::{Blocks, Split};
-use crate::kernel::simd::vectorised;
-use crate::kernel::vector::update_tile;
+use crate::kernel::simd::level;
+
+/// The groups that are solved in step, to hide the latency of a division.
+pub(super) const IN_STEP: usize = 4;
+/// A ring's link to its last cell is dropped below this share of a pivot, before it turns subnormal.
+const NEGLIGIBLE: f64 = 1e-100;
 
 pub(super) struct Tridiagonal {
-    modes: usize,
-    conductance: f64,
-    /// The reciprocal of each pivot, layer by layer. That of a null vector is zero.
-    pivots: Buffer<f64>,
-    /// For a ring, which is solved as a chain without its last cell: that chain's answer to a unit
-    /// value in the last cell, with the last cell's own reciprocal pivot at the end.
-    closing: Option<Buffer<f64>>,
+    pub axis: usize,
+    pub is_ring: bool,
+    pub cells: Buffer<Factor>,
+    /// Those of the two other axes.
+    pub eigenvalues: [Vec<f64>; 2],
 }
 
-impl Split for ArrayViewMut2<'_, f64> {
-    fn split(self, at: usize) -> (Self, Self) {
-        self.split_at(Axis(1), at)
+/// What the cells that have been eliminated add to one that has not.
+#[derive(Clone, Copy)]
+struct Fill<S: Simd> {
+    row_sum: f64x8<S>,
+    source: f64x8<S>,
+}
+
+impl<S: Simd> Fill<S> {
+    #[inline(always)]
+    fn plus(self, share: f64x8<S>, of: Self) -> Self {
+        Self {
+            row_sum: share.mul_add(of.row_sum, self.row_sum),
+            source: share.mul_add(of.source, self.source),
+        }
     }
 }
 
 impl Tridiagonal {
-    /// Factors `chain` plus each of `shifts`.
-    pub fn new(chain: &Chain, shifts: &[f64]) -> Self {
-        let (modes, link) = (shifts.len(), chain.conductance);
-        let open = Chain {
-            len: chain.len - usize::from(chain.ends.is_none()),
-            ends: chain.ends.or(Some([End::FixedBeyond; 2])),
-            ..*chain
-        };
-        let mut pivots = Buffer::zeros(open.len * modes);
-        // Each pivot is its row sum plus the link onward; carrying the row sum alone subtracts nothing.
-        let mut row_sums = vec![0.0; modes];
-        for (z, pivots) in pivots.chunks_mut(modes).enumerate() {
-            let (own, onward) = (open.row_sum(z), if z + 1 < open.len { link } else { 0.0 });
-            for ((pivot, row_sum), shift) in pivots.iter_mut().zip(&mut row_sums).zip(shifts) {
-                let total = *row_sum + shift + own;
-                *pivot = reciprocal(total + onward);
-                *row_sum = total * *pivot * link;
+    /// The spare rows that it needs for a batch of `rows`.
+    pub fn spare(&self, rows: usize) -> usize {
+        rows.min(IN_STEP * self.cells.len()) * (1 + usize::from(self.is_ring))
+    }
+
+    /// Solves for each line of `batch`, of which the first is mode number `first`.
+    pub fn solve(&self, first: usize, batch: &mut [Row], spare: &mut [Row]) {
+        let [fast, slow] = &self.eigenvalues;
+        let (mut i, mut j) = (first % fast.len(), first / fast.len());
+        for groups in batch.chunks_mut(IN_STEP * self.cells.len()) {
+            let mut eigenvalues = [[[0.0; LANES]; 2]; IN_STEP];
+            for [of_fast, of_slow] in &mut eigenvalues {
+                for lane in 0..LANES {
+                    (of_fast[lane], of_slow[lane]) = (fast[i], slow[j.min(slow.len() - 1)]);
+                    (i, j) = if i + 1 < fast.len() { (i + 1, j) } else { (0, j + 1) };
+                }
+            }
+            let eigenvalues = &eigenvalues[..groups.len() / self.cells.len()];
+            if self.is_ring {
+                dispatch!(level(), simd => self.sweep::<_, true>(simd, eigenvalues, groups, spare));
+            } else {
+                dispatch!(level(), simd => self.sweep::<_, false>(simd, eigenvalues, groups, spare));
             }
         }
-        let mut systems = Self { modes, conductance: link, pivots, closing: None };
-        if chain.ends.is_none() {
-            let mut closing = Buffer::zeros(chain.len * modes);
-            let (response, last) = closing.split_at_mut(open.len * modes);
-            [0, open.len - 1].into_iter().for_each(|z| response[z * modes..][..modes].fill(link));
-            systems.solve(response);
-            // All that enters at the last cell leaves through the shifts.
-            last.fill(1.0);
-            response
-                .chunks(modes)
-                .for_each(|layer| update_tile(last, layer, |sum, value| sum + value));
-            update_tile(last, shifts, |sum, shift| reciprocal(sum * shift));
-            systems.closing = Some(closing);
+    }
+
+    /// A cell's own row sum and source, plus `fill`.
+    #[inline(always)]
+    fn equation<S: Simd>(
+        cell: [f64; 3],
+        eigenvalues: &[Row; 2],
+        source: &Row,
+        fill: Fill<S>,
+    ) -> Fill<S> {
+        let simd = fill.source.simd;
+        let row_sum = load(simd, &eigenvalues[0]).mul_add(cell[0], cell[2]);
+        let row_sum = load(simd, &eigenvalues[1]).mul_add(cell[1], row_sum);
+        Fill { row_sum: row_sum + fill.row_sum, source: load(simd, source) + fill.source }
+    }
+
+    /// Eliminates each cell into the next, and on a ring into the last as well; then goes back.
+    #[inline(always)]
+    fn sweep<S: Simd, const RING: bool>(
+        &self,
+        simd: S,
+        eigenvalues: &[[Row; 2]],
+        rows: &mut [Row],
+        spare: &mut [Row],
+    ) {
+        let (cells, [fast, slow]) = (&self.cells[..], others(self.axis));
+        let (len, last, groups) = (cells.len(), cells.len() - 1, eigenvalues.len().min(IN_STEP));
+        let (shares_of_next, shares_of_last) = spare.split_at_mut(rows.len());
+        let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+        let mut into_next = [Fill { row_sum: zero, source: zero }; IN_STEP];
+        let mut into_last = into_next;
+        let mut links_to_last = [f64x8::splat(simd, cells[last][self.axis]); IN_STEP];
+        for (place, cell) in cells[..last].iter().enumerate() {
+            let (link, cell) = (cell[self.axis], [cell[fast], cell[slow], cell[ROW_SUM]]);
+            for group in 0..groups {
+                let at = group * len + place;
+                let own = Self::equation(cell, &eigenvalues[group], &rows[at], into_next[group]);
+                let pivot = own.row_sum + link;
+                let inverse = one / if RING { pivot + links_to_last[group] } else { pivot };
+                let share = inverse * link;
+                (own.source * inverse).store_array(&mut rows[at]);
+                share.store_array(&mut shares_of_next[at]);
+                into_next[group] =
+                    Fill { row_sum: own.row_sum * share, source: own.source * share };
+                if RING {
+                    let share = inverse * links_to_last[group];
+                    share.store_array(&mut shares_of_last[at]);
+                    into_last[group] = into_last[group].plus(share, own);
+                    links_to_last[group] = share.simd_gt(NEGLIGIBLE).select(share * link, zero);
+                }
+            }
         }
-        systems
-    }
-
-    pub fn solve(&self, values: &mut [f64]) {
-        let layers = values.len() / self.modes;
-        let values =
-            ArrayViewMut2::from_shape((layers, self.modes), values).expect("the layers are whole");
-        Blocks::per_thread(self.modes, 2 * layers).each(values, |modes, mut values| {
-            let (link, open) = (self.conductance, self.pivots.len() / self.modes);
-            let at = |z: usize| z * self.modes + modes.start;
-            combine(&mut values, [0, 0], &self.pivots[at(0)..], |own, _, pivot| own * pivot);
-            for z in 1..open {
-                combine(
-                    &mut values,
-                    [z, z - 1],
-                    &self.pivots[at(z)..],
-                    move |own, below, pivot| (own + link * below) * pivot,
-                );
+        let (cell, mut ends) =
+            ([cells[last][fast], cells[last][slow], cells[last][ROW_SUM]], [zero; IN_STEP]);
+        for group in 0..groups {
+            let (at, fill) = (group * len + last, into_next[group].plus(one, into_last[group]));
+            let own = Self::equation(cell, &eigenvalues[group], &rows[at], fill);
+            ends[group] = own.row_sum.simd_gt(0.0).select(own.source / own.row_sum, zero);
+            ends[group].store_array(&mut rows[at]);
+        }
+        let mut next = ends;
+        for place in (0..last).rev() {
+            for group in 0..groups {
+                let at = group * len + place;
+                let mut value = load(simd, &rows[at]);
+                if RING {
+                    value = load(simd, &shares_of_last[at]).mul_add(ends[group], value);
+                }
+                next[group] = load(simd, &shares_of_next[at]).mul_add(next[group], value);
+                next[group].store_array(&mut rows[at]);
             }
-            for z in (0..open - 1).rev() {
-                combine(
-                    &mut values,
-                    [z, z + 1],
-                    &self.pivots[at(z)..],
-                    move |own, above, pivot| own + link * pivot * above,
-                );
-            }
-            if let Some(closing) = &self.closing {
-                combine(&mut values, [open, 0], &closing[at(open)..], move |own, first, _| {
-                    own + link * first
-                });
-                combine(
-                    &mut values,
-                    [open, open - 1],
-                    &closing[at(open)..],
-                    move |own, before, pivot| (own + link * before) * pivot,
-                );
-                (0..open).for_each(|z| {
-                    combine(&mut values, [z, open], &closing[at(z)..], |own, last, response| {
-                        own + response * last
-                    })
-                });
-            }
-        });
+        }
     }
-}
-
-fn reciprocal(pivot: f64) -> f64 {
-    if pivot > 0.0 { 1.0 / pivot } else { 0.0 }
-}
-
-/// Updates one layer from itself, another layer and some factors.
-fn combine(
-    values: &mut ArrayViewMut2<f64>,
-    [own, other]: [usize; 2],
-    factors: &[f64],
-    update: impl Fn(f64, f64, f64) -> f64,
-) {
-    let contiguous = "a layer's modes lie side by side";
-    if own == other {
-        return update_tile(
-            values.row_mut(own).into_slice().expect(contiguous),
-            factors,
-            |own, factor| update(own, own, factor),
-        );
-    }
-    let (own, other) = values.multi_slice_mut((ndarray::s![own, ..], ndarray::s![other, ..]));
-    let (own, other) = (own.into_slice().expect(contiguous), other.into_slice().expect(contiguous));
-    vectorised(
-        #[inline(always)]
-        move || {
-            own.iter_mut()
-                .zip(other)
-                .zip(factors)
-                .for_each(|((own, other), &factor)| *own = update(*own, *other, factor))
-        },
-    );
 }
