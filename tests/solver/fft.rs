@@ -206,6 +206,19 @@ fn grids_graded_along_every_axis_are_inverted() {
     }
 }
 
+/// Modes at opposite walls then come in pairs with nearly the same eigenvalue.
+#[test]
+fn grids_that_crowd_towards_both_walls_are_inverted() {
+    for len in 3..70 {
+        let face = |at: usize| (6.0 * at as f64 / len as f64 - 3.0).tanh();
+        let widths: Vec<f64> = (0..len).map(|at| face(at + 1) - face(at)).collect();
+        assert_all(
+            [Some([2.0 / widths[0]; 2]), Some([0.0; 2]), None]
+                .map(|walls| check_inverse(&vec![Cells { widths: widths.clone(), walls }; 2])),
+        );
+    }
+}
+
 #[test]
 fn the_bits_do_not_depend_on_the_threads() {
     for size in [[301, 1, 250], [3, 170, 150], [43, 41, 39]] {

@@ -1,17 +1,18 @@
-//! Copies the lines along an axis into groups of lanes and back, a batch at a time.
-
-use std::cell::Cell;
+//! Cuts the lines along an axis into batches, and shares those among threads.
 
 use ndarray::{ArrayView3, ArrayViewMut3, Axis, s};
 
+use super::copy::{gather, scatter};
 use super::lanes::{CACHED_ROWS, LANES, Row};
 use crate::kernel::Buffer;
 use crate::kernel::blocks::{Blocks, Split, WORTH_SHARING};
-use crate::kernel::simd::vectorised;
 
 /// The groups in a batch of lines that lie side by side, so that each visit to a page of the grid
 /// takes several cache lines.
 const GROUPS_IF_STRIDED: usize = 4;
+
+/// A few long lines are cut finer, down to single groups, to give threads this many batches.
+const FEWEST_BATCHES: usize = 8;
 
 /// The lines along one axis. The cut into batches depends on the grid alone, because a line's
 /// rounding depends on the one that it shares an FFT with.
@@ -23,11 +24,14 @@ pub(super) struct Batches {
 }
 
 impl Batches {
-    /// Batches of `least` groups or more, where there are so many.
+    /// Batches of `least` groups or more, where there are lines enough.
     pub fn new(size: [usize; 3], axis: usize, least: usize) -> Self {
-        let (sheets, len) = (size[axis + 1..].iter().product(), size[axis]);
+        let (sheets, len) = (size[axis + 1..].iter().product::<usize>(), size[axis]);
         let columns: usize = size[..axis].iter().product();
-        let least = if columns > 1 { least.max(GROUPS_IF_STRIDED) } else { least };
+        let mut least = if columns > 1 { least.max(GROUPS_IF_STRIDED) } else { least };
+        if len > CACHED_ROWS {
+            least = least.min((sheets * columns).div_ceil(LANES * FEWEST_BATCHES));
+        }
         let lines = LANES * least.max(CACHED_ROWS / len);
         let batch = [(lines / columns).clamp(1, sheets), len, columns.min(lines)];
         Self { shape: [sheets, len, columns], batch }
@@ -107,84 +111,4 @@ impl Split for Shares<'_> {
         let (before, after) = values.split_at(Axis(axis), at * step);
         (Self { values: before, axis, step }, Self { values: after, axis, step })
     }
-}
-
-/// Each line of a group in whole sheets of `shape`, from its first value to its last. Lanes past
-/// the last line repeat it.
-#[inline(always)]
-fn lines_of<T>(values: &[T], shape: (usize, usize, usize), group: usize) -> [&[T]; LANES] {
-    let (sheets, len, columns) = shape;
-    let (mut sheet, mut column) = (group * LANES / columns, group * LANES % columns);
-    let mut lines = [values; LANES];
-    for line in &mut lines {
-        *line = &values[sheet * len * columns + column..][..(len - 1) * columns + 1];
-        if column + 1 < columns {
-            column += 1;
-        } else if sheet + 1 < sheets {
-            (sheet, column) = (sheet + 1, 0);
-        }
-    }
-    lines
-}
-
-const SIDE_BY_SIDE: &str = "a sheet's columns lie side by side";
-
-fn gather(values: ArrayView3<f64>, batch: &mut [Row]) {
-    let shape @ (_, len, columns) = values.dim();
-    if let Some(values) = values.to_slice() {
-        for (group, rows) in batch.chunks_exact_mut(len).enumerate() {
-            let lines = lines_of(values, shape, group);
-            for (place, row) in rows.iter_mut().enumerate() {
-                (0..LANES).for_each(|lane| row[lane] = lines[lane][place * columns]);
-            }
-        }
-        return;
-    }
-    let sheet = values.index_axis_move(Axis(0), 0);
-    vectorised(
-        #[inline(always)]
-        move || {
-            for (place, values) in sheet.outer_iter().enumerate() {
-                let (whole, rest) = values.to_slice().expect(SIDE_BY_SIDE).as_chunks();
-                for (group, row) in whole.iter().enumerate() {
-                    batch[group * len + place] = *row;
-                }
-                if !rest.is_empty() {
-                    let row = &mut batch[whole.len() * len + place];
-                    *row = [0.0; LANES];
-                    row[..rest.len()].copy_from_slice(rest);
-                }
-            }
-        },
-    );
-}
-
-fn scatter(batch: &[Row], mut values: ArrayViewMut3<f64>) {
-    let shape @ (_, len, columns) = values.dim();
-    if let Some(values) = values.as_slice_mut() {
-        let values = Cell::from_mut(values).as_slice_of_cells();
-        for (group, rows) in batch.chunks_exact(len).enumerate() {
-            let lines = lines_of(values, shape, group);
-            for (place, row) in rows.iter().enumerate() {
-                // Backwards, so that a repeated line ends with its own lane.
-                (0..LANES).rev().for_each(|lane| lines[lane][place * columns].set(row[lane]));
-            }
-        }
-        return;
-    }
-    let mut sheet = values.index_axis_move(Axis(0), 0);
-    vectorised(
-        #[inline(always)]
-        move || {
-            for (place, values) in sheet.outer_iter_mut().enumerate() {
-                let (whole, rest) = values.into_slice().expect(SIDE_BY_SIDE).as_chunks_mut();
-                for (group, row) in whole.iter_mut().enumerate() {
-                    *row = batch[group * len + place];
-                }
-                if !rest.is_empty() {
-                    rest.copy_from_slice(&batch[whole.len() * len + place][..rest.len()]);
-                }
-            }
-        },
-    );
 }

@@ -7,7 +7,7 @@ use crate::grid::Lattice;
 
 // Nanoseconds for each value.
 /// Copying into a batch and back.
-const COPY: f64 = 0.25;
+const COPY: f64 = 0.35;
 /// One of [`Fft::passes`].
 const PASS: f64 = 0.055;
 /// One term of a dense product.
@@ -16,6 +16,10 @@ const TERM: f64 = 0.022;
 const SWEEP: f64 = 0.45;
 
 // Nanoseconds of set-up.
+/// For checking each line along x.
+const LINE: f64 = 10.0;
+/// For each place along the direct axis: its factors, and the first touch of its rows.
+const PLACE: f64 = 40.0;
 /// For each row of an FFT's tables.
 const TABLE: f64 = 80.0;
 /// For the eigenvectors, over the cube of their number.
@@ -42,6 +46,7 @@ pub(super) fn predict(lattice: &Lattice, direct: usize, bases: &[Basis; 2]) -> f
         2.0 * (COPY + each_way) * waste(axis) + setup / unknowns
     };
     let sweep = if lattice.periodic[direct] { 1.5 * SWEEP } else { SWEEP };
-    (COPY + sweep) * waste(direct)
-        + others(direct).into_iter().zip(bases).map(transform).sum::<f64>()
+    let transforms: f64 = others(direct).into_iter().zip(bases).map(transform).sum();
+    let setup = LINE / lattice.line_len() as f64 + PLACE * lattice.size[direct] as f64 / unknowns;
+    setup + transforms + (COPY + sweep) * waste(direct)
 }

@@ -6,7 +6,7 @@
 //! | Step | Files |
 //! | --- | --- |
 //! | Find the factors, and the quickest axis to solve along | `separate`, `verify`, `cost` |
-//! | Put lines side by side in vector lanes | `batch`, `lanes` |
+//! | Put lines side by side in vector lanes | `batch`, `copy`, `lanes` |
 //! | Transform a uniform axis | `transform`, `chain`, `sine`, `cosine` |
 //! | Its FFT | `fourier`, `radix`, `rader` |
 //! | Transform a graded axis | `dense` |
@@ -14,6 +14,7 @@
 
 mod batch;
 mod chain;
+mod copy;
 mod cosine;
 mod cost;
 mod dense;
@@ -44,9 +45,13 @@ use crate::sparse::Stencil;
 use crate::{Result, Unsupported};
 
 /// The nanoseconds for each unknown that set-up and one application take on two cores, or `None`
-/// if the solver does not apply.
+/// if the solver does not apply or the grid is a single line.
 #[allow(dead_code)]
 pub(super) fn work(stencil: &Stencil) -> Option<f64> {
+    // A single line leaves most lanes empty, and is as dear to examine as to solve another way.
+    if stencil.lattice().size.contains(&stencil.lattice().len()) {
+        return None;
+    }
     Separation::find(stencil).ok().map(|separation| separation.cost)
 }
 
