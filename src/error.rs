@@ -28,6 +28,14 @@ pub enum Error {
     /// The operating system failed to read or write.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    /// Any of the others, met in one of several right-hand sides.
+    #[error("column {column} (from 0): {cause}")]
+    InColumn {
+        /// Which one, counting from 0.
+        column: usize,
+        /// What was wrong with it.
+        cause: Box<Error>,
+    },
     /// Any of the others, met in a file.
     #[error("{}: {cause}", path.display())]
     InFile {
@@ -107,11 +115,22 @@ pub struct NetSource {
     pub net: f64,
     /// The first row as a cell's index, if the system is a grid problem's.
     pub cell: Option<String>,
+    /// Whether the null vector is a constant. If not, `net` is the right-hand side's product with
+    /// the one of unit length.
+    pub is_constant: bool,
 }
 
 impl fmt::Display for NetSource {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { row, size, net, cell } = self;
+        let Self { row, size, net, cell, is_constant } = self;
+        if !is_constant {
+            return write!(
+                formatter,
+                "the matrix is singular on the {size} rows that hang together with row {row} (from 0), and the \
+                 right-hand side has a part of {net:.6e} along a null vector, such as a net force or moment on a \
+                 free body; fix more values"
+            );
+        }
         let unit = if cell.is_some() { "cell" } else { "row" };
         write!(
             formatter,

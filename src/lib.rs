@@ -45,7 +45,7 @@ pub use grid::{Axis, Grid, Point, Wall};
 pub use poisson::{Boundary, Field, GridSolver, Problem, Solution};
 pub use precond::LevelSize;
 pub use solver::{
-    Matrix, Options, Precond, Progress, Report, Solver, Status, Storage, Summary, Tolerance,
-    Vector, VectorMut,
+    Matrix, NearNull, Options, Precond, Progress, Report, Solver, Status, Storage, Summary,
+    Tolerance, Vector, VectorMut,
 };
 pub use sparse::Csr;

@@ -4,7 +4,7 @@ use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use poisson_solve::cg::{Cg, Operator};
 use poisson_solve::kernel::{Buffer, dot, norm};
 use poisson_solve::sparse::Packed;
-use poisson_solve::{Csr, Report, Solver, Status};
+use poisson_solve::{Csr, Precond, Report, Solver, Status};
 use pyo3::prelude::*;
 
 use crate::caller::{Caller, Function, run};
@@ -98,9 +98,25 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn solve(&mut self, a: &Map<Csr>, m: Option<&Map<Csr>>) -> Result<Report> {
-        let (Map::Matrix(matrix), None) = (a, m) else { return self.solve_as_given(a, m) };
+        let Map::Matrix(matrix) = a else { return self.solve_as_given(a, m) };
         let watcher = self.caller.watcher(self.callback.as_ref());
-        Ok(Solver::with_options(matrix, self.options)?.solve_watched(self.b, self.x, watcher)?)
+        let Some(m) = m.map(|m| m.operator(self.caller)) else {
+            return Ok(Solver::with_options(matrix, self.options)?
+                .solve_watched(self.b, self.x, watcher)?);
+        };
+        let mut solver = Solver::with_options(
+            matrix,
+            poisson_solve::Options { precond: Precond::None, ..self.options },
+        )?;
+        // SciPy takes a preconditioner of either sign.
+        let sign = sign_along(&*m, self.b) * if solver.summary().is_negative { -1.0 } else { 1.0 };
+        let m = scaled(sign, &*m);
+        Ok(solver.solve_preconditioned(
+            &mut |r: &[f64], z: &mut [f64]| m.apply(r, z),
+            self.b,
+            self.x,
+            watcher,
+        )?)
     }
 
     /// SciPy's iteration takes negative definite maps too, so a failed first step tries their

@@ -14,7 +14,7 @@ use crate::matrix::Matrix;
 use crate::options::Options;
 use crate::report::{self, Outcome};
 
-/// Improves `x` in place.
+/// Improves the columns of `x` in place.
 #[pyfunction]
 pub fn solve(
     py: Python,
@@ -23,10 +23,10 @@ pub fn solve(
     mut x: PyReadwriteArray1<f64>,
     options: &Options,
     callback: Option<Function>,
-) -> Result<Outcome> {
+) -> Result<Vec<Outcome>> {
     let (matrix, b, x) = (matrix.arrays()?, b.as_slice()?, x.as_slice_mut()?);
     run(py, options.threads, matrix.nnz(), |caller| {
-        let mut solver = poisson_solve::Solver::with_options(&matrix.to_csr()?, options.solver)?;
+        let mut solver = options.solver_for(&matrix.to_csr()?)?;
         solve_with(&mut solver, b, x, caller, callback.as_ref())
     })
 }
@@ -37,9 +37,12 @@ fn solve_with(
     x: &mut [f64],
     caller: &Caller,
     callback: Option<&Function>,
-) -> Result<Outcome> {
-    let report = solver.solve_watched(b, x, caller.watcher(callback))?;
-    Ok(Outcome(frontend::Outcome::of_matrix(report, solver)))
+) -> Result<Vec<Outcome>> {
+    let reports = solver.solve_columns(b, x, caller.watcher(callback))?;
+    Ok(reports
+        .into_iter()
+        .map(|report| Outcome(frontend::Outcome::of_matrix(report, solver)))
+        .collect())
 }
 
 #[pyclass(module = "poisson_solve._native")]
@@ -55,13 +58,11 @@ impl Solver {
     #[new]
     fn new(py: Python, matrix: Matrix, options: &Options) -> Result<Self> {
         let (matrix, threads) = (matrix.arrays()?, options.threads);
-        let inner = run(py, threads, matrix.nnz(), |_| {
-            Ok(poisson_solve::Solver::with_options(&matrix.to_csr()?, options.solver)?)
-        })?;
+        let inner = run(py, threads, matrix.nnz(), |_| Ok(options.solver_for(&matrix.to_csr()?)?))?;
         Ok(Self { inner: inner.into(), entries: matrix.nnz(), threads })
     }
 
-    /// Improves `x` in place. Of `options`, only the tolerance counts.
+    /// Improves the columns of `x` in place. Of `options`, only the tolerance counts.
     fn solve(
         &mut self,
         py: Python,
@@ -69,7 +70,7 @@ impl Solver {
         mut x: PyReadwriteArray1<f64>,
         options: &Options,
         callback: Option<Function>,
-    ) -> Result<Outcome> {
+    ) -> Result<Vec<Outcome>> {
         let (b, x) = (b.as_slice()?, x.as_slice_mut()?);
         self.run(py, |solver, caller| {
             *solver.tolerance_mut() = options.solver.tolerance;

@@ -25,5 +25,5 @@ pub use simd::instruction_set;
 pub(crate) use compensated::{Compensated, two_sum};
 pub(crate) use deduplicated::Deduplicated;
 pub(crate) use gather::gather;
-pub(crate) use real::{Real, normaliser};
+pub(crate) use real::{Lanes, Real, normaliser};
 pub(crate) use reduce::sum_of_magnitudes;

@@ -60,3 +60,44 @@ impl Real for f64 {
 pub(crate) fn normaliser(value: f64) -> f64 {
     2f64.powi(-(value.log2().floor().clamp(-1000.0, 1000.0) as i32))
 }
+
+/// What a vector holds for each row: one number, or one for each of several right-hand sides.
+pub(crate) trait Lanes<T: Real>: Pod + Send + Sync {
+    const COUNT: usize;
+
+    fn from_fn(value: impl Fn(usize) -> T) -> Self;
+    fn lane(self, lane: usize) -> T;
+
+    #[inline(always)]
+    fn zip(self, other: Self, combine: impl Fn(T, T) -> T) -> Self {
+        Self::from_fn(|lane| combine(self.lane(lane), other.lane(lane)))
+    }
+}
+
+impl<T: Real> Lanes<T> for T {
+    const COUNT: usize = 1;
+
+    #[inline(always)]
+    fn from_fn(value: impl Fn(usize) -> T) -> Self {
+        value(0)
+    }
+
+    #[inline(always)]
+    fn lane(self, _: usize) -> T {
+        self
+    }
+}
+
+impl<T: Real> Lanes<T> for [T; 8] {
+    const COUNT: usize = 8;
+
+    #[inline(always)]
+    fn from_fn(value: impl Fn(usize) -> T) -> Self {
+        super::simd::lanes(value)
+    }
+
+    #[inline(always)]
+    fn lane(self, lane: usize) -> T {
+        self[lane]
+    }
+}

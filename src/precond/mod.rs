@@ -1,7 +1,7 @@
 //! The preconditioners. Each is set up once, and gives each solve an instance with its own workspace.
 
 mod algebraic;
-mod envelope;
+mod direct;
 mod fft;
 mod geometric;
 mod jacobi;
@@ -9,7 +9,9 @@ mod jacobi;
 use std::sync::Arc;
 
 use self::algebraic::Settings;
+pub(crate) use self::direct::Ordering;
 use crate::Result;
+use crate::kernel::Buffer;
 use crate::krylov::Preconditioner;
 use crate::sparse::analysis::{Coefficients, MatrixStatistics};
 use crate::sparse::{Csr, Stencil};
@@ -23,21 +25,52 @@ const F32_CONTRAST_IF_DELICATE: f64 = 1e5;
 /// solution by more than `f32` can hold.
 const F32_ROW_SUM: f64 = 1e-5;
 
-/// The multiplications for each entry that a hierarchy's set-up and cycles take as long as.
-const FACTOR_BUDGET: usize = 600;
+/// The right-hand sides that go through a cycle together: a vector register of `f32`.
+pub(crate) const BLOCK: usize = 8;
+
+/// A matrix, with what algebraic multigrid needs to know of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Input<'a> {
+    pub matrix: &'a Csr,
+    pub coefficients: &'a Coefficients,
+    pub statistics: &'a MatrixStatistics,
+    pub is_decoupled: Option<&'a [u8]>,
+    pub structure: &'a Structure,
+    pub has_smooth_constants: bool,
+}
 
 /// A preconditioner that has been set up.
 pub(crate) trait Prepared: Send + Sync {
     fn instance(self: Arc<Self>) -> Box<dyn Preconditioner>;
 
+    /// An instance for [`BLOCK`] interleaved vectors, if that is quicker than one at a time.
+    fn block_instance(self: Arc<Self>) -> Option<Box<dyn Preconditioner>> {
+        None
+    }
+
     fn levels(&self) -> Vec<LevelSize> {
         Vec::new()
+    }
+
+    /// Whether it is the matrix's inverse, but for rounding.
+    fn is_exact(&self) -> bool {
+        false
     }
 
     /// The type that it computes in.
     fn precision(&self) -> &'static str {
         "f64"
     }
+}
+
+/// What is known of a system's smooth errors.
+#[derive(Clone, Default)]
+pub(crate) struct Structure {
+    /// The unknowns of a node, which are adjacent.
+    pub block_size: usize,
+    /// `width` values of the near-null vectors for each row.
+    pub near_null: Buffer<f64>,
+    pub width: usize,
 }
 
 /// One level of a multigrid hierarchy.
@@ -86,11 +119,8 @@ fn suits_f32(statistics: &MatrixStatistics, is_singular: bool) -> bool {
         && !is_weakly_held
 }
 
-/// Whether [`algebraic`] would factor the matrix instead of building a hierarchy.
-pub(crate) fn is_worth_factoring(matrix: &Csr, statistics: &MatrixStatistics) -> bool {
-    // Far from diffusion a hierarchy takes hundreds of steps, unless the matrix is tiny.
-    let is_hard = !statistics.is_diagonally_dominant() && matrix.nrows() > 1000;
-    envelope::is_affordable(matrix.rows(), if is_hard { 8 * FACTOR_BUDGET } else { FACTOR_BUDGET })
+pub(crate) fn direct(ordering: &Ordering, grounded: &[usize]) -> Result<Arc<dyn Prepared>> {
+    Ok(Arc::new(direct::Factor::new(ordering, grounded, 0.0)?))
 }
 
 pub(crate) fn jacobi(coefficients: &Coefficients) -> Arc<dyn Prepared> {
@@ -113,18 +143,18 @@ pub(crate) fn fft(stencil: &Stencil) -> Result<Arc<dyn Prepared>> {
     Ok(Arc::new(fft::Inverse::new(stencil)?))
 }
 
-pub(crate) fn algebraic(
-    matrix: &Csr,
-    coefficients: &Coefficients,
-    is_decoupled: Option<&[u8]>,
-    statistics: &MatrixStatistics,
-    is_singular: bool,
-) -> Arc<dyn Prepared> {
+/// The predicted cost of the transforms for each unknown, if they apply.
+pub(crate) fn fft_work(stencil: &Stencil) -> Option<f64> {
+    fft::work(stencil)
+}
+
+pub(crate) fn algebraic(input: Input, is_singular: bool) -> Arc<dyn Prepared> {
+    let statistics = input.statistics;
     let settings = Settings {
         null: NullSpace::of(statistics, is_singular),
-        is_factored: is_worth_factoring(matrix, statistics),
         is_f32: suits_f32(statistics, is_singular),
         aggressive_levels: 2,
+        is_adaptive: !input.has_smooth_constants,
     };
-    algebraic::prepare(matrix, coefficients, is_decoupled, statistics, settings)
+    algebraic::prepare(input, settings)
 }

@@ -76,12 +76,13 @@ impl Estimate {
 }
 
 impl Ranges {
+    /// `r` comes with its norm, and is left out if it is known to be rounding.
     pub fn measure(
         &mut self,
         components: &Components,
         x: &[f64],
         z: &[f64],
-        (r, r_norm): (&[f64], f64),
+        r: Option<(&[f64], f64)>,
     ) {
         self.components.clear();
         self.components.resize(components.count(), [f64::NEG_INFINITY; 3]);
@@ -92,11 +93,14 @@ impl Ranges {
                 (least.max(-x.min), most.max(x.max), step.max(z.largest_magnitude()));
         }
         components.comm.combine(self.components.as_flattened_mut(), f64::max);
-        if components.count() == 1 {
-            self.squares.clear();
-            self.squares.push(r_norm * r_norm);
-        } else {
-            components.totals(None, &mut self.squares, |run| dot(&r[run.clone()], &r[run]));
+        match r {
+            Some((r, _)) if components.count() > 1 => {
+                components.totals(None, &mut self.squares, |run| dot(&r[run.clone()], &r[run]))
+            }
+            _ => {
+                self.squares.clear();
+                self.squares.resize(components.count(), r.map_or(0.0, |(_, norm)| norm * norm));
+            }
         }
     }
 

@@ -1,22 +1,25 @@
-//! Which preconditioner to use, decided from the matrix and the residuals and never from a clock.
+//! What `auto` picks: the preconditioner of least predicted work, until a prediction fails.
+//!
+//! A bad choice costs time, never the answer.
 
 use std::sync::Arc;
 
+use super::cost::Cost;
 use super::equations::Equations;
 use super::{Precond, Sample, Status};
-use crate::Result;
-use crate::kernel::ensure_room;
 use crate::krylov::System;
-use crate::precond::{self, Prepared};
+use crate::precond::{self, Ordering};
+use crate::sparse::Csr;
 
 /// With no row's other entries above this part of its diagonal, Jacobi needs some 25 steps at most.
 const DOMINANT: f64 = 0.75;
-/// Below this many rows, Jacobi usually ends before a hierarchy could be built.
-const SMALL: usize = 10_000;
-/// The same for a grid, whose hierarchy costs less.
+/// Below this many rows a given grid's hierarchy costs more than it saves.
 const SMALL_GRID: usize = 1000;
 /// Narrower layers leave the geometric multigrid's vector loops nearly empty.
 const NARROW_LAYER: usize = 16;
+
+/// A hub has this many times the entries of a usual row.
+const HUB: usize = 30;
 
 /// With more edges of solids than this for each free cell, a mask is a maze.
 const MAZE: f64 = 0.1;
@@ -24,121 +27,193 @@ const MAZE: f64 = 0.1;
 const FLAT_MAZE: f64 = 0.04;
 /// With more sharp jumps in `k` than this for each cell, islands are a cell or two wide.
 const SPECKLED: f64 = 0.13;
-/// With more than this, a field is a scatter of islands.
-const PATCHY: f64 = 0.02;
+/// The same where an island that no coarse cell falls on costs many steps: above this contrast.
+const PATCHY: (f64, f64) = (0.02, 1e8);
 
-pub(super) fn first_choice(equations: &Equations) -> Precond {
-    let (statistics, rows) = (&equations.statistics, equations.unknowns());
-    let is_mild = statistics.contrast() < 1e3 || !statistics.is_diagonally_dominant();
-    let is_small = !equations.is_grid
-        && is_mild
-        && rows < if equations.stencil().is_some() { SMALL_GRID } else { SMALL };
-    let is_cheap_to_factor = || {
-        equations
-            .matrix
-            .as_ref()
-            .is_some_and(|matrix| precond::is_worth_factoring(matrix, statistics))
-    };
-    if statistics.coupling.max <= DOMINANT || is_small && !is_cheap_to_factor() {
-        return Precond::Jacobi;
+/// A run goes on until it has cost this part of the next choice, which bounds what a wrong guess
+/// from its first steps can lose.
+const PATIENCE: f64 = 0.2;
+/// The exact cost of a factor is worth this part of the work that it might save.
+const CURIOSITY: f64 = 0.125;
+
+/// What `auto` knows of a matrix beyond its statistics.
+#[derive(Clone, Default)]
+pub(super) struct Choice {
+    pub ordering: Option<Arc<Ordering>>,
+    /// The kinds that were tried and given up, as bits.
+    given_up: u32,
+    has_hubs: bool,
+}
+
+impl Choice {
+    /// For about that many `solves`.
+    pub fn first(&mut self, equations: &Equations, solves: f64) -> Precond {
+        let transforms =
+            equations.stencil().filter(|_| equations.comm().is_alone()).and_then(precond::fft_work);
+        let multigrid =
+            Cost::of(equations, Precond::Mg, None).total(1.0) / equations.unknowns() as f64;
+        if transforms.is_some_and(|work| work < multigrid) {
+            return Precond::Fft;
+        }
+        if equations.statistics.coupling.max <= DOMINANT {
+            return Precond::Jacobi;
+        }
+        if !equations.comm().is_alone() || suits_geometric(equations) {
+            return Precond::Mg;
+        }
+        self.has_hubs = equations.matrix.as_ref().is_some_and(has_hubs);
+        if self.has_hubs && equations.statistics.is_diagonally_dominant() {
+            return Precond::Jacobi;
+        }
+        let cost = |kind| Cost::of(equations, kind, None).total(solves);
+        let iterative =
+            if cost(Precond::Jacobi) < cost(Precond::Amg) { Precond::Jacobi } else { Precond::Amg };
+        if self.is_factor_cheaper(equations, cost(iterative), solves) {
+            Precond::Direct
+        } else {
+            iterative
+        }
     }
-    let Some(stencil) = equations.stencil() else { return Precond::Amg };
-    let is_narrow = is_small || stencil.lattice().layer_len() < NARROW_LAYER && rows > SMALL_GRID;
+
+    /// The better of the multigrid and the factor, for use in a caller's own iteration.
+    pub fn strong(&mut self, equations: &Equations) -> Precond {
+        let work = Cost::of(equations, Precond::Amg, None).total(2.0);
+        if self.is_factor_cheaper(equations, work, 10.0) { Precond::Direct } else { Precond::Amg }
+    }
+
+    /// Whether a factor and that many `solves` cost less than `work`. It orders the matrix to
+    /// find out, unless that seems hopeless and dear.
+    pub fn is_factor_cheaper(&mut self, equations: &Equations, work: f64, solves: f64) -> bool {
+        let is_thin =
+            equations.matrix.as_ref().is_some_and(|matrix| matrix.nnz() <= 4 * matrix.nrows());
+        let is_hopeful = is_thin || Cost::of(equations, Precond::Direct, None).total(solves) < work;
+        if self.has_given_up(Precond::Direct) || !equations.comm().is_alone() {
+            return false;
+        }
+        if self.ordering.is_none()
+            && (is_hopeful || Cost::of_ordering(equations) < CURIOSITY * work)
+        {
+            self.ordering =
+                equations.to_csr().and_then(|matrix| Ordering::new(&matrix)).ok().map(Arc::new);
+            if self.ordering.is_none() {
+                self.give_up(Precond::Direct);
+            }
+        }
+        self.ordering.as_deref().is_some_and(|ordering| {
+            Cost::of(equations, Precond::Direct, Some(ordering)).total(solves) < work
+        })
+    }
+
+    pub fn give_up(&mut self, kind: Precond) {
+        self.given_up |= 1 << kind as u32;
+    }
+
+    fn has_given_up(&self, kind: Precond) -> bool {
+        self.given_up >> kind as u32 & 1 == 1
+    }
+
+    /// The multigrid that is left to try after `current`.
+    fn multigrid_after(&self, equations: &Equations, current: Precond) -> Option<(Precond, f64)> {
+        let is_left = current != Precond::Amg && !self.has_given_up(Precond::Amg);
+        // Round a hub, the coarse levels fill in.
+        let fill = if self.has_hubs { 3.0 } else { 1.0 };
+        is_left.then(|| (Precond::Amg, fill * Cost::of(equations, Precond::Amg, None).total(1.0)))
+    }
+
+    /// The steps under `current` that the cheapest change would cost; infinite if there is none.
+    pub fn steps_worth_a_change(&self, equations: &Equations, current: Precond) -> f64 {
+        if matches!(current, Precond::Direct | Precond::Fft) || !equations.comm().is_alone() {
+            return f64::INFINITY;
+        }
+        let factor = match &self.ordering {
+            _ if self.has_given_up(Precond::Direct) => f64::INFINITY,
+            Some(ordering) => Cost::of(equations, Precond::Direct, Some(ordering)).total(1.0),
+            None => Cost::of(equations, Precond::Direct, None)
+                .total(1.0)
+                .min(Cost::of_ordering(equations) / CURIOSITY),
+        };
+        let multigrid =
+            self.multigrid_after(equations, current).map_or(f64::INFINITY, |next| next.1);
+        factor.min(multigrid) / Cost::of(equations, current, None).step
+    }
+
+    /// What to go on with after `current` was found to have that many steps `left`. It may be
+    /// `current`, now that the factor's cost is known.
+    pub fn after_slow(&mut self, equations: &Equations, current: Precond, left: f64) -> Precond {
+        let staying = (current, left * Cost::of(equations, current, None).step);
+        let (next, work) = self
+            .multigrid_after(equations, current)
+            .filter(|next| next.1 < staying.1)
+            .unwrap_or(staying);
+        // Multigrid is seldom as good as predicted where another method has just been slow.
+        let work = if next == current { work } else { 2.0 * work };
+        if self.is_factor_cheaper(equations, work.min(staying.1), 1.0) {
+            Precond::Direct
+        } else {
+            next
+        }
+    }
+
+    /// What to try after a run under `current` ended with `status`. The factor is the last resort.
+    pub fn after_failure(
+        &mut self,
+        equations: &Equations,
+        current: Precond,
+        status: Status,
+    ) -> Option<Precond> {
+        // No preconditioner mends a matrix that is not definite.
+        let is_mendable = matches!(status, Status::IllConditioned | Status::Breakdown)
+            || status == Status::Indefinite && equations.statistics.is_diagonally_dominant();
+        if !is_mendable || !equations.comm().is_alone() {
+            return None;
+        }
+        self.give_up(current);
+        let multigrid =
+            self.multigrid_after(equations, current).filter(|_| current != Precond::Direct);
+        let patience = Cost::of(equations, Precond::Amg, None).total(1e3);
+        multigrid
+            .map(|next| next.0)
+            .or_else(|| self.is_factor_cheaper(equations, patience, 1.0).then_some(Precond::Direct))
+    }
+}
+
+/// In a graph with hubs every row is a few links from every other, so Jacobi is soon done.
+fn has_hubs(matrix: &Csr) -> bool {
+    let most = HUB * matrix.rows().width();
+    matrix.offsets().windows(2).any(|row| (row[1] - row[0]) as usize > most)
+}
+
+fn suits_geometric(equations: &Equations) -> bool {
+    let (statistics, rows) = (&equations.statistics, equations.unknowns());
+    let Some(stencil) = equations.stencil() else { return false };
+    let is_narrow = match rows {
+        ..=SMALL_GRID => !equations.is_grid,
+        _ => stencil.lattice().layer_len() < NARROW_LAYER,
+    };
     // Pores wind in ways that no lattice of coarse cells can follow.
     let (free, edges) = (rows - statistics.decoupled_rows, statistics.edges);
     let has_flat_solids =
         stencil.lattice().size[1] == 1 && edges > 2 * (free - statistics.zero_sum_rows);
     let is_maze = edges as f64 > free as f64 * if has_flat_solids { FLAT_MAZE } else { MAZE };
-    // An island that no coarse cell falls on slows the iteration. At a great contrast it hides its
-    // error too, which only a grid problem's refinement would find.
-    let may_hide = statistics.contrast() > if equations.is_grid { 1e8 } else { 1e5 };
-    let most_jumps = if may_hide { PATCHY } else { SPECKLED };
-    let is_patchy = statistics.jumps as f64 > most_jumps * rows as f64;
-    if equations.comm().is_alone() && (is_narrow || is_maze || is_patchy) {
-        Precond::Amg
-    } else {
-        Precond::Mg
-    }
+    let most_jumps = if statistics.contrast() > PATCHY.1 { PATCHY.0 } else { SPECKLED };
+    !(is_narrow || is_maze || statistics.jumps as f64 > most_jumps * rows as f64)
 }
 
-/// What to try after a run under `current` ended with `status`, or with none for being slow.
-pub(super) fn next_choice(current: Precond, status: Option<Status>) -> Option<Precond> {
-    let has_failed =
-        matches!(status, Some(Status::IllConditioned | Status::Indefinite | Status::Breakdown));
-    match (current, status) {
-        (Precond::Mg | Precond::Jacobi, None) => Some(Precond::Amg),
-        (Precond::Mg, _) if has_failed => Some(Precond::Amg),
-        (Precond::Amg, Some(Status::Breakdown)) => Some(Precond::Jacobi),
-        _ => None,
-    }
-}
-
-/// Whether algebraic multigrid, set-up included, would end sooner than going on with `current`.
-pub(super) fn is_too_slow(current: Precond, history: &[Sample], rtol: f64) -> bool {
-    // Steps to wait, steps to judge the rate by, and the steps that a change is worth.
-    let (patience, span, worth) = match current {
-        Precond::Mg => (20, 10, 40.0),
-        Precond::Jacobi => (200, 100, 300.0),
-        _ => return false,
-    };
+/// The steps that a run still needs to reach `target`, if they are over `worth` and the run has had
+/// its chance. The rate is that of the second half of its `history`.
+pub(super) fn too_many_steps_left(history: &[Sample], target: f64, worth: f64) -> Option<f64> {
     let steps = history.len() - 1;
-    if steps < patience {
-        return false;
+    if (steps as f64) < (PATIENCE * worth).max(8.0) || !steps.is_multiple_of(1 + steps / 16) {
+        return None;
     }
-    // The residual of CG may rise for a while, so each end is the best that it has been.
-    let best = |steps: usize| {
-        history[steps.saturating_sub(span).max(1)..=steps]
+    // The residual of CG may rise for a while, so each end is the best of the steps before it.
+    let best = |end: usize| {
+        history[end - steps / 4..=end]
             .iter()
             .fold(f64::MAX, |best, sample| sample.relative_residual.min(best))
     };
-    let (now, before) = (best(steps), best(steps - span));
-    (now / rtol).ln() * span as f64 > worth * (before / now).ln().max(0.0)
-}
-
-pub(super) fn prepare(equations: &Equations, kind: Precond) -> Result<Option<Arc<dyn Prepared>>> {
-    let (statistics, rows) = (&equations.statistics, equations.len() as f64);
-    let is_singular = equations.is_deflated();
-    if matches!(kind, Precond::Amg | Precond::Fft) && !equations.comm().is_alone() {
-        return Err(unsupported(kind, "does not run on several ranks"));
-    }
-    Ok(Some(match (kind, equations.stencil()) {
-        (Precond::Auto | Precond::None, _) => return Ok(None),
-        (Precond::Jacobi, _) => precond::jacobi(&equations.coefficients),
-        (Precond::Mg, Some(stencil)) => {
-            let room = ensure_room(
-                48.0 * rows.min(stencil.stored() as f64) + 4.0 * rows,
-                "geometric multigrid",
-            );
-            equations.comm().agree(room)?;
-            equations.comm().agree(precond::geometric(stencil, statistics, is_singular))?
-        }
-        (Precond::Fft, Some(stencil)) => precond::fft(stencil)?,
-        (Precond::Mg | Precond::Fft, None) => {
-            let reason = "needs the 5- or 7-point diffusion matrix of a grid in natural order, and this is not one";
-            return Err(unsupported(kind, reason));
-        }
-        (Precond::Amg, stencil) => {
-            let entries =
-                equations.matrix.as_ref().map_or(10.0 * rows, |matrix| matrix.nnz() as f64);
-            ensure_room(24.0 * entries + 80.0 * rows, "algebraic multigrid")?;
-            let matrix = match (&equations.matrix, stencil) {
-                (Some(matrix), _) => matrix.clone(),
-                (None, stencil) => {
-                    stencil.expect("a system with no matrix has a stencil").to_csr()?
-                }
-            };
-            precond::algebraic(
-                &matrix,
-                &equations.coefficients,
-                equations.is_decoupled.as_deref(),
-                statistics,
-                is_singular,
-            )
-        }
-    }))
-}
-
-fn unsupported(kind: Precond, reason: &str) -> crate::Error {
-    crate::Unsupported::Precond { name: Precond::NAMES[kind as usize], reason: reason.into() }
-        .into()
+    let (now, before) = (best(steps), best(steps / 2));
+    let by_rate = (now / target).ln() * (steps - steps / 2) as f64 / (before / now).ln().max(1e-9);
+    // CG often stands still before it converges, so a stall predicts only so much.
+    Some(by_rate.min(8.0 * steps as f64)).filter(|&left| left > worth)
 }

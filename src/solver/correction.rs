@@ -7,7 +7,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::accuracy::Gain;
 use super::deflation::Deflated;
 use super::refine::{MARGIN, Refinement, Start, estimate};
-use super::spectrum::USEFUL_BOUND;
+use super::spectrum::{Least, USEFUL_BOUND};
 use super::workspace::Workspace;
 use super::{Progress, Sample, Status};
 use crate::kernel::vector::{fill, tiles, update, update_tile};
@@ -17,7 +17,8 @@ use crate::sparse::analysis::Support;
 
 /// `rho` is a squared norm, so a recurrence that has cut it by this has used up its digits.
 const SPENT: f64 = 1e-30;
-/// A residual that has grown by this has none left either.
+/// A residual that has grown by this has none left either. With null vectors that are not known,
+/// any large growth is the part of `b` that has no solution.
 const DIVERGED: f64 = 1e16;
 /// A guess whose relative residual is above this is worse than none.
 const WILD_GUESS: f64 = 1e12;
@@ -35,7 +36,16 @@ pub(super) enum End {
     Failed(Failure),
     /// The whole solve ends, with this status.
     Cut(Status),
-    TooSlow,
+    Paused(Pause),
+}
+
+/// What must be set up before a solve goes on.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pause {
+    /// A better preconditioner: this many steps seem to be left.
+    TooSlow(f64),
+    /// The null space: the workspace's `z` is nearly a null vector.
+    Singular,
 }
 
 impl Refinement<'_> {
@@ -44,7 +54,9 @@ impl Refinement<'_> {
         let (scale, rtol) = (normaliser(self.reference), self.tolerance.rtol);
         let has_weak_component =
             self.system.equations().is_some_and(|all| all.components.has(Support::Weak));
-        let is_direct = self.is_exact && !has_weak_component && self.iteration_limit() > 0;
+        let has_null_vectors = self.system.known().is_some_and(|known| !known.1.0.is_empty());
+        let is_direct =
+            self.is_exact && !has_weak_component && !has_null_vectors && self.iteration_limit() > 0;
         let (comm, r) = (self.system.operator(false).comm(), &mut *self.work.vectors.r);
         let norm = match start {
             Start::Zero(b) if is_direct => return self.solve_directly(b, None),
@@ -87,13 +99,19 @@ impl Refinement<'_> {
             return End::Spent;
         };
         let Vectors { r, z, .. } = &mut self.work.vectors;
-        if let Some((scale, _)) = guess {
-            inverse.apply(r, z);
-            update(self.x, z, move |x, z| x + z / scale);
+        let scale = guess.map_or(1.0, |guess| guess.0);
+        if let Some(b) = b {
+            inverse.apply(b, self.x);
         } else {
-            inverse.apply(b.unwrap_or(r), self.x);
+            inverse.apply(r, z);
+            update(self.x, z, move |x, z| x + z * (1.0 / scale));
         }
-        self.work.ranges.measure(&equations.components, self.x, self.x, (&[], 0.0));
+        self.work.ranges.measure(
+            &equations.components,
+            self.x,
+            if b.is_some() { self.x } else { z },
+            None,
+        );
         let before = guess.map_or(1.0, |guess| guess.1);
         self.work.restate(before);
         let Workspace { history, began, .. } = &mut *self.work;
@@ -103,11 +121,10 @@ impl Refinement<'_> {
         });
         match (self.watch)(&Progress::of(history, self.x)) {
             Break(()) => End::Cut(Status::Stopped),
-            // All the error is rounding, which grows with the size of a poor guess.
-            Continue(()) => End::Met(Gain {
-                of_z: self.rounding_gain().unwrap_or(0.0) * (before - 1.0).max(0.0),
-                ..Gain::NONE
-            }),
+            // All the error is rounding, in proportion to the step.
+            Continue(()) => {
+                End::Met(Gain { of_z: self.rounding_gain().unwrap_or(0.0), scale, ..Gain::NONE })
+            }
         }
     }
 
@@ -134,7 +151,7 @@ impl Refinement<'_> {
             equations.deflation.project_residual(&equations.components, &mut vectors.r, modes);
         }
         let inverse = self.inverse.as_mut().map(|inverse| &mut **inverse as _);
-        Deflated::new(equations, inverse, sums).apply(&mut vectors.r, &mut vectors.z)
+        Deflated::new(self.system.known(), inverse, sums).apply(&mut vectors.r, &mut vectors.z)
     }
 
     /// Runs CG from a residual of relative norm `first`, which `r` holds `scale` times. The error
@@ -158,6 +175,9 @@ impl Refinement<'_> {
             return End::Cut(Status::MaxIterations);
         }
         let (margin, mut before) = (if high.is_some() { MARGIN } else { 1.0 }, first);
+        let (growth, mut best) =
+            (if self.least == Least::Singular { DIVERGED.powf(0.25) } else { DIVERGED }, first);
+        let start = history.len() - 1;
         let mut monitor = |step: Step| -> ControlFlow<End> {
             let residual = step.r_norm / (scale * self.reference);
             history.push(Sample {
@@ -169,8 +189,8 @@ impl Refinement<'_> {
             // `z` is from before the step. Where a fresh one will be judged, guess at it.
             let lag =
                 if is_confirmed && high.is_none() { 1.0 } else { (residual / before).min(1.0) };
-            before = residual;
-            if residual.is_nan() || residual > DIVERGED * first {
+            (before, best) = (residual, best.min(residual));
+            if residual.is_nan() || residual > growth * best {
                 return Break(End::Failed(Failure::Breakdown));
             }
             if atol > 0.0 && residual <= margin * atol {
@@ -180,7 +200,7 @@ impl Refinement<'_> {
                 let mut gain = Gain { scale, ..self.least.gain(step.lanczos, self.resistance) };
                 gain.of_z *= lag;
                 if let Some(equations) = system.equations() {
-                    ranges.measure(&equations.components, x, step.z, (step.r, step.r_norm));
+                    ranges.measure(&equations.components, x, step.z, Some((step.r, step.r_norm)));
                 }
                 let hidden = ranges.estimate(system.is_driven(), Gain { of_z: 0.0, ..gain }, rtol);
                 let is_provable = system.equations().is_none() || hidden.excess <= USEFUL_BOUND;
@@ -196,14 +216,16 @@ impl Refinement<'_> {
                 Break(End::Spent)
             } else if history.len() > limit {
                 Break(End::Cut(Status::MaxIterations))
-            } else if (self.is_too_slow)(history, target.max(f64::EPSILON * first)) {
-                Break(End::TooSlow)
+            } else if let Some(left) =
+                (self.is_too_slow)(&history[start..], target.max(f64::EPSILON * first))
+            {
+                Break(End::Paused(Pause::TooSlow(left)))
             } else {
                 Continue(())
             }
         };
         let inverse = self.inverse.as_mut().map(|inverse| &mut **inverse as _);
-        let mut m = Deflated::new(system.equations(), inverse, sums);
+        let mut m = Deflated::new(system.known(), inverse, sums);
         let is_plain = m.is_identity();
         let precondition: &mut Precondition = &mut |r, z| m.apply(r, z);
         let (matrix, precondition) =
@@ -214,7 +236,7 @@ impl Refinement<'_> {
 }
 
 impl<'a> Progress<'a> {
-    fn of(history: &'a [Sample], x: &'a [f64]) -> Self {
+    pub(super) fn of(history: &'a [Sample], x: &'a [f64]) -> Self {
         let iteration = history.len() - 1;
         Self { iteration, relative_residual: history[iteration].relative_residual, history, x }
     }

@@ -6,6 +6,7 @@
 //! the mean.
 
 use super::equations::Equations;
+use super::null_space::NullSpace;
 use crate::kernel::vector::{update, update_tile};
 use crate::kernel::{Buffer, Compensated, blocks, dot, sum};
 use crate::krylov::{Operator, Preconditioner, System};
@@ -69,30 +70,34 @@ impl Deflation {
     }
 }
 
-/// A preconditioner with the constant modes projected out.
+/// A preconditioner with the constant modes and any other null vectors projected out.
 pub(super) struct Deflated<'a> {
-    equations: Option<&'a Equations>,
+    known: Option<(&'a Equations, &'a NullSpace)>,
     inverse: Option<&'a mut dyn Preconditioner>,
     sums: &'a mut Vec<f64>,
 }
 
 impl<'a> Deflated<'a> {
-    pub fn new(
-        equations: Option<&'a Equations>,
-        inverse: Option<&'a mut dyn Preconditioner>,
+    pub fn new<'b: 'a>(
+        known: Option<(&'a Equations, &'a NullSpace)>,
+        inverse: Option<&'a mut (dyn Preconditioner + 'b)>,
         sums: &'a mut Vec<f64>,
     ) -> Self {
-        Self { equations, inverse, sums }
+        Self { known, inverse: inverse.map(|inverse| inverse as _), sums }
     }
 
     pub fn is_identity(&self) -> bool {
-        self.inverse.is_none() && !self.equations.is_some_and(Equations::is_deflated)
+        self.inverse.is_none()
+            && self
+                .known
+                .is_none_or(|(equations, null)| !equations.is_deflated() && null.0.is_empty())
     }
 
     /// `r = P r` and `z = P' M r`. Returns `r . z`.
     pub fn apply(&mut self, r: &mut [f64], z: &mut [f64]) -> f64 {
-        if let Some(equations) = self.equations {
+        if let Some((equations, null)) = self.known {
             equations.deflation.project_residual(&equations.components, r, self.sums);
+            null.project(&equations.components, r, self.sums);
         }
         let rho = match &mut self.inverse {
             Some(inverse) => inverse.apply_and_dot(r, z),
@@ -101,8 +106,9 @@ impl<'a> Deflated<'a> {
                 dot(r, r)
             }
         };
-        let Some(equations) = self.equations else { return rho };
+        let Some((equations, null)) = self.known else { return rho };
         equations.deflation.project_correction(&equations.components, z, self.sums);
+        null.project(&equations.components, z, self.sums);
         equations.comm().sum(rho)
     }
 }

@@ -3,7 +3,8 @@
 
 use super::Options;
 use super::equations::{Accurate, Equations};
-use super::net_source::check_net_sources;
+use super::net_source::{check_net_sources, check_null_vectors};
+use super::null_space::NullSpace;
 use super::refine::Refinable;
 use crate::Result;
 use crate::error::refuse;
@@ -34,9 +35,10 @@ pub(crate) trait Discretisation: Sync {
 /// What was found in a right-hand side.
 #[derive(Default)]
 pub(super) struct Elimination {
-    /// Each floating component's net source, and scratch of the same length.
+    /// Each floating component's net source, and scratch vectors of the same length.
     pub nets: Vec<f64>,
     pub sizes: Vec<f64>,
+    parts: Vec<f64>,
     /// Whether anything is left of the right-hand side on each component.
     pub is_driven: Vec<bool>,
     /// The sizes of the net sources that were removed, beyond the tolerance.
@@ -50,7 +52,7 @@ impl Elimination {
     /// Returns `false`, and writes neither, if that is `b` itself.
     pub fn reduce(
         &mut self,
-        (equations, grid): (&Equations, Option<&dyn Discretisation>),
+        (equations, null, grid): (&Equations, &NullSpace, Option<&dyn Discretisation>),
         options: &Options,
         (b, x): (&[f64], &mut [f64]),
         [reduced, scratch]: [&mut [f64]; 2],
@@ -59,7 +61,8 @@ impl Elimination {
         (self.removed, self.reference) = (0.0, finite_norm(equations, b, "right-hand side")?);
         let is_changed = equations.is_decoupled.is_some()
             || equations.original.is_some()
-            || components.has(Support::Floating);
+            || components.has(Support::Floating)
+            || !null.0.is_empty();
         if is_changed {
             write_reduced(equations, b, [reduced, scratch]);
             check_net_sources(self, (equations, grid), options, [b, reduced], scratch)?;
@@ -68,6 +71,16 @@ impl Elimination {
                 components.remove_means(reduced, &mut self.nets);
                 components.remove_means(reduced, &mut self.sizes);
                 self.nets.iter_mut().zip(&self.sizes).for_each(|(net, rest)| *net += rest);
+            }
+            if !null.0.is_empty() {
+                self.removed += check_null_vectors(
+                    equations,
+                    null,
+                    options,
+                    (b, reduced),
+                    [&mut self.parts, &mut self.sizes],
+                )?;
+                null.project(components, reduced, &mut self.sizes);
             }
             self.reference = self.reference.min(equations.comm().norm(norm(reduced)));
             if let Some(mask) = equations.is_decoupled.as_deref() {
@@ -180,6 +193,7 @@ pub(super) fn constant_start(equations: &Equations, b: &[f64], reference: f64) -
 pub(super) struct Reduced<'a> {
     pub equations: &'a Equations,
     pub accurate: Accurate<'a>,
+    pub null_space: &'a NullSpace,
     pub grid: Option<&'a dyn Discretisation>,
     pub b: &'a [f64],
     pub elimination: &'a Elimination,
@@ -206,8 +220,8 @@ impl Reduced<'_> {
 }
 
 impl Refinable for Reduced<'_> {
-    fn equations(&self) -> Option<&Equations> {
-        Some(self.equations)
+    fn known(&self) -> Option<(&Equations, &NullSpace)> {
+        Some((self.equations, self.null_space))
     }
 
     fn operator(&self, is_accurate: bool) -> &dyn System {

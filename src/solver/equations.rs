@@ -7,6 +7,7 @@ use crate::grid::Communicator;
 use crate::kernel::vector::{TILE, Tile, add_scaled_pair, update, update_tile};
 use crate::kernel::{Buffer, dot};
 use crate::krylov::{Operator, System, next_direction, update_solution};
+use crate::precond::Structure;
 use crate::sparse::analysis::{
     Cleaned, Coefficients, Components, MatrixStatistics, ROUGHEST_ROW_SUM, Support, clean,
     rounded_singular_rows, with_zero_row_sums,
@@ -28,6 +29,7 @@ pub(crate) struct Equations {
     pub statistics: MatrixStatistics,
     pub components: Arc<Components>,
     pub deflation: Deflation,
+    pub structure: Structure,
     /// 1 on each row that is solved directly, if there are any.
     pub is_decoupled: Option<Buffer<u8>>,
     /// 1 on each row of a given matrix's floating components; empty if there are none.
@@ -97,6 +99,7 @@ impl Equations {
             },
             components: Arc::new(components),
             deflation: Deflation::default(),
+            structure: Structure::default(),
             matrix,
             original: None,
             sign: 1.0,
@@ -131,11 +134,27 @@ impl Equations {
         self.components.has(Support::Floating) || self.components.has(Support::Weak)
     }
 
-    /// Whether constants are the smooth errors, as in any discretisation of diffusion.
+    /// Whether constants are the smooth errors, and the only null vectors to expect. A free
+    /// elastic body has rotations too.
     pub fn is_like_a_laplacian(&self) -> bool {
-        let MatrixStatistics { zero_sum_rows, decoupled_rows, .. } = self.statistics;
-        self.statistics.is_diagonally_dominant()
-            || 2 * zero_sum_rows > self.unknowns() - decoupled_rows
+        let is_free_body = self.structure.block_size > 1 && self.components.has(Support::Floating);
+        self.has_smooth_constants() && !is_free_body
+    }
+
+    /// Whether constants are the smooth errors, as in any discretisation of diffusion or elasticity.
+    pub fn has_smooth_constants(&self) -> bool {
+        let statistics = &self.statistics;
+        let others = self.unknowns() - statistics.decoupled_rows - statistics.zero_sum_rows;
+        // Eliminating a boundary seldom leaves a negative sum in such a row, but a scaling often does.
+        let is_scaled = 10 * statistics.negative_sum_rows > others;
+        statistics.is_diagonally_dominant() || statistics.zero_sum_rows > others && !is_scaled
+    }
+
+    pub fn to_csr(&self) -> Result<Csr> {
+        match (&self.matrix, self.stencil()) {
+            (Some(matrix), _) => Ok(matrix.clone()),
+            (None, stencil) => stencil.expect("a system with no matrix has a stencil").to_csr(),
+        }
     }
 
     /// Names a row by its global number, in the terms that the caller knows it by.

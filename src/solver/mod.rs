@@ -1,8 +1,11 @@
 //! The front door: analyse a matrix, choose a preconditioner, set it up once, and solve often.
 
 mod accuracy;
+mod adapt;
 mod choice;
+mod columns;
 mod correction;
+mod cost;
 mod deflation;
 mod drift;
 mod eliminate;
@@ -10,7 +13,10 @@ mod equations;
 mod inputs;
 #[cfg(test)]
 mod instruction_sets;
+mod method;
+mod near_null;
 mod net_source;
+mod null_space;
 mod opaque;
 mod options;
 mod refine;
@@ -23,25 +29,30 @@ mod workspace;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use self::adapt::Usage;
+use self::choice::Choice;
 pub(crate) use self::eliminate::Discretisation;
 use self::eliminate::Elimination;
 pub(crate) use self::equations::Equations;
 pub use self::inputs::{Matrix, Vector, VectorMut};
+use self::method::Method;
+pub use self::near_null::NearNull;
+use self::null_space::NullSpace;
 pub use self::opaque::Cg;
 pub use self::options::{Options, Precond, Storage, Tolerance};
 pub use self::report::{Progress, Report, Sample, Status};
-use self::spectrum::Least;
+use self::spectrum::{Least, condition_bound};
 pub use self::summary::Summary;
 use self::workspace::Workspace;
-use crate::Result;
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
-use crate::kernel::vector::{TILE, tiles, update_tile};
+use crate::kernel::vector::{TILE, tiles, update, update_tile};
 use crate::kernel::{Buffer, ensure_room};
-use crate::krylov::{Preconditioner, System};
-use crate::precond::Prepared;
-use crate::sparse::Packed;
-use crate::sparse::analysis::Components;
+use crate::krylov::Preconditioner;
+use crate::precond::Structure;
+use crate::sparse::analysis::{Components, block_size};
+use crate::sparse::{Csr, Packed};
+use crate::{Result, Unsupported};
 
 /// A preconditioner is kept while no ratio of coefficients has changed by more than this, which
 /// costs at most its square root in iterations.
@@ -50,7 +61,8 @@ const TOLERATED_DRIFT: f64 = 1.5;
 /// Solves `A x = b` for one symmetric definite or semidefinite matrix and any number of `b`.
 ///
 /// It works in the rayon pool that it is called from. A clone shares the set-up and has its own
-/// vectors, so clones can solve at the same time. After its first, a solve allocates nothing.
+/// vectors, so clones can solve at the same time. After its first, a solve allocates nothing,
+/// unless `auto` changes the preconditioner.
 ///
 /// ```
 /// use nalgebra_sparse::CooMatrix;
@@ -65,34 +77,16 @@ const TOLERATED_DRIFT: f64 = 1.5;
 pub struct Solver {
     equations: Arc<Equations>,
     options: Options,
+    near_null: Option<Arc<NearNull>>,
+    null_space: NullSpace,
     method: Method,
+    /// `None` unless the preconditioner is `auto`.
+    choice: Option<Choice>,
+    usage: Usage,
     /// How far the coefficients have moved since the preconditioner was set up.
     drift: f64,
     work: Workspace,
     elimination: Elimination,
-}
-
-/// The preconditioner in use.
-struct Method {
-    kind: Precond,
-    prepared: Option<Arc<dyn Prepared>>,
-    instance: Option<Box<dyn Preconditioner>>,
-    /// Whether `auto` may still move on from it for being slow.
-    is_on_trial: bool,
-    least: Least,
-}
-
-impl Method {
-    fn new(equations: &Equations, kind: Precond, is_on_trial: bool) -> Result<Self> {
-        let prepared = choice::prepare(equations, kind)?;
-        Ok(Self {
-            kind,
-            instance: prepared.clone().map(Prepared::instance),
-            prepared,
-            is_on_trial,
-            least: Least::bound(equations, kind),
-        })
-    }
 }
 
 impl Solver {
@@ -107,72 +101,99 @@ impl Solver {
 
     /// [`Solver::new`] with choices of the caller's.
     pub fn with_options(matrix: &impl Matrix, options: Options) -> Result<Self> {
+        Self::for_matrix(matrix, options, None)
+    }
+
+    /// [`Solver::with_options`] for a matrix whose smooth errors the caller knows.
+    ///
+    /// # Errors
+    /// Also if `near_null` does not fit the matrix.
+    pub fn with_near_null(
+        matrix: &impl Matrix,
+        options: Options,
+        near_null: NearNull,
+    ) -> Result<Self> {
+        Self::for_matrix(matrix, options, Some(Arc::new(near_null)))
+    }
+
+    fn for_matrix(
+        matrix: &impl Matrix,
+        options: Options,
+        near_null: Option<Arc<NearNull>>,
+    ) -> Result<Self> {
         if options.storage == Storage::MatrixFree {
             let reason = "is for grid problems; a given matrix is already stored";
-            return Err(crate::Unsupported::Storage { name: "matrix-free", reason }.into());
+            return Err(Unsupported::Storage { name: "matrix-free", reason }.into());
         }
         let matrix = matrix.to_csr()?;
         ensure_room(64.0 * matrix.nrows() as f64 + 12.0 * matrix.nnz() as f64, "the solver")?;
-        in_pool(matrix.nnz(), || Self::for_equations(Equations::of_matrix(&matrix)?, options))
+        let solver = in_pool(matrix.nnz(), || {
+            Self::for_equations(analyse(&matrix, options, near_null.as_deref())?, options)
+        })?;
+        Ok(Self { near_null, ..solver })
     }
 
     pub(crate) fn for_equations(mut equations: Equations, options: Options) -> Result<Self> {
         options.tolerance.check()?;
-        let method = Self::choose(&equations, options)?;
+        let (choice, method) = choose(&equations, options.precond, None)?;
         pack(&mut equations, options.storage, method.kind);
-        let work = Workspace::new(equations.len());
         Ok(Self {
+            work: Workspace::new(equations.len()),
+            null_space: NullSpace::of_near_null(&equations),
             equations: Arc::new(equations),
+            near_null: None,
             options,
             method,
+            choice,
+            usage: Usage::default(),
             drift: 1.0,
-            work,
             elimination: Elimination::default(),
         })
     }
 
-    fn choose(equations: &Equations, options: Options) -> Result<Method> {
-        match options.precond {
-            Precond::Auto => {
-                Method::new(equations, choice::first_choice(equations), equations.comm().is_alone())
-            }
-            kind => Method::new(equations, kind, false),
-        }
-    }
-
     /// Takes new coefficients for a matrix of the same size. It keeps its vectors, what `auto` has
-    /// learnt, and the whole preconditioner for as long as that stays good.
+    /// learnt, and a multigrid for as long as that stays good.
     pub fn update(&mut self, matrix: &impl Matrix) -> Result<()> {
         let matrix = matrix.to_csr()?;
-        in_pool(matrix.nnz(), || self.update_equations(Equations::of_matrix(&matrix)?))
+        self.check_size(matrix.nrows())?;
+        in_pool(matrix.nnz(), || {
+            self.update_equations(analyse(&matrix, self.options, self.near_null.as_deref())?)
+        })
     }
 
-    pub(crate) fn update_equations(&mut self, mut equations: Equations) -> Result<()> {
-        if equations.len() != self.size() {
+    fn check_size(&self, rows: usize) -> Result<()> {
+        if rows != self.size() {
             refuse!(
-                "the new matrix has {} rows, not {}; make a new solver for it",
-                equations.len(),
+                "the new matrix has {rows} rows, not {}; make a new solver for it",
                 self.size()
             );
         }
-        let is_multigrid = matches!(self.method.kind, Precond::Mg | Precond::Amg);
-        let drift = if is_multigrid {
-            self.drift * drift::drift(&self.equations, &equations, TOLERATED_DRIFT / self.drift)
-        } else {
-            f64::INFINITY
+        Ok(())
+    }
+
+    pub(crate) fn update_equations(&mut self, mut equations: Equations) -> Result<()> {
+        self.check_size(equations.len())?;
+        let change = match self.method.kind {
+            Precond::Mg | Precond::Amg => {
+                drift::drift(&self.equations, &equations, TOLERATED_DRIFT / self.drift)
+            }
+            _ => f64::INFINITY,
         };
-        if drift > TOLERATED_DRIFT {
-            self.method = match self.method.kind {
-                Precond::Amg => Method::new(&equations, Precond::Amg, self.method.is_on_trial)?,
-                _ => Self::choose(&equations, self.options)?,
-            };
+        if self.drift * change <= TOLERATED_DRIFT {
+            self.drift *= change;
+            // Only between diffusion matrices does the drift bound the change in energy.
+            let is_bounded = equations.statistics.is_diagonally_dominant();
+            self.method.least =
+                if is_bounded { self.method.least.after(change) } else { Least::Unknown };
+            self.method.condition = condition_bound(&equations);
+        } else {
+            let learnt = (self.method.kind == Precond::Amg).then_some(Precond::Amg);
+            (self.choice, self.method) = choose(&equations, self.options.precond, learnt)?;
+            self.drift = 1.0;
         }
-        // Energies have moved by at most the drift since the eigenvalue was found.
-        if drift <= TOLERATED_DRIFT {
-            self.method.least = self.method.least.after(drift / self.drift);
-        }
-        self.drift = if drift > TOLERATED_DRIFT { 1.0 } else { drift };
         pack(&mut equations, self.options.storage, self.method.kind);
+        self.choice.iter_mut().for_each(|choice| choice.ordering = None);
+        (self.null_space, self.usage) = (NullSpace::of_near_null(&equations), Usage::default());
         self.equations = Arc::new(equations);
         Ok(())
     }
@@ -200,6 +221,34 @@ impl Solver {
         x.with_values(|x| self.run((&b.values(), None), x, false, &mut watch))
     }
 
+    /// [`Solver::solve_watched`] with the caller's own `preconditioner`, which has the sign of the
+    /// matrix. The answer is judged as ever, so a blind preconditioner costs time but not accuracy.
+    /// Make the solver with [`Precond::None`] to spare it a set-up of its own.
+    pub fn solve_preconditioned(
+        &mut self,
+        preconditioner: &mut dyn Preconditioner,
+        b: &(impl Vector + ?Sized),
+        x: &mut (impl VectorMut + ?Sized),
+        mut watch: impl FnMut(&Progress) -> ControlFlow<()> + Send,
+    ) -> Result<Report> {
+        let (equations, plain) =
+            (self.equations.clone(), Method::new(&self.equations, Precond::None, None)?);
+        let mut inverse = |r: &[f64], z: &mut [f64]| {
+            preconditioner.apply(r, z);
+            update(z, r, |z, _| equations.sign * z);
+            eliminate::clear_decoupled(&equations, z);
+        };
+        let own = (
+            std::mem::replace(&mut self.method, Method { least: Least::Unknown, ..plain }),
+            self.choice.take(),
+        );
+        let report = x.with_values(|x| {
+            self.run_with(Some(&mut inverse), (&b.values(), None), x, false, &mut watch)
+        });
+        (self.method, self.choice) = own;
+        report
+    }
+
     /// The number of unknowns.
     pub fn size(&self) -> usize {
         self.equations.len()
@@ -222,6 +271,7 @@ impl Solver {
     pub fn balanced(&self, b: &[f64]) -> Buffer<f64> {
         let (equations, mut balanced) = (&*self.equations, Buffer::from(b));
         equations.components.remove_means(&mut balanced, &mut Vec::new());
+        self.null_space.project(&equations.components, &mut balanced, &mut Vec::new());
         tiles(b.len()).each(&mut *balanced, |rows, b| {
             let diagonal = &mut [0.0; TILE][..b.len()];
             equations.coefficients.write_diagonal(rows, diagonal);
@@ -243,14 +293,12 @@ impl Solver {
 
 impl Clone for Solver {
     fn clone(&self) -> Self {
-        let prepared = self.method.prepared.clone();
         Self {
             equations: self.equations.clone(),
-            method: Method {
-                instance: prepared.clone().map(Prepared::instance),
-                prepared,
-                ..self.method
-            },
+            near_null: self.near_null.clone(),
+            null_space: self.null_space.clone(),
+            method: self.method.clone(),
+            choice: self.choice.clone(),
             work: Workspace::new(self.size()),
             elimination: Elimination::default(),
             ..*self
@@ -258,7 +306,47 @@ impl Clone for Solver {
     }
 }
 
-/// Algebraic multigrid takes so few steps that slicing the matrix would not repay its memory.
+fn analyse(matrix: &Csr, options: Options, near_null: Option<&NearNull>) -> Result<Equations> {
+    let (equations, rows) = (Equations::of_matrix(matrix)?, matrix.nrows());
+    if let Some(size) =
+        options.block_size.filter(|&size| !(1..=255).contains(&size) || !rows.is_multiple_of(size))
+    {
+        refuse!(
+            "the block size must be from 1 to 255 and divide the matrix's {rows} rows, but is {size}"
+        );
+    }
+    let is_scalar = options.block_size.is_some() || equations.statistics.is_diagonally_dominant();
+    let found = equations.matrix.as_ref().filter(|_| !is_scalar).map_or(1, block_size);
+    let structure = match near_null {
+        Some(near_null) => near_null.structure(rows, options.block_size, found)?,
+        None => {
+            Structure { block_size: options.block_size.unwrap_or(found), ..Structure::default() }
+        }
+    };
+    Ok(Equations { structure, ..equations })
+}
+
+/// Sets up the `wanted` kind; under `auto`, the one that was `learnt` or else the best.
+fn choose(
+    equations: &Equations,
+    wanted: Precond,
+    learnt: Option<Precond>,
+) -> Result<(Option<Choice>, Method)> {
+    if wanted != Precond::Auto {
+        return Ok((None, Method::new(equations, wanted, None)?));
+    }
+    let mut choice = Choice::default();
+    let mut kind = learnt.unwrap_or_else(|| choice.first(equations, 1.0));
+    let mut method = Method::new(equations, kind, choice.ordering.as_deref());
+    if method.is_err() && kind == Precond::Direct {
+        choice.give_up(kind);
+        kind = choice.first(equations, 1.0);
+        method = Method::new(equations, kind, None);
+    }
+    Ok((Some(choice), method?))
+}
+
+/// Multigrid and a factor take so few steps that slicing the matrix would not repay its memory.
 fn pack(equations: &mut Equations, storage: Storage, kind: Precond) {
     match (&equations.matrix, storage) {
         (Some(matrix), Storage::Csr) => equations.packed = Packed::unpacked(matrix),
@@ -267,7 +355,9 @@ fn pack(equations: &mut Equations, storage: Storage, kind: Precond) {
         _ if equations.is_grid && kind == Precond::Fft => {
             equations.unpacked = equations.packed.clone()
         }
-        (Some(matrix), _) if equations.stencil().is_none() && kind != Precond::Amg => {
+        (Some(matrix), _)
+            if equations.stencil().is_none() && matches!(kind, Precond::None | Precond::Jacobi) =>
+        {
             equations.packed = Packed::sliced(matrix);
         }
         _ => {}

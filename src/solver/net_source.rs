@@ -6,8 +6,9 @@ use std::ops::Range;
 use super::Options;
 use super::eliminate::{Discretisation, Elimination};
 use super::equations::Equations;
+use super::null_space::NullSpace;
 use crate::kernel::vector::{Extremes, TILE, tiles, update_tile};
-use crate::kernel::{sum, sum_of_magnitudes};
+use crate::kernel::{dot, norm, sum, sum_of_magnitudes};
 use crate::krylov::System;
 use crate::sparse::analysis::{Precision, Support};
 use crate::{Error, NetSource, Result};
@@ -91,6 +92,40 @@ pub(super) fn check_net_sources(
     Ok(())
 }
 
+/// The same for the other null vectors. Returns the size of what is to be removed.
+pub(super) fn check_null_vectors(
+    equations: &Equations,
+    null: &NullSpace,
+    options: &Options,
+    (b, reduced): (&[f64], &[f64]),
+    [parts, sizes]: [&mut Vec<f64>; 2],
+) -> Result<f64> {
+    let (components, tolerance, mut removed) = (&*equations.components, options.tolerance, 0.0);
+    components.totals(None, sizes, |run| norm(&reduced[run]));
+    for vector in &null.0 {
+        components.totals(None, parts, |run| dot(&vector[run.clone()], &reduced[run]));
+        // A null vector that was computed has some twelve digits.
+        let is_beyond =
+            |&at: &usize| parts[at].abs() > tolerance.rtol.max(1e-12) * sizes[at] + tolerance.atol;
+        for at in (0..components.count()).filter(is_beyond) {
+            let rounding = Precision::of(b, FEWEST_DIGITS).error(sizes[at]);
+            if !options.balance && parts[at].abs() > rounding {
+                let (row, size) = (components.first_rows[at], components.sizes[at] as usize);
+                let net = equations.sign * parts[at];
+                return Err(Error::NoSolution(NetSource {
+                    row,
+                    size,
+                    net,
+                    cell: None,
+                    is_constant: false,
+                }));
+            }
+            removed += parts[at].abs();
+        }
+    }
+    Ok(removed)
+}
+
 /// The largest entry of `b`, away from the rows that a wall's value or a penalty swells.
 fn largest_source(equations: &Equations, b: &[f64]) -> f64 {
     let of_tile = |rows: Range<usize>, ()| {
@@ -139,5 +174,5 @@ fn driven_empty_rows(
 
 fn no_solution(equations: &Equations, row: usize, size: f64, net: f64) -> Error {
     let cell = equations.is_grid.then(|| equations.describe(row));
-    Error::NoSolution(NetSource { row, size: size as usize, net, cell })
+    Error::NoSolution(NetSource { row, size: size as usize, net, cell, is_constant: true })
 }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::refine::{Refinable, Refinement, Start};
 use super::spectrum::{Least, noise};
 use super::workspace::Workspace;
-use super::{Progress, Report, Sample, Status, Tolerance};
+use super::{Progress, Report, Sample, Tolerance};
 use crate::Result;
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
@@ -108,14 +108,15 @@ impl Cg {
                 known: &mut Least::Unknown,
                 least: Least::Unknown,
                 resistance: 0.0,
+                condition: f64::INFINITY,
                 tolerance,
                 reference,
                 x,
                 work,
                 watch: &mut watch,
-                is_too_slow: &|_, _| false,
+                is_too_slow: &|_, _| None,
             };
-            refinement.run(start).unwrap_or(Report { status: Status::Stopped, ..Report::UNSOLVED })
+            refinement.run(start).unwrap_or(Report::UNSOLVED)
         }))
     }
 

@@ -17,6 +17,9 @@ pub struct Options {
     pub tolerance: Tolerance,
     /// Subtracts each floating component's net source instead of refusing it.
     pub balance: bool,
+    /// The unknowns of each node of a given matrix, which are adjacent. By default it is found from
+    /// the matrix.
+    pub block_size: Option<usize>,
     #[doc(hidden)]
     pub non_exhaustive: NonExhaustive,
 }
@@ -33,6 +36,7 @@ impl Default for Options {
             storage: Storage::Auto,
             tolerance: Tolerance::default(),
             balance: false,
+            block_size: None,
             non_exhaustive: NonExhaustive(()),
         }
     }
@@ -87,6 +91,8 @@ pub enum Precond {
     Amg,
     /// An exact solve by transforms, for constant coefficients on a box.
     Fft,
+    /// A sparse Cholesky factor, for any matrix.
+    Direct,
 }
 
 /// The form of the matrix in the iteration.
@@ -104,8 +110,9 @@ pub enum Storage {
 
 impl Precond {
     /// Each kind's name, as [`FromStr`] reads it and [`fmt::Display`] writes it.
-    pub const NAMES: &[&str] = &["auto", "none", "jacobi", "mg", "amg", "fft"];
-    const ALL: &[Self] = &[Self::Auto, Self::None, Self::Jacobi, Self::Mg, Self::Amg, Self::Fft];
+    pub const NAMES: &[&str] = &["auto", "none", "jacobi", "mg", "amg", "fft", "direct"];
+    const ALL: &[Self] =
+        &[Self::Auto, Self::None, Self::Jacobi, Self::Mg, Self::Amg, Self::Fft, Self::Direct];
 }
 
 impl Storage {

@@ -11,8 +11,9 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use super::accuracy::{ERROR_OVER_RTOL, Estimate, Gain, Ranges, WORST_AT_FLOOR};
-use super::correction::End;
+use super::correction::{End, Pause};
 use super::equations::Equations;
+use super::null_space::NullSpace;
 use super::spectrum::{self, Least};
 use super::workspace::Workspace;
 use super::{Progress, Report, Sample, Status, Tolerance};
@@ -29,8 +30,8 @@ const STALLS: usize = 3;
 const WORST_RESIDUAL_AT_FLOOR: f64 = 1e-5;
 
 pub(crate) type Watcher<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + Send + 'a;
-/// Whether to give up on a preconditioner, from the residuals so far and the one to reach.
-pub(crate) type IsTooSlow<'a> = dyn Fn(&[Sample], f64) -> bool + Sync + 'a;
+/// From the residuals so far and the one to reach, the steps that are left, if they are too many.
+pub(crate) type IsTooSlow<'a> = dyn Fn(&[Sample], f64) -> Option<f64> + Sync + 'a;
 
 /// A system and its right-hand side. The defaults are for an operator of which nothing is known.
 pub(crate) trait Refinable: Sync {
@@ -47,8 +48,13 @@ pub(crate) trait Refinable: Sync {
     /// Sets the rows that are iterated on to zero.
     fn clear(&self, x: &mut [f64]);
 
-    fn equations(&self) -> Option<&Equations> {
+    /// The matrix and its null vectors.
+    fn known(&self) -> Option<(&Equations, &NullSpace)> {
         None
+    }
+
+    fn equations(&self) -> Option<&Equations> {
+        self.known().map(|known| known.0)
     }
 
     /// Whether each component has a right-hand side.
@@ -82,6 +88,8 @@ pub(crate) struct Refinement<'a> {
     pub least: Least,
     /// See [`spectrum::resistance`].
     pub resistance: f64,
+    /// How much the rounding of plain products can grow in the solution.
+    pub condition: f64,
     pub tolerance: Tolerance,
     /// The norm of `b` that residuals are measured against.
     pub reference: f64,
@@ -92,29 +100,31 @@ pub(crate) struct Refinement<'a> {
 }
 
 impl Refinement<'_> {
-    /// Improves `x`. `None` if the preconditioner was given up.
-    pub fn run(mut self, start: Start) -> Option<Report> {
+    /// Improves `x`, unless something must be set up first.
+    pub fn run(mut self, start: Start) -> Result<Report, Pause> {
         let rtol = self.tolerance.rtol;
         self.work.lanczos.clear();
         self.work.has_low = false;
-        if matches!(self.known, Least::Bounded(_)) {
+        if matches!(self.known, Least::Bounded(_) | Least::Singular) {
             self.least = *self.known;
         }
         let mut end = self.first_correction(start);
         if let End::Met(gain) = end
             && let Some(report) = self.confirm(gain)
         {
-            return Some(report);
+            return Ok(report);
         }
         let (mut last_excess, mut stalls) = (f64::INFINITY, 0);
         loop {
             if matches!(end, End::Unproven | End::Spent | End::Failed(_)) {
                 end = self.measure_spectrum().unwrap_or(end);
             }
+            if let End::Paused(pause) = end {
+                return Err(pause);
+            }
             let ([rounded, residual], scale) = self.fresh_residual();
-            let unjudged = |status| Some(self.report(status, rounded, Estimate::UNKNOWN));
+            let unjudged = |status| Ok(self.report(status, rounded, Estimate::UNKNOWN));
             match end {
-                End::TooSlow => return None,
                 End::Cut(status) => return unjudged(status),
                 _ if !residual.is_finite() => return unjudged(Status::Breakdown),
                 _ if self.meets_atol(rounded) => return unjudged(Status::Converged),
@@ -127,7 +137,7 @@ impl Refinement<'_> {
             stalls += usize::from(excess >= last_excess / 2.0 && self.work.has_low);
             let is_indefinite = end == End::Failed(Failure::Indefinite) && self.work.has_low;
             if excess <= 1.0 || stalls == STALLS || is_indefinite {
-                return Some(self.report(self.status(end, rounded, estimate), rounded, estimate));
+                return Ok(self.report(self.status(end, rounded, estimate), rounded, estimate));
             }
             // Two digits show whether the residual of `x` follows that of `x + low`.
             let target = (MARGIN * rtol).max(1e-2 * rounded).min(residual / excess);
@@ -184,14 +194,14 @@ impl Refinement<'_> {
 
     /// The error that plain products can hide, over the largest value, if it is known to be small.
     pub(super) fn rounding_gain(&self) -> Option<f64> {
-        let gain = f64::EPSILON * spectrum::condition_bound(self.system.equations()?);
+        let gain = f64::EPSILON * self.condition;
         let is_small = gain <= MARGIN * ERROR_OVER_RTOL * self.tolerance.rtol;
         is_small.then_some(gain)
     }
 
     /// Returns why the least eigenvalue stays unknown, if it does.
     fn measure_spectrum(&mut self) -> Option<End> {
-        let equations = self.system.equations()?;
+        let known = self.system.known()?;
         self.least = *self.known;
         if self.least != Least::Unknown {
             return None;
@@ -199,9 +209,14 @@ impl Refinement<'_> {
         let limit = self.iteration_limit().max(10 * self.work.iterations() + 100);
         let (began, inverse) =
             (Instant::now(), self.inverse.as_mut().map(|inverse| &mut **inverse as _));
-        let measured = spectrum::measure(equations, inverse, self.work, (limit, self.is_too_slow));
+        let measured = spectrum::measure(known, inverse, self.work, (limit, self.is_too_slow));
         self.work.setup_seconds += began.elapsed().as_secs_f64();
-        measured.map(|least| (self.least, *self.known) = (least, least)).err()
+        measured
+            .map(|found| {
+                (self.least, *self.known) =
+                    (Least::Measured(found.least), Least::Measured(found.least))
+            })
+            .err()
     }
 
     pub(super) fn iteration_limit(&self) -> usize {
@@ -213,7 +228,7 @@ impl Refinement<'_> {
     /// nothing drives kept at zero.
     fn add_correction(&mut self) {
         let (x, Workspace { low, has_low, sums, .. }) = (&mut *self.x, &mut *self.work);
-        if let Some(components) = self.system.equations().map(|equations| &equations.components) {
+        if let Some((Equations { components, .. }, null)) = self.system.known() {
             let (floating, is_driven) = (Some(Support::Floating), self.system.is_driven());
             for (rows, _) in components.runs(None).filter(|run| !is_driven[run.1]) {
                 fill(&mut x[rows.clone()], 0.0);
@@ -221,6 +236,7 @@ impl Refinement<'_> {
             }
             if !*has_low {
                 components.remove_means(x, sums);
+                null.project(components, x, sums);
             } else if components.has(Support::Floating) {
                 components.totals(floating, sums, |run| sum(&x[run.clone()]) + sum(&low[run]));
                 components.add(floating, low, |at| -sums[at] / components.sizes[at]);
@@ -239,6 +255,9 @@ impl Refinement<'_> {
         self.add_correction();
         let (matrix, Vectors { r, z, .. }) = (self.system.operator(true), &mut self.work.vectors);
         self.system.residual(self.x, r, z);
+        if let Some((equations, null)) = self.system.known() {
+            null.project(&equations.components, r, &mut self.work.sums);
+        }
         let mut norms = [matrix.comm().norm(norm(r)); 2];
         if self.work.has_low {
             matrix.apply(&self.work.low, z);
@@ -255,7 +274,10 @@ impl Refinement<'_> {
     /// Estimates the error from a fresh residual. Leaves `z = M r`, and returns `r . z` too.
     fn judge(&mut self, residual: f64, scale: f64) -> (f64, Estimate) {
         let rho = self.precondition();
-        let Some(equations) = self.system.equations() else { return (rho, Estimate::UNKNOWN) };
+        let Some(equations) = self.system.equations().filter(|_| self.least != Least::Singular)
+        else {
+            return (rho, Estimate::UNKNOWN);
+        };
         let Workspace { vectors, ranges, lanczos, modes, low, has_low, .. } = &mut *self.work;
         let is_sound =
             rho >= 0.0 && equations.comm().sum(sum_of_magnitudes(&vectors.z)).is_finite();
@@ -266,7 +288,7 @@ impl Refinement<'_> {
             &equations.components,
             self.x,
             &vectors.z,
-            (&vectors.r, residual * self.reference * scale),
+            Some((&vectors.r, residual * self.reference * scale)),
         );
         let gain = Gain { modes, scale, ..self.least.gain(lanczos, self.resistance) };
         let (x, rtol) = ((&*self.x, has_low.then_some(&**low)), self.tolerance.rtol);

@@ -1,7 +1,9 @@
 //! One solve, from the caller's right-hand side to the caller's solution.
 
-use std::time::Instant;
-
+use super::adapt::Usage;
+use super::choice::too_many_steps_left;
+use super::correction::Pause;
+use super::cost::Cost;
 use super::eliminate::{
     Discretisation, Reduced, clear_decoupled, constant_start, finite_norm, relax_decoupled,
     write_decoupled,
@@ -9,7 +11,7 @@ use super::eliminate::{
 use super::equations::Accurate;
 use super::refine::{Refinable, Refinement, Start, Watcher};
 use super::spectrum::{Least, resistance};
-use super::{Method, Precond, Report, Solver, choice};
+use super::{Report, Solver};
 use crate::Result;
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
@@ -21,6 +23,18 @@ impl Solver {
     /// Solves for `b`, which a `grid` may know better. If `is_from_zero`, `x` holds zeros.
     pub(crate) fn run(
         &mut self,
+        system: (&[f64], Option<&dyn Discretisation>),
+        x: &mut [f64],
+        is_from_zero: bool,
+        watch: &mut Watcher,
+    ) -> Result<Report> {
+        self.run_with(None, system, x, is_from_zero, watch)
+    }
+
+    /// The same, with any `callers` preconditioner in place of the solver's.
+    pub(super) fn run_with(
+        &mut self,
+        callers: Option<&mut dyn Preconditioner>,
         (b, grid): (&[f64], Option<&dyn Discretisation>),
         x: &mut [f64],
         is_from_zero: bool,
@@ -33,27 +47,75 @@ impl Solver {
             }
         }
         in_pool(self.equations.packed.cost(), || {
-            self.run_in_pool((b, grid), x, is_from_zero, watch)
+            self.run_in_pool(callers, (b, grid), x, is_from_zero, watch)
         })
     }
 
     fn run_in_pool(
         &mut self,
-        (b, grid): (&[f64], Option<&dyn Discretisation>),
+        mut callers: Option<&mut dyn Preconditioner>,
+        system: (&[f64], Option<&dyn Discretisation>),
         x: &mut [f64],
         is_from_zero: bool,
         watch: &mut Watcher,
     ) -> Result<Report> {
-        let Self { equations, options, method, work, elimination, .. } = self;
-        let equations = &**equations;
-        work.begin();
-        let is_from_zero = is_from_zero || finite_norm(equations, x, "guess")? == 0.0;
-        let Vectors { r, z, .. } = &mut work.vectors;
-        let is_changed = elimination.reduce((equations, grid), options, (b, x), [r, z])?;
-        let (reference, mut start) = (elimination.reference, Start::Guess);
-        let system = Reduced { equations, accurate: Accurate(equations), grid, b, elimination };
+        self.work.begin();
+        let mut is_from_zero = is_from_zero || finite_norm(&self.equations, x, "guess")? == 0.0;
+        let Usage { solves, work, .. } = self.usage;
+        // A solver that has been used so often is likely to be used twice as often again.
+        self.set_up(|solver| solver.earn_factor(2.0 * work, 2.0 * solves));
+        let report = loop {
+            let outcome = match self.set_up(Self::measure_factor) {
+                Some(pause) => Err(pause),
+                None => self.refine(
+                    callers.as_mut().map(|inverse| &mut **inverse as _),
+                    system,
+                    x,
+                    std::mem::take(&mut is_from_zero),
+                    watch,
+                )?,
+            };
+            match outcome {
+                Err(Pause::TooSlow(left)) => {
+                    self.set_up(|solver| solver.speed_up(left));
+                    continue;
+                }
+                Err(Pause::Singular) => self.set_up(Self::add_null_vector),
+                Ok(report) if self.set_up(|solver| solver.recover(report.status)) => {}
+                Ok(report) => break report,
+            }
+            // What a failed run or a null vector left in `x` would swamp the next.
+            fill(x, 0.0);
+            is_from_zero = true;
+        };
+        let (steps, cost) =
+            (report.iterations as f64, Cost::of(&self.equations, self.method.kind, None));
+        self.usage = Usage { solves: solves + 1.0, work: work + steps * cost.step, ..self.usage };
+        if report.status.is_solved() && self.equations.is_decoupled.is_some() {
+            finite_norm(&self.equations, x, "solution")?;
+        }
+        Ok(report)
+    }
+
+    /// Eliminates and refines, under the present preconditioner.
+    fn refine(
+        &mut self,
+        callers: Option<&mut dyn Preconditioner>,
+        (b, grid): (&[f64], Option<&dyn Discretisation>),
+        x: &mut [f64],
+        is_from_zero: bool,
+        watch: &mut Watcher,
+    ) -> Result<Result<Report, Pause>> {
+        let Self { equations, options, method, work, elimination, null_space, choice, .. } = self;
+        let (equations, Vectors { r, z, .. }) = (&**equations, &mut work.vectors);
+        let is_changed =
+            elimination.reduce((equations, null_space, grid), options, (b, x), [r, z])?;
+        let (reference, is_exact, mut start) =
+            (elimination.reference, method.is_exact(), Start::Guess);
+        let system =
+            Reduced { equations, accurate: Accurate(equations), null_space, grid, b, elimination };
         if is_from_zero && reference > 0.0 {
-            let is_worthwhile = method.kind != Precond::Fft && !equations.is_deflated();
+            let is_worthwhile = !is_exact && !equations.is_deflated();
             match is_worthwhile
                 .then(|| constant_start(equations, if is_changed { r } else { b }, reference))
             {
@@ -61,62 +123,49 @@ impl Solver {
                 _ => start = Start::Zero((!is_changed).then_some(b)),
             }
         }
-        let report = loop {
-            if reference == 0.0 {
-                system.clear(x);
-                break work.nothing_to_solve();
-            }
-            let (kind, is_on_trial) = (method.kind, method.is_on_trial);
+        let worth = choice
+            .as_ref()
+            .map_or(f64::INFINITY, |choice| choice.steps_worth_a_change(equations, method.kind));
+        let outcome = if reference == 0.0 {
+            system.clear(x);
+            Ok(work.nothing_to_solve())
+        } else {
             let refinement = Refinement {
                 system: &system,
-                inverse: method.instance.as_mut().map(|instance| &mut **instance as _),
-                is_exact: kind == Precond::Fft,
+                inverse: callers
+                    .map(|inverse| inverse as _)
+                    .or(method.instance.as_mut().map(|instance| &mut **instance as _)),
+                is_exact,
                 known: &mut method.least,
                 least: Least::Unknown,
-                resistance: resistance(equations, kind),
+                resistance: resistance(equations, method.kind),
+                condition: method.condition,
                 tolerance: options.tolerance,
                 reference,
                 x,
                 work,
                 watch,
-                is_too_slow: &|history, aim| is_on_trial && choice::is_too_slow(kind, history, aim),
+                is_too_slow: &|history, target| too_many_steps_left(history, target, worth),
             };
-            let report = refinement.run(start);
-            // Under `auto`, a preconditioner that is slow or fails gives way to the next.
-            let next = choice::next_choice(kind, report.map(|report| report.status))
-                .filter(|_| is_on_trial);
-            let Some(next) = next else {
-                break report.unwrap_or(Report::UNSOLVED);
-            };
-            let began = Instant::now();
-            match Method::new(equations, next, next == Precond::Amg) {
-                Ok(next) => *method = next,
-                // With no room for the next one, this one has to do.
-                Err(_) => method.is_on_trial = false,
-            }
-            work.setup_seconds += began.elapsed().as_secs_f64();
-            start = Start::Guess;
-            if report.is_some() {
-                system.clear(x);
-            }
+            refinement.run(start)
         };
-        let Some(is_decoupled) = &equations.is_decoupled else { return Ok(report) };
-        if report.status.is_solved() {
-            finite_norm(equations, x, "solution")?;
-        }
         // The flows into an isolated cell can be differences that only show in its low part.
-        if grid.is_some_and(|grid| grid.feeds_any(is_decoupled)) {
+        if grid
+            .zip(equations.is_decoupled.as_deref())
+            .is_some_and(|(grid, mask)| outcome.is_ok() && grid.feeds_any(mask))
+        {
             if !std::mem::replace(&mut work.has_low, true) {
                 fill(&mut work.low, 0.0);
             }
             system.write_exact_residual(x, &mut work.vectors.r, &mut work.vectors.z);
             relax_decoupled(equations, &work.vectors.r, &mut work.low);
         }
-        Ok(report)
+        Ok(outcome)
     }
 }
 
-/// One application of the solver's preconditioner, for use in other iterations. It has the sign of
+/// One application of the solver's preconditioner, for use in other iterations. Under `auto` it is
+/// never a weak one, even where the solver's own solves would make do with Jacobi. It has the sign of
 /// the matrix as given, and is exact on the rows that are solved directly.
 impl Preconditioner for Solver {
     fn apply(&mut self, r: &[f64], z: &mut [f64]) {
@@ -125,6 +174,7 @@ impl Preconditioner for Solver {
             (self.size(), self.size()),
             "the vectors do not fit the matrix"
         );
+        in_pool(self.equations.packed.cost(), || self.strengthen());
         let (equations, scaled) = (&*self.equations, &mut *self.work.vectors.r);
         in_pool(equations.packed.cost(), || {
             update(scaled, r, |_, r| r);

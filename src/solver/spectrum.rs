@@ -10,9 +10,10 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Range;
 
 use super::accuracy::Gain;
-use super::correction::End;
+use super::correction::{End, Pause};
 use super::deflation::Deflated;
 use super::equations::{Accurate, Equations};
+use super::null_space::NullSpace;
 use super::refine::IsTooSlow;
 use super::workspace::Workspace;
 use super::{Precond, Sample, Status};
@@ -36,13 +37,16 @@ const SINGULAR: f64 = 4.0 * f64::EPSILON;
 /// Links within this ratio cannot explain such a quotient in under 1e8 rows.
 const MILD_LINKS: f64 = 1e8;
 
+/// One step of inverse iteration finds the condition number to within about this.
+const SAFETY: f64 = 8.0;
+
 /// What is known of the least eigenvalue of `M A`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Least {
     Unknown,
     Bounded(f64),
     Measured(f64),
-    /// The matrix has null vectors other than constants, and only a solve's own Ritz values count.
+    /// The matrix has more null vectors than are worth finding, so the residual alone decides.
     Singular,
 }
 
@@ -52,6 +56,7 @@ impl Least {
         let statistics = &equations.statistics;
         match (kind, 1.0 - statistics.coupling.max.max(0.0)) {
             (Precond::Fft, _) => Self::Bounded(1.0),
+            (Precond::Direct, _) => Self::Unknown,
             (_, bound) if bound * USEFUL_BOUND < 1.0 => Self::Unknown,
             (Precond::None, bound) => Self::Bounded(bound * statistics.diagonal.min),
             (_, bound) => Self::Bounded(bound),
@@ -73,7 +78,7 @@ impl Least {
         match self {
             Self::Bounded(least) | Self::Measured(least) => gain(least.min(ritz.unwrap_or(least))),
             Self::Unknown => Gain { of_r: resistance, ..gain(ritz.unwrap_or(1.0)) },
-            Self::Singular => gain(ritz.unwrap_or(1.0)),
+            Self::Singular => Gain::NONE,
         }
     }
 }
@@ -123,32 +128,44 @@ pub(super) fn condition_bound(equations: &Equations) -> f64 {
     links * (longest as f64).powi(2) + if statistics.row_sum > 0.0 { to_ground } else { 0.0 }
 }
 
+pub(super) struct Measurement {
+    pub least: f64,
+    /// About the condition number of the matrix with a unit diagonal.
+    pub condition: f64,
+}
+
 /// Measures the least eigenvalue. It overwrites the workspace's vectors.
 ///
 /// Where constants are the smooth errors, the right-hand side is the diagonal. Elsewhere a hidden
 /// mode can have any shape, and it is noise.
 pub(super) fn measure(
-    equations: &Equations,
+    (equations, null): (&Equations, &NullSpace),
     mut inverse: Option<&mut dyn Preconditioner>,
     work: &mut Workspace,
     (limit, is_too_slow): (usize, &IsTooSlow),
-) -> Result<Least, End> {
+) -> Result<Measurement, End> {
     let may_be_singular = !equations.statistics.is_diagonally_dominant()
         && equations.components.link_ratio <= MILD_LINKS;
-    let test = Test { equations, scale: normaliser(equations.statistics.diagonal.max) };
+    let test = Test {
+        equations,
+        seed: null.0.len() * equations.len(),
+        scale: normaliser(equations.statistics.diagonal.max),
+    };
     let (mut w, mut lanczos, mut history) =
         (Buffer::zeros(equations.len()), Lanczos::default(), Vec::new());
     let attempts: [(&dyn System, f64); 2] = [
         (equations, PLAIN_PRODUCT),
         (&Accurate(equations), if may_be_singular { SINGULAR } else { 0.0 }),
     ];
+    // Its residual can stand still for about as long as the solve took.
+    let patience = work.iterations();
     let mut status = Status::IllConditioned;
     for (system, least_quotient) in attempts {
         fill(&mut w, 0.0);
         lanczos.clear();
         history.clear();
         let inverse = inverse.as_mut().map(|inverse| &mut **inverse as _);
-        let mut m = Deflated::new(Some(equations), inverse, &mut work.sums);
+        let mut m = Deflated::new(Some((equations, null)), inverse, &mut work.sums);
         let vectors = &mut work.vectors;
         test.write_rhs(&mut vectors.r);
         history.push(Sample { seconds: 0.0, relative_residual: test.excess(&vectors.r) });
@@ -165,8 +182,10 @@ pub(super) fn measure(
                 Break(Ok(true))
             } else if history.len() > limit || !step.r_norm.is_finite() {
                 Break(Err(End::Cut(Status::MaxIterations)))
-            } else if is_too_slow(&history, 1.0) {
-                Break(Err(End::TooSlow))
+            } else if let Some(left) =
+                is_too_slow(&history, 1.0).filter(|_| history.len() > patience)
+            {
+                Break(Err(End::Paused(Pause::TooSlow(left))))
             } else {
                 Continue(())
             }
@@ -180,7 +199,16 @@ pub(super) fn measure(
             &mut monitor,
         );
         status = match end {
-            Ok(Ok(true)) => return Ok(lanczos.least().map_or(Least::Unknown, Least::Measured)),
+            Ok(Ok(true)) => {
+                // Noise finds the error in the norm of the diagonal, whose rows may be far apart.
+                let imbalance = if equations.is_like_a_laplacian() {
+                    1.0
+                } else {
+                    equations.statistics.contrast().sqrt()
+                };
+                let condition = SAFETY * imbalance / test.quotient_of_solution(&w);
+                return Ok(Measurement { least: lanczos.least().unwrap_or(1.0), condition });
+            }
             Ok(Err(cause)) => return Err(cause),
             Ok(Ok(false)) => Status::IllConditioned,
             Err(Failure::Breakdown) => Status::Breakdown,
@@ -190,12 +218,16 @@ pub(super) fn measure(
                 if energy < -SINGULAR * test.diagonal_energy(&vectors.p, 1.0) {
                     return Err(End::Cut(Status::Indefinite));
                 }
+                w.copy_from_slice(&vectors.p);
                 Status::IllConditioned
             }
         };
     }
     match status {
-        Status::IllConditioned if may_be_singular => Ok(Least::Singular),
+        Status::IllConditioned if may_be_singular => {
+            work.vectors.z.copy_from_slice(&w);
+            Err(End::Paused(Pause::Singular))
+        }
         _ => Err(End::Cut(status)),
     }
 }
@@ -204,6 +236,8 @@ pub(super) fn measure(
 struct Test<'a> {
     equations: &'a Equations,
     scale: f64,
+    /// Each null vector is found from other noise.
+    seed: usize,
 }
 
 impl Test<'_> {
@@ -221,7 +255,7 @@ impl Test<'_> {
     fn write_tile(&self, rows: Range<usize>, out: &mut [f64]) {
         self.write_sizes(rows.clone(), out);
         if !self.equations.is_like_a_laplacian() {
-            out.iter_mut().zip(rows).for_each(|(size, row)| *size *= noise(row));
+            out.iter_mut().zip(rows).for_each(|(size, row)| *size *= noise(self.seed + row));
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Csr;
 use crate::kernel::blocks::{WORTH_SHARING, join};
-use crate::kernel::simd::{lanes, vectorised_without_gathers};
+use crate::kernel::simd::{lanes, vectorised, vectorised_without_gathers};
 use crate::kernel::{gather, prefetch};
 
 const GROUP: usize = 4;
@@ -21,6 +21,25 @@ impl Csr {
             "the vectors do not fit the matrix"
         );
         self.multiply_from(0, x, y);
+    }
+
+    /// `y = A x` for `N` interleaved vectors.
+    pub(crate) fn multiply_block<const N: usize>(&self, x: &[[f64; N]], y: &mut [[f64; N]]) {
+        let matrix = self.rows();
+        matrix.blocks().each(y, |rows, y| {
+            vectorised(
+                #[inline(always)]
+                move || {
+                    for (row, y) in rows.zip(y) {
+                        let mut sums = [0.0; N];
+                        for (column, value) in matrix.stream(row) {
+                            sums = lanes(|lane| sums[lane] + value * x[column][lane]);
+                        }
+                        *y = sums;
+                    }
+                },
+            );
+        });
     }
 
     fn multiply_from(&self, first: usize, x: &[f64], y: &mut [f64]) {

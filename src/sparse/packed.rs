@@ -118,9 +118,9 @@ impl Packed {
         match &self.form {
             Form::Csr(matrix) => over_tiles(&|rows, out| matrix.multiply_rows(x, rows.start, out)),
             Form::Sliced(_) if self.size == 0 => 0.0,
-            Form::Sliced(sliced) => {
-                over_tiles(&|rows, out| sliced.multiply(rows.start / TILE, x, out, |_, sum, _| sum))
-            }
+            Form::Sliced(sliced) => over_tiles(&|rows, out| {
+                sliced.multiply(rows.start / TILE, x, out, |_, sum: f64, _| sum)
+            }),
             Form::Stencil(stencil) => {
                 let x = stencil.slab.layers(x, 1);
                 over_tiles(&|rows, out| stencil.multiply_rows(&x, rows, out))

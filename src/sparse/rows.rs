@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::{Csr, sort_row};
 use crate::kernel::blocks::{Blocks, Wide};
 use crate::kernel::{Buffer, prefetch};
 
@@ -45,6 +46,20 @@ impl<'a> Rows<'a> {
             prefetch::ahead_of(value);
         }
         self.entries(row)
+    }
+
+    /// A square matrix in CSR form, with `value(row, column, old)` for each entry.
+    pub fn to_csr(self, value: impl Fn(usize, usize, f64) -> f64) -> Csr {
+        let (mut offsets, mut columns, mut values) =
+            (vec![0], Vec::with_capacity(self.nnz), Vec::with_capacity(self.nnz));
+        for row in 0..self.len() {
+            let start = columns.len();
+            columns.extend_from_slice(&self.columns[self.span(row)]);
+            values.extend(self.entries(row).map(|(column, old)| value(row, column, old)));
+            sort_row(&mut columns[start..], &mut values[start..]);
+            offsets.push(columns.len() as u32);
+        }
+        Csr::assembled(self.len(), offsets.into(), columns.into(), values.into())
     }
 
     /// The mean number of entries in a row, rounded up.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::accumulate;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::simd::{lanes, vectorised_without_gathers};
-use crate::kernel::{Buffer, Real, gather, prefetch};
+use crate::kernel::{Buffer, Lanes, Real, gather, prefetch};
 
 const LANES: usize = 8;
 /// Rows longer than this are rare, and need no order among themselves.
@@ -143,12 +143,12 @@ impl<T: Real> Sliced<T> {
 
     /// Replaces each `out[row]` of a window by `finish(out[row], (A x)[row], row)`.
     #[inline]
-    pub fn multiply(
+    pub fn multiply<V: Lanes<T>>(
         &self,
         window: usize,
-        x: &[T],
-        out: &mut [T],
-        finish: impl Fn(T, T, usize) -> T,
+        x: &[V],
+        out: &mut [V],
+        finish: impl Fn(V, V, usize) -> V,
     ) {
         let (part, slices) = (&self.parts[self.windows[window].0], self.windows[window].1.clone());
         let (columns, values) = (&*part.columns, &*part.values);
@@ -157,12 +157,13 @@ impl<T: Real> Sliced<T> {
             move || {
                 for Slice { steps, rows } in &part.slices[slices] {
                     let steps = steps[0] as usize..steps[1] as usize;
-                    let mut sums = [T::ZERO; LANES];
+                    let mut sums = [V::zeroed(); LANES];
                     for (columns, values) in columns[steps.clone()].iter().zip(&values[steps]) {
                         prefetch::ahead_of(columns);
                         prefetch::ahead_of(values);
                         let x = gather(x, columns);
-                        sums = lanes(|lane| sums[lane] + values[lane] * x[lane]);
+                        sums =
+                            lanes(|lane| sums[lane].zip(x[lane], |sum, x| sum + values[lane] * x));
                     }
                     for lane in 0..LANES {
                         if let Some(out) = out.get_mut(usize::from(rows[lane])) {

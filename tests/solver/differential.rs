@@ -13,6 +13,9 @@ use crate::elimination::{Double, eliminate};
 use crate::network::{SEALED, Side, Sketch};
 use crate::support::*;
 
+const FORCED: [Precond; 5] =
+    [Precond::Mg, Precond::Amg, Precond::Amg, Precond::Jacobi, Precond::Direct];
+
 fn decades(rng: &mut Rng, exponents: Range<f64>) -> f64 {
     10f64.powf(exponents.start + rng.f64() * (exponents.end - exponents.start))
 }
@@ -193,7 +196,7 @@ fn check_matrix(rng: &mut Rng) -> Result<(), String> {
         _ => vec![0.0; b.len()],
     };
     let earlier = (rng.u8(..4) == 0).then(|| mapped(&matrix, |_, _, value| 1.25 * value));
-    for precond in [Precond::Auto, [Precond::Mg, Precond::Amg, Precond::Jacobi][rng.usize(..3)]] {
+    for precond in [Precond::Auto, FORCED[rng.usize(..FORCED.len())]] {
         let options = options(rng, precond);
         let Ok(mut solver) = Solver::with_options(earlier.as_ref().unwrap_or(&matrix), options)
         else {
@@ -240,7 +243,7 @@ fn check_grid(rng: &mut Rng) -> Result<(), String> {
             parts.iter().map(|&part| if part == 0 { 1.0 } else { 5.0 * shift }).collect();
     }
     let expected = sketch.answer().u;
-    for precond in [Precond::Auto, [Precond::Mg, Precond::Amg, Precond::Jacobi][rng.usize(..3)]] {
+    for precond in [Precond::Auto, FORCED[rng.usize(..FORCED.len())]] {
         let options = options(rng, precond);
         let mut solver = sketch.problem(options).assemble().unwrap().set_up().unwrap();
         let report = solver.solve().unwrap();

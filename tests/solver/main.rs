@@ -18,4 +18,5 @@ mod multigrid;
 mod random;
 mod reuse;
 mod sparse;
+mod systems;
 mod threads;

@@ -377,8 +377,12 @@ fn a_null_vector_that_is_not_constant_is_never_a_false_success() {
         weight(row) * value * weight(column)
     });
     for precond in FOR_MATRICES {
-        let (_, report) = try_solve(&matrix, &[1.0; 144], using(precond)).unwrap();
-        assert!(!report.status.is_solved(), "{precond}: {report:?}");
+        match try_solve(&matrix, &[1.0; 144], using(precond)) {
+            Ok((_, report)) => {
+                assert!(!report.status.is_solved() && precond != Precond::Auto, "{report:?}")
+            }
+            refusal => assert_refused(refusal, &["no solution exists"]),
+        }
     }
     let b = product(&matrix, &noise(144, 1));
     assert!(relative_residual(&matrix, &b, &solve(&matrix, &b, Precond::Auto)) < 1e-8);

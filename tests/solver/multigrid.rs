@@ -131,8 +131,11 @@ fn a_scatter_of_good_conductors_takes_few_steps_under_either_multigrid() {
 
 #[test]
 fn a_grid_is_recognised_in_a_bare_matrix_and_any_other_gets_algebraic_multigrid() {
-    let flat = laplacian(130, 85);
-    let solid = Problem::new(Grid::new([13, 11, 12])).assemble().unwrap().matrix().unwrap();
+    let [flat, solid] = [&[130, 85][..], &[13, 11, 12]].map(|cells| {
+        let problem =
+            Problem::new(Grid::new(cells)).conductivity(|p: Point| 2.0 + (p.x * p.y + p.z).sin());
+        problem.assemble().unwrap().matrix().unwrap()
+    });
     for (matrix, precond, grid) in [
         (&flat, Precond::Mg, Some("130x85")),
         (&solid, Precond::Mg, Some("13x11x12")),
@@ -146,6 +149,7 @@ fn a_grid_is_recognised_in_a_bare_matrix_and_any_other_gets_algebraic_multigrid(
         assert_eq!((summary.precond, summary.grid.as_deref()), (precond, grid));
         assert!(summary.levels.len() > 2 && summary.operator_complexity() < 3.0);
     }
+    assert_eq!(Solver::new(&laplacian(127, 85)).unwrap().summary().precond, Precond::Fft);
     assert_refused(Solver::with_options(&shuffled(&flat), using(Precond::Mg)), &["natural order"]);
 }
 

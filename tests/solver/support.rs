@@ -8,11 +8,11 @@ use poisson_solve::{Csr, Options, Precond, Report, Result, Solution, Solver};
 pub type Entries = Vec<(usize, usize, f64)>;
 
 /// The preconditioners that take any grid problem.
-pub const FOR_GRIDS: [Precond; 5] =
-    [Precond::Auto, Precond::None, Precond::Jacobi, Precond::Mg, Precond::Amg];
+pub const FOR_GRIDS: [Precond; 6] =
+    [Precond::Auto, Precond::None, Precond::Jacobi, Precond::Mg, Precond::Amg, Precond::Direct];
 /// The preconditioners that take any matrix.
-pub const FOR_MATRICES: [Precond; 4] =
-    [Precond::Auto, Precond::None, Precond::Jacobi, Precond::Amg];
+pub const FOR_MATRICES: [Precond; 5] =
+    [Precond::Auto, Precond::None, Precond::Jacobi, Precond::Amg, Precond::Direct];
 
 pub fn using(precond: Precond) -> Options {
     Options { precond, ..Options::default() }

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._arrays import Floats, floats
 from ._options import Options
 
 # The types that each option takes, and how a message names them.
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(["rtol", "atol"], ((Real, np.ndarray), "a number")),
-    **dict.fromkeys(["maxiter", "threads"], ((Integral, type(None)), "a whole number or None")),
+    **dict.fromkeys(
+        ["maxiter", "threads", "block_size"], ((Integral, type(None)), "a whole number or None")
+    ),
     **dict.fromkeys(["precond", "storage"], ((str,), 'a name such as "auto"')),
     "balance": ((bool, np.bool_), "True or False"),
 }
@@ -26,13 +29,24 @@ _SYNONYMS = {
 }
 
 
-def native_options(given: Mapping[str, Any]) -> _native.Options:
-    check_names(given, Options.__annotations__)
+def native_options(given: Mapping[str, Any], kind: type = Options) -> _native.Options:
+    check_names(given, kind.__annotations__)
+    converted = dict(given)
     for name, value in given.items():
+        if name not in _TYPES:
+            converted[name] = None if value is None else _table(value, name)
+            continue
         types, wanted = _TYPES[name]
         if not isinstance(value, types):
             raise TypeError(f"{name} must be {wanted}, but is {value!r}")
-    return _native.Options(**given)
+    return _native.Options(**converted)
+
+
+def _table(values: object, name: str) -> Floats:
+    array = floats(values, name)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} has the shape {array.shape}; give a table of rows")
+    return array[:, None] if array.ndim == 1 else array
 
 
 def check_names(given: Collection[str], known: Collection[str]) -> None:

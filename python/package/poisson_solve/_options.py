@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, TypedDict
 
+from numpy.typing import ArrayLike
+
 from ._arrays import Floats
 
 Callback = Callable[[Floats], object]
@@ -22,9 +24,20 @@ class Tolerance(TypedDict, total=False):
 class Options(Tolerance, total=False):
     """How to solve. The defaults suit every system."""
 
-    precond: Literal["auto", "none", "jacobi", "mg", "amg", "fft"]
+    precond: Literal["auto", "none", "jacobi", "mg", "amg", "fft", "direct"]
     storage: Literal["auto", "csr", "matrix-free"]
     balance: bool
     """Subtract each floating component's net source instead of refusing it."""
     threads: int | None
     """The default is one for each core. The result does not depend on it."""
+
+
+class MatrixOptions(Options, total=False):
+    """What may be known of a given matrix, too."""
+
+    block_size: int | None
+    """The unknowns of a node, which are adjacent. By default it is found from the matrix."""
+    points: ArrayLike | None
+    """One row of coordinates a node, for an elastic body's rigid motions."""
+    near_null: ArrayLike | None
+    """The smooth errors, one a column."""

@@ -13,7 +13,7 @@ from . import _native
 from ._arrays import Floats, Matrix, columns, csr, vector
 from ._errors import ensure_solved
 from ._keywords import check_names, native_options
-from ._options import Callback, Options, Tolerance
+from ._options import Callback, MatrixOptions, Options, Tolerance
 from ._report import Report, Result, Summary
 
 
@@ -23,24 +23,25 @@ def solve(
     x0: ArrayLike | None = None,
     *,
     callback: Callback | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[MatrixOptions],
 ) -> Result:
     """Solves `A x = b` for a symmetric definite or semidefinite `A`, sparse or dense.
 
     `b` is one vector, or one in each column, and the guess `x0` has its shape. `callback(x)`
-    follows each step. The options are `rtol`, `atol`, `maxiter`, `precond`, `storage`, `balance`
-    and `threads`. Raises `NotSolvedError` rather than return anything but a solution.
+    follows each step. The options are `rtol`, `atol`, `maxiter`, `precond`, `storage`, `balance`,
+    `threads`, `block_size`, `points` and `near_null`.
+    Raises `NotSolvedError` rather than return anything but a solution.
     """
     if np.ndim(b) > 1:
         return Solver(A, **options).solve(b, x0, callback=callback)
-    matrix, chosen = csr(A), native_options(options)
+    matrix, chosen = csr(A), native_options(options, MatrixOptions)
     return _solve_columns(
         lambda side, x: _native.solve(matrix, side, x, chosen, callback), matrix.shape[0], b, x0
     )
 
 
 def _solve_columns(
-    improve: Callable[[Floats, Floats], _native.Outcome],
+    improve: Callable[[Floats, Floats], list[_native.Outcome]],
     rows: int,
     b: ArrayLike,
     x0: ArrayLike | None,
@@ -49,12 +50,11 @@ def _solve_columns(
     guesses = np.zeros(sides.shape) if x0 is None else columns(x0, "the guess", rows).copy()
     if len(guesses) != len(sides):
         raise ValueError(f"there are {len(guesses)} guesses for {len(sides)} right-hand sides")
-    x, outcomes, reports = guesses.T.reshape(np.shape(b)), [], []
-    for column, (side, guess) in enumerate(zip(sides, guesses, strict=True)):
+    outcomes = improve(sides.reshape(-1), guesses.reshape(-1))
+    x, reports = guesses.T.reshape(np.shape(b)), [Report(**one.fields()) for one in outcomes]
+    for column, report in enumerate(reports):
         try:
-            outcomes.append(improve(side, guess))
-            reports.append(Report(**outcomes[-1].fields()))
-            ensure_solved(x, reports[-1])
+            ensure_solved(x, report)
         except Exception as error:
             if len(sides) > 1:
                 error.add_note(f"in column {column} (from 0) of the right-hand side")
@@ -70,10 +70,12 @@ class Solver:
     take turns; give each a `copy()` to solve at the same time.
     """
 
-    def __init__(self, A: Matrix, **options: Unpack[Options]) -> None:
+    def __init__(self, A: Matrix, **options: Unpack[MatrixOptions]) -> None:
         matrix = csr(A)
-        self._native = _native.Solver(matrix, native_options(options))
-        self._options = options
+        self._native = _native.Solver(matrix, native_options(options, MatrixOptions))
+        self._options = {
+            key: value for key, value in options.items() if key in Options.__annotations__
+        }
         self._rows = matrix.shape[0]
         self._turn = threading.RLock()
 
@@ -81,6 +83,17 @@ class Solver:
     def shape(self) -> tuple[int, int]:
         """The shape of the matrix."""
         return (self._rows, self._rows)
+
+    @property
+    def dtype(self) -> np.dtype[np.float64]:
+        """The type of the solutions."""
+        return np.dtype(np.float64)
+
+    def matvec(self, b: ArrayLike) -> Floats:
+        """The solution for `b`. This makes a solver the inverse operator, as `eigsh` takes it."""
+        return self.solve(b).x
+
+    rmatvec = matmat = matvec
 
     @property
     def summary(self) -> Summary:

@@ -9,7 +9,7 @@ use poisson_solve::cg::Sample;
 use poisson_solve::frontend::report_fields;
 use poisson_solve::kernel::Buffer;
 use poisson_solve::plot::{Lines, Panels, Scale, Series};
-use poisson_solve::{Error, Options, Precond, Progress, Report, Result, Solver, Status, Storage};
+use poisson_solve::{Error, Options, Precond, Progress, Report, Result, Status, Storage};
 use serde_json::{Value, json};
 
 use crate::args::{Common, ProblemArguments, Stopping, not_negative};
@@ -158,7 +158,7 @@ fn run_once(
             Ok(Run { method, report, history: solver.history().to_vec(), setup, solve })
         }
         Job::System(job) => {
-            let set_up = || Solver::with_options(&job.matrix, method.options);
+            let set_up = || job.solver(method.options);
             let (mut solver, setup) = timed(set_up).map_err(|error| error.in_file(&job.path))?;
             let rows = solver.size();
             let mut x = job.guess.as_ref().map_or(Buffer::zeros(rows), |all| all[..rows].into());

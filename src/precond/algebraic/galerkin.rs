@@ -120,7 +120,7 @@ pub(super) fn pt_a_p(transposed: &Transposed, a_p: Rows) -> Option<LooseCsr> {
 mod tests {
     use nalgebra::DMatrix;
 
-    use super::super::choose_interpolation;
+    use super::super::setup::choose_interpolation;
     use super::super::strength::{diagonal, strong_neighbours};
     use super::*;
     use crate::{Grid, Point, Problem};
@@ -139,10 +139,10 @@ mod tests {
         let grid = Problem::new(Grid::new([9, 7, 5])).conductivity(k);
         let matrix = grid.assemble().unwrap().matrix().unwrap();
         let (matrix, len) = (matrix.rows(), matrix.nrows());
-        let strong = strong_neighbours(matrix, &diagonal(matrix)).unwrap();
-        for (depth, is_aggressive) in [(0, true), (1, false)] {
+        let strong = strong_neighbours(matrix, &diagonal(matrix), &[], &[]).unwrap();
+        for (is_aggressive, passes) in [(true, 1), (false, 2)] {
             let (weights, points) =
-                choose_interpolation(strong.rows(), depth, is_aggressive).unwrap();
+                choose_interpolation(strong.rows(), is_aggressive, passes).unwrap();
             let p = DMatrix::from_fn(len, points.len(), |row, at| {
                 let entries = weights[row].iter().filter(|&&entry| column(entry) == at);
                 entries.map(|&entry| f64::from(weight(entry))).sum::<f64>()

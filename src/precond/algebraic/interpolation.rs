@@ -23,7 +23,7 @@ const SMALL: f32 = 0.08;
 pub(super) type Entry = u64;
 
 #[inline(always)]
-fn entry(column: usize, weight: f32) -> Entry {
+pub(super) fn entry(column: usize, weight: f32) -> Entry {
     u64::from(weight.to_bits()) << 32 | column as u64
 }
 
@@ -66,6 +66,15 @@ pub(super) fn interpolation(
         weights = blend(strong, splitting, |row| rows[row]);
     }
     weights
+}
+
+/// Multiplies each row by its entry of `scales`, if there are any.
+pub(super) fn scale_rows(weights: &mut [[Entry; WIDTH]], scales: &[f64]) {
+    crate::kernel::blocks::each(scales.len(), &mut weights[..scales.len()], |rows, weights| {
+        for (row, &scale) in weights.iter_mut().zip(&scales[rows]) {
+            *row = row.map(|old| entry(column(old), weight(old) * scale as f32));
+        }
+    });
 }
 
 #[inline(always)]

@@ -142,7 +142,7 @@ impl<T: Real> Transfer<T> {
             },
         );
         let length = |position: usize| {
-            weights[rows[position] as usize].iter().filter(|&&entry| weight(entry) > 0.0).count()
+            weights[rows[position] as usize].iter().filter(|&&entry| weight(entry) != 0.0).count()
         };
         let interpolation =
             Sliced::new(&colouring.windows(), transposed.nnz(), length, |position| {

@@ -46,7 +46,6 @@ use crate::{Result, Unsupported};
 
 /// The nanoseconds for each unknown that set-up and one application take on two cores, or `None`
 /// if the solver does not apply or the grid is a single line.
-#[allow(dead_code)]
 pub(super) fn work(stencil: &Stencil) -> Option<f64> {
     // A single line leaves most lanes empty, and is as dear to examine as to solve another way.
     if stencil.lattice().size.contains(&stencil.lattice().len()) {
@@ -112,6 +111,10 @@ impl Inverse {
 }
 
 impl Prepared for Inverse {
+    fn is_exact(&self) -> bool {
+        true
+    }
+
     fn instance(self: Arc<Self>) -> Box<dyn Preconditioner> {
         let scratch = self.scratch_rows().map(|rows| Buffer::zeros(LANES * rows)).collect();
         Box::new(Instance { scratch, inverse: self })

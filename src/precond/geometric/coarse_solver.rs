@@ -14,7 +14,7 @@ use crate::kernel::vector::update_tile;
 use crate::kernel::{Buffer, Real};
 use crate::krylov::Preconditioner;
 use crate::precond::algebraic::{Settings, prepare};
-use crate::precond::{FACTOR_BUDGET, NullSpace, Prepared, envelope};
+use crate::precond::{Input, NullSpace, Prepared, Structure};
 use crate::sparse::analysis::{Coefficients, MatrixStatistics};
 use crate::sparse::{Csr, Triplets};
 
@@ -46,10 +46,24 @@ impl CoarseSolver {
         let csr = to_csr(matrix)?;
         let (coefficients, statistics, _) = Coefficients::of_csr(&csr);
         let is_decoupled = coefficients.decoupled_rows(&statistics);
-        let is_factored = envelope::is_affordable(csr.rows(), FACTOR_BUDGET);
-        let settings =
-            Settings { null, is_factored, is_f32: size_of::<T>() == 4, aggressive_levels: 0 };
-        let inverse = prepare(&csr, &coefficients, is_decoupled.as_deref(), &statistics, settings);
+        let (is_decoupled, structure) = (is_decoupled.as_deref(), &Structure::default());
+        let input = Input {
+            matrix: &csr,
+            coefficients: &coefficients,
+            statistics: &statistics,
+            is_decoupled,
+            structure,
+            has_smooth_constants: true,
+        };
+        let inverse = prepare(
+            input,
+            Settings {
+                null,
+                is_f32: size_of::<T>() == 4,
+                aggressive_levels: 0,
+                is_adaptive: false,
+            },
+        );
         Ok(Self { slab: matrix.shape.slab.clone(), inverse })
     }
 }

@@ -1,5 +1,6 @@
 //! What a matrix is like: its sign, symmetry, fixed rows and null vectors.
 
+mod blocks;
 mod clean;
 mod coefficients;
 mod components;
@@ -8,6 +9,7 @@ mod statistics;
 mod symmetry;
 mod union_find;
 
+pub(crate) use blocks::block_size;
 pub(crate) use clean::{Cleaned, clean};
 pub(crate) use coefficients::Coefficients;
 pub(crate) use components::{Components, Support};

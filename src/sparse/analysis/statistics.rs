@@ -1,5 +1,6 @@
 //! Facts about all the rows together.
 
+use super::ROUGHEST_ROW_SUM;
 use crate::grid::Communicator;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::vector::{Extremes, update_tile};
@@ -21,6 +22,11 @@ pub(crate) struct MatrixStatistics {
     pub links: Extremes,
     /// A row's sum over its diagonal entry, where it is not zero.
     pub relative_row_sums: Extremes,
+    /// The sums of `coupling` and of `relative_row_sums`.
+    pub total_coupling: f64,
+    pub total_relative_row_sum: f64,
+    /// The rows with a clearly negative sum, though no positive entry off the diagonal.
+    pub negative_sum_rows: usize,
     /// The sum of the row sums, their 1-norm and their 2-norm.
     pub row_sum: f64,
     pub row_sum_magnitude: f64,
@@ -45,6 +51,9 @@ impl MatrixStatistics {
         links: Extremes::NONE,
         relative_row_sums: Extremes::NONE,
         row_sum_magnitude: 0.0,
+        total_coupling: 0.0,
+        total_relative_row_sum: 0.0,
+        negative_sum_rows: 0,
         row_sum: 0.0,
         row_sum_norm: 0.0,
         zero_sum_rows: 0,
@@ -67,10 +76,15 @@ impl MatrixStatistics {
             before = diagonal;
             statistics.diagonal = statistics.diagonal.with(diagonal);
             statistics.coupling = statistics.coupling.with(coupling / diagonal.abs());
+            statistics.total_coupling += coupling / diagonal.abs();
             if row_sum == 0.0 {
                 statistics.zero_sum_rows += 1;
             } else {
                 statistics.row_sum += row_sum;
+                statistics.total_relative_row_sum += row_sum / diagonal;
+                let has_positive_entries = coupling > 1.000_001 * (diagonal - row_sum);
+                statistics.negative_sum_rows +=
+                    usize::from(row_sum < -ROUGHEST_ROW_SUM * diagonal && !has_positive_entries);
                 statistics.row_sum_magnitude += row_sum.abs();
                 statistics.relative_row_sums =
                     statistics.relative_row_sums.with(row_sum / diagonal);
@@ -145,6 +159,9 @@ impl MatrixStatistics {
             relative_row_sums: self.relative_row_sums.merge(other.relative_row_sums),
             row_sum_magnitude: self.row_sum_magnitude + other.row_sum_magnitude,
             row_sum: self.row_sum + other.row_sum,
+            negative_sum_rows: self.negative_sum_rows + other.negative_sum_rows,
+            total_coupling: self.total_coupling + other.total_coupling,
+            total_relative_row_sum: self.total_relative_row_sum + other.total_relative_row_sum,
             row_sum_norm: self.row_sum_norm.hypot(other.row_sum_norm),
             zero_sum_rows: self.zero_sum_rows + other.zero_sum_rows,
             edges: self.edges + other.edges,
@@ -168,6 +185,9 @@ impl MatrixStatistics {
             relative_row_sums: comm.extremes(self.relative_row_sums),
             row_sum_magnitude: comm.sum(self.row_sum_magnitude),
             row_sum: comm.sum(self.row_sum),
+            negative_sum_rows: comm.sum(self.negative_sum_rows as f64) as usize,
+            total_coupling: comm.sum(self.total_coupling),
+            total_relative_row_sum: comm.sum(self.total_relative_row_sum),
             row_sum_norm: comm.norm(self.row_sum_norm),
             zero_sum_rows,
             edges,

@@ -39,8 +39,8 @@ pub struct SolveArguments {
 #[derive(Args)]
 #[command(next_help_heading = "Solver")]
 pub struct Method {
-    /// The preconditioner: mg is geometric multigrid, amg algebraic, and fft an exact solve for
-    /// constant coefficients
+    /// The preconditioner: mg is geometric multigrid, amg algebraic, fft an exact solve by
+    /// transforms, and direct a sparse factor
     #[arg(long, default_value = "auto", value_name = "KIND")]
     #[arg(value_parser = PossibleValuesParser::new(Precond::NAMES).try_map(|name| name.parse::<Precond>()))]
     pub precond: Precond,

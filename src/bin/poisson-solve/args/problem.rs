@@ -26,6 +26,21 @@ pub struct ProblemArguments {
     #[arg(long, value_name = "FILE", requires = "matrix", help_heading = "Given system")]
     #[arg(conflicts_with_all = OWN_PROBLEM, conflicts_with_all = ["grid", "case"])]
     pub rhs: Option<PathBuf>,
+    /// The unknowns of a node, which are adjacent [default: found from the matrix]
+    #[arg(long, value_name = "N", requires = "matrix", help_heading = "Given system")]
+    pub block_size: Option<usize>,
+    /// One row of coordinates a node, for an elastic body's rigid motions
+    #[arg(long, value_name = "FILE", requires = "matrix", help_heading = "Given system")]
+    pub points: Option<PathBuf>,
+    /// The smooth errors, one a column
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "matrix",
+        conflicts_with = "points",
+        help_heading = "Given system"
+    )]
+    pub near_null: Option<PathBuf>,
     /// Start from this solution [default: zero]
     #[arg(long, value_name = "FILE", help_heading = "Solver")]
     pub guess: Option<PathBuf>,

@@ -15,7 +15,7 @@ use crate::ranks::Ranks;
 
 pub enum Job {
     Grid(Box<GridJob>),
-    System(SystemJob),
+    System(Box<SystemJob>),
 }
 
 impl Job {
@@ -23,7 +23,7 @@ impl Job {
         match &arguments.matrix {
             Some(matrix) => {
                 ranks.require_one("--matrix")?;
-                SystemJob::read(matrix, arguments).map(Self::System)
+                SystemJob::read(matrix, arguments).map(|job| Self::System(Box::new(job)))
             }
             None => {
                 ranks.agree(GridJob::read(arguments, ranks)).map(|job| Self::Grid(Box::new(job)))

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use ndarray::{ArrayViewD, IxDyn, ShapeBuilder};
+use ndarray::{ArrayView2, ArrayViewD, Axis, IxDyn, ShapeBuilder};
 use poisson_solve::io::{read_array, read_matrix};
 use poisson_solve::kernel::Buffer;
-use poisson_solve::{Csr, Error, Result};
+use poisson_solve::{Csr, Error, NearNull, Options, Result, Solver};
 
 use crate::args::ProblemArguments;
 use crate::print::Lines;
@@ -16,6 +16,8 @@ pub struct SystemJob {
     /// The right-hand sides, one after another, and a guess for each.
     pub rhs: Buffer<f64>,
     pub guess: Option<Buffer<f64>>,
+    near_null: Option<NearNull>,
+    block_size: Option<usize>,
     /// The shape of `--rhs`.
     shape: Vec<usize>,
     /// How the input was understood, as labelled lines.
@@ -43,8 +45,31 @@ impl SystemJob {
             .in_file(path)),
         };
         let guess = arguments.guess.as_ref().map(read_guess).transpose()?;
+        let near_null = match (&arguments.points, &arguments.near_null) {
+            (Some(path), _) => Some(read_near_null(path, NearNull::from_points)?),
+            (_, Some(path)) => Some(read_near_null(path, NearNull::from_vectors)?),
+            _ => None,
+        };
         let description = vec![("matrix", path.display().to_string()), ("right-hand side", origin)];
-        Ok(Self { path: path.to_owned(), matrix, rhs, guess, shape, description })
+        Ok(Self {
+            path: path.to_owned(),
+            matrix,
+            rhs,
+            guess,
+            near_null,
+            block_size: arguments.block_size,
+            shape,
+            description,
+        })
+    }
+
+    pub fn solver(&self, options: Options) -> Result<Solver> {
+        let options = Options { block_size: self.block_size, ..options };
+        let solver = match self.near_null.clone() {
+            Some(near_null) => Solver::with_near_null(&self.matrix, options, near_null),
+            None => Solver::with_options(&self.matrix, options),
+        };
+        solver.map_err(|error| error.in_file(&self.path))
     }
 
     pub fn columns(&self) -> usize {
@@ -56,6 +81,14 @@ impl SystemJob {
         ArrayViewD::from_shape(IxDyn(&self.shape).f(), columns)
             .expect("there is a vector for each column")
     }
+}
+
+fn read_near_null(path: &Path, make: fn(ArrayView2<f64>) -> Result<NearNull>) -> Result<NearNull> {
+    let array = read_array(path)?;
+    let table = if array.ndim() == 1 { array.view().insert_axis(Axis(1)) } else { array.view() };
+    let misfit =
+        |_| Error::Invalid(format!("its shape is {:?}; give a table of rows", array.shape()));
+    table.into_dimensionality().map_err(misfit).and_then(make).map_err(|error| error.in_file(path))
 }
 
 fn default_rhs(matrix: &Csr) -> Result<Buffer<f64>> {

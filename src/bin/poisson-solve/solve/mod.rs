@@ -8,7 +8,7 @@ mod table;
 use ndarray::ArrayView1;
 use poisson_solve::frontend::Outcome;
 use poisson_solve::kernel::Buffer;
-use poisson_solve::{Error, Options, Result, Solver};
+use poisson_solve::{Options, Precond, Report, Result};
 
 use self::outputs::Outputs;
 use self::record::{Clock, Record};
@@ -23,7 +23,7 @@ pub fn run(arguments: &SolveArguments, common: &Common, ranks: &Ranks) -> Result
     let options = Options { balance: arguments.problem.balance, ..arguments.method.options() };
     let mut record = match Job::read(&arguments.problem, ranks)? {
         Job::Grid(job) => solve_grid(*job, options, arguments, ranks, &mut clock)?,
-        Job::System(job) => solve_system(job, options, arguments, ranks, &mut clock)?,
+        Job::System(job) => solve_system(*job, options, arguments, ranks, &mut clock)?,
     };
     record.seconds = clock.finish();
     match (ranks.is_first(), common.json) {
@@ -50,6 +50,9 @@ fn solve_grid(
     let outputs = ranks.agree(Outputs::create(wanted, Some(&grid), job.grey_levels, ranks))?;
     clock.seconds.read = clock.lap();
 
+    // The built-in problem is there to show CG converging, which transforms would not.
+    let is_shown = job.case.is_some() && options.precond == Precond::Auto;
+    let options = if is_shown { Options { precond: Precond::Mg, ..options } } else { options };
     let assembly = job.problem.options(options).assemble()?;
     let nonzeros = assembly.nonzeros();
     clock.seconds.assemble = clock.lap();
@@ -88,30 +91,16 @@ fn solve_system(
 ) -> Result<Record> {
     let outputs = Outputs::create(&arguments.output, None, None, ranks)?;
     clock.seconds.read = clock.lap();
-    let mut solver =
-        Solver::with_options(&job.matrix, options).map_err(|error| error.in_file(&job.path))?;
+    let mut solver = job.solver(options)?;
     clock.seconds.setup = clock.lap();
 
-    let (rows, columns) = (solver.size(), job.columns());
+    let rows = solver.size();
     let mut x = job.guess.take().unwrap_or_else(|| Buffer::zeros(job.rhs.len()));
     let mut bar = Bar::new(clock.began, true);
-    let mut outcomes = Vec::new();
-    for column in 0..columns {
-        let span = column * rows..(column + 1) * rows;
-        let report = solver.solve_watched(
-            &job.rhs[span.clone()],
-            &mut x[span],
-            bar.watcher(options.tolerance.rtol),
-        );
-        let in_column = |error: Error| match columns {
-            1 => error,
-            _ => error.in_file(format!("column {column} (from 0)").as_ref()),
-        };
-        outcomes.push(Outcome::of_matrix(report.map_err(in_column)?, &solver));
-    }
+    let reports = solver.solve_columns(&job.rhs, &mut x, bar.watcher(options.tolerance.rtol))?;
     drop(bar);
-    let reports: Vec<_> = outcomes.iter().map(|outcome| outcome.report).collect();
-    let outcome = outcomes.into_iter().reduce(Outcome::worst).expect("there is a right-hand side");
+    let worst = reports.iter().copied().reduce(Report::worst).expect("there is a right-hand side");
+    let outcome = Outcome::of_matrix(worst, &solver);
     clock.end_solve(outcome.summary.late_setup_seconds);
 
     let mut record =

@@ -1,0 +1,195 @@
+//! Coarsens level after level, until one is cheap to factor or the smoother has to serve alone.
+
+use std::sync::Arc;
+
+use super::colouring::Colouring;
+use super::interpolation::{self, Entry, WIDTH};
+use super::level::{Level, Transfer};
+use super::smooth_vector::{self, Prolongation};
+use super::unknowns::Unknowns;
+use super::{Settings, coarsening, galerkin, strength};
+use crate::kernel::blocks::{WORTH_SHARING, join};
+use crate::kernel::{Buffer, Real};
+use crate::precond::direct::{Factor, Ordering};
+use crate::precond::{NullSpace, Prepared};
+use crate::sparse::{LooseCsr, Rows};
+
+/// A level is factored once it has under this part of the finest one's entries, which keeps that
+/// serial work near 1% of the whole. A system's bending modes lose much on each level, so there it
+/// is factored sooner.
+const FACTORED: f64 = 1.0 / 256.0;
+const FACTORED_IN_A_SYSTEM: f64 = 1.0 / 16.0;
+/// A level with so few entries is always factored.
+const TINY: f64 = 1000.0;
+/// The set-up is done again, from a better smooth vector, while over this share of the rows misfit
+/// and that share keeps falling by the second factor. Rows near a fixed boundary always do.
+const FEW_MISFITS: f64 = 0.05;
+const PROGRESS: f64 = 0.6;
+
+pub(super) struct Levels<T> {
+    pub levels: Vec<Level<T>>,
+    pub coarsest: Option<(Arc<dyn Prepared>, Buffer<f64>)>,
+}
+
+/// A coarse level before it is packed.
+struct Coarse {
+    matrix: LooseCsr,
+    diagonal: Buffer<f64>,
+    unknowns: Unknowns,
+}
+
+pub(super) fn levels<T: Real>(
+    matrix: Rows,
+    diagonal: &[f64],
+    unknowns: &Unknowns,
+    settings: Settings,
+) -> Levels<T> {
+    let mut smooth = if settings.is_adaptive {
+        smooth_vector::start(diagonal, unknowns)
+    } else {
+        Buffer::default()
+    };
+    let mut most_misfits = f64::INFINITY;
+    loop {
+        let mut builder = Builder {
+            settings,
+            finest_entries: matrix.nnz,
+            levels: Vec::new(),
+            prolongations: Vec::new(),
+        };
+        let coarsest = builder.build(matrix, diagonal, unknowns, smooth);
+        match smooth_vector::improved(&builder.prolongations, coarsest.as_ref()) {
+            Some((better, misfits)) if (FEW_MISFITS..most_misfits).contains(&misfits) => {
+                (smooth, most_misfits) = (better, PROGRESS * misfits);
+            }
+            _ => return Levels { levels: builder.levels, coarsest },
+        }
+    }
+}
+
+struct Builder<T> {
+    settings: Settings,
+    finest_entries: usize,
+    levels: Vec<Level<T>>,
+    /// Kept only where the smooth vector is being found.
+    prolongations: Vec<Prolongation>,
+}
+
+impl<T: Real> Builder<T> {
+    fn build(
+        &mut self,
+        matrix: Rows,
+        diagonal: &[f64],
+        unknowns: &Unknowns,
+        smooth: Buffer<f64>,
+    ) -> Option<(Arc<dyn Prepared>, Buffer<f64>)> {
+        let mut coarse = self.add_level(matrix, diagonal, unknowns, smooth);
+        loop {
+            let Coarse { matrix, diagonal, unknowns } = coarse?;
+            if let Some(factor) = self.factor(matrix.rows(), &diagonal, &unknowns) {
+                return Some((factor, diagonal));
+            }
+            let ones =
+                Buffer::from_fn(if self.settings.is_adaptive { diagonal.len() } else { 0 }, |_| {
+                    1.0
+                });
+            coarse = self.add_level(matrix.rows(), &diagonal, &unknowns, ones);
+        }
+    }
+
+    fn factor(
+        &self,
+        matrix: Rows,
+        diagonal: &[f64],
+        unknowns: &Unknowns,
+    ) -> Option<Arc<dyn Prepared>> {
+        let share = if unknowns.fields.is_empty() { FACTORED } else { FACTORED_IN_A_SYSTEM };
+        let most = (share * self.finest_entries as f64).max(TINY);
+        if matrix.nnz as f64 > most {
+            return None;
+        }
+        let csr =
+            matrix.to_csr(|row, column, value| if row == column { diagonal[row] } else { value });
+        let ordering =
+            Ordering::new(&csr).ok().filter(|ordering| ordering.entries <= 2.0 * most)?;
+        // A null vector must not amplify the rounding of a residual beyond its own size.
+        let shift = if self.settings.null == NullSpace::Known {
+            f32::EPSILON.into()
+        } else {
+            4.0 * f64::EPSILON
+        };
+        Some(Arc::new(Factor::new(&ordering, &[], shift).ok()?))
+    }
+
+    /// Packs one level and makes the next. `smooth` is a guess at its smooth error, or empty if
+    /// that is a constant.
+    fn add_level(
+        &mut self,
+        matrix: Rows,
+        diagonal: &[f64],
+        unknowns: &Unknowns,
+        smooth: Buffer<f64>,
+    ) -> Option<Coarse> {
+        let (depth, Settings { null, aggressive_levels, .. }) = (self.levels.len(), self.settings);
+        let smooth = smooth_vector::relaxed(matrix, &unknowns.fields, smooth, depth);
+        let strong = strength::strong_neighbours(matrix, diagonal, &unknowns.fields, &smooth);
+        // A fit needs several weights in each row.
+        let passes = if depth == 0 && unknowns.width == 0 { 1 } else { 2 };
+        // Each begins with a serial sweep, which the other's hides.
+        let (colouring, chosen) = join(
+            matrix.nnz > 4 * WORTH_SHARING,
+            || Colouring::new(matrix),
+            move || choose_interpolation(strong?.rows(), depth < aggressive_levels, passes),
+        );
+        let coarsened = chosen.and_then(|(mut weights, points)| {
+            let rescaled = (!smooth.is_empty()).then(|| unknowns.over(&smooth));
+            let unknowns = rescaled.as_ref().unwrap_or(unknowns);
+            unknowns.fit(&mut weights, &points);
+            interpolation::scale_rows(&mut weights, &smooth);
+            let a_p = galerkin::a_p(matrix, &weights, points.len())?;
+            let transposed = galerkin::Transposed::new(&weights, points.len());
+            let coarse = galerkin::pt_a_p(&transposed, a_p.rows())?;
+            drop(a_p);
+            // A graph with no small cuts fills in as it shrinks, and the smoother does well on it
+            // anyway. A level of good conductors does so too, but needs the next and is small.
+            if coarse.rows().nnz > (2 * matrix.nnz).max(self.finest_entries / 8) {
+                return None;
+            }
+            let mut coarse_diagonal = strength::diagonal(coarse.rows());
+            for (entry, &row) in coarse_diagonal.iter_mut().zip(&points) {
+                *entry = null.guard(
+                    *entry,
+                    diagonal[row as usize] * smooth.get(row as usize).map_or(1.0, |v| v * v),
+                );
+            }
+            let transfer =
+                Transfer::new(&colouring, &weights, &transposed, [diagonal, &coarse_diagonal]);
+            self.prolongations
+                .extend((!smooth.is_empty()).then_some(Prolongation { weights, smooth }));
+            Some((
+                transfer,
+                Coarse {
+                    matrix: coarse,
+                    diagonal: coarse_diagonal,
+                    unknowns: unknowns.of_rows(&points),
+                },
+            ))
+        });
+        let (transfer, coarse) = coarsened.unzip();
+        self.levels.push(Level::new(matrix, diagonal, colouring, transfer));
+        coarse
+    }
+}
+
+/// The interpolation, and the unknown that each coarse one is. `None` where coarsening stalls.
+pub(super) fn choose_interpolation(
+    strong: Rows,
+    aggressive: bool,
+    passes: usize,
+) -> Option<(Buffer<[Entry; WIDTH]>, Vec<u32>)> {
+    let splitting = coarsening::split(strong, aggressive);
+    if splitting.coarse.is_empty() || splitting.coarse.len() * 10 > strong.len() * 8 {
+        return None;
+    }
+    Some((interpolation::interpolation(strong, &splitting, passes), splitting.coarse))
+}
