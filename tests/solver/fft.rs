@@ -221,7 +221,7 @@ fn grids_that_crowd_towards_both_walls_are_inverted() {
 
 #[test]
 fn the_bits_do_not_depend_on_the_threads() {
-    for size in [[301, 1, 250], [3, 170, 150], [43, 41, 39]] {
+    for size in [[301, 1, 250], [3, 170, 150], [43, 41, 39], [65, 64, 67]] {
         let walls = |len: usize| Some([f64::from(len > 1); 2]);
         let matrix = kronecker_sum(&size.map(|len| Cells::uniform(len, walls(len))));
         let b = noise(matrix.nrows(), 1);

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f64x2, f64x4};
 use ndarray::{ArrayView3, ArrayViewMut3, Axis};
 
-use super::lanes::{LANES, Row};
+use super::lanes::{CACHED_ROWS, LANES, Row};
 use crate::kernel::prefetch;
 use crate::kernel::simd::{lanes, level, vectorised};
 
@@ -84,6 +84,10 @@ fn gather_rows<S: Simd>(simd: S, values: &[f64], len: usize, batch: &mut [Row]) 
     for (lines, rows) in values.chunks_exact(LANES * len).zip(batch.chunks_exact_mut(len)) {
         let (squares, rest) = rows.as_chunks_mut::<4>();
         for (at, rows) in squares.iter_mut().enumerate() {
+            // Short lines end before the processor has begun to fetch them ahead.
+            if len <= CACHED_ROWS {
+                lines.as_chunks::<LANES>().0[4 * at..][..4].iter().for_each(prefetch::ahead_of);
+            }
             for half in 0..2 {
                 let line =
                     |lane: usize| &lines[(4 * half + lane) * len + 4 * at..][..4].as_chunks().0[0];

@@ -38,11 +38,15 @@ use self::transform::{Direction, Transform};
 use self::tridiagonal::{IN_STEP, Tridiagonal};
 use self::verify::Misfit;
 use super::Prepared;
-use crate::kernel::blocks::WORTH_SHARING;
+use crate::kernel::blocks::{Blocks, WORTH_SHARING, Wide};
 use crate::kernel::{Buffer, ensure_room};
 use crate::krylov::Preconditioner;
 use crate::sparse::Stencil;
 use crate::{Result, Unsupported};
+
+/// With this many cells along every axis, and the transforms along x and y, each layer takes both
+/// while it is in cache. Smaller layers would waste lanes, and fewer would idle threads.
+const SIDE_FOR_LAYERS: usize = 64;
 
 /// The nanoseconds for each unknown that set-up and one application take on two cores, or `None`
 /// if the solver does not apply or the grid is a single line.
@@ -56,6 +60,8 @@ pub(super) fn work(stencil: &Stencil) -> Option<f64> {
 
 pub(super) struct Inverse {
     unknowns: usize,
+    /// The parts that are transformed in turn: the layers, or else the whole grid as one.
+    parts: usize,
     transforms: Vec<(Batches, Transform)>,
     direct: (Batches, Tridiagonal),
 }
@@ -72,6 +78,8 @@ impl Inverse {
         };
         let Separation { direct, bases, mut factors, .. } =
             Separation::find(stencil).map_err(refusal)?;
+        let [nx, ny, nz] = lattice.size;
+        let parts = if direct == 2 && nx.min(ny).min(nz) >= SIDE_FOR_LAYERS { nz } else { 1 };
         let (mut transforms, mut eigenvalues) = (Vec::new(), [vec![0.0], vec![0.0]]);
         for ((axis, basis), own) in others(direct).into_iter().zip(bases).zip(&mut eigenvalues) {
             let transform;
@@ -86,12 +94,12 @@ impl Inverse {
                     (Transform::Dense(dense), eigenvalues)
                 }
             };
-            transforms.push((Batches::new(lattice.size, axis, 1), transform));
+            transforms.push((Batches::new([nx, ny, nz / parts], axis, 1), transform));
         }
         let (cells, is_ring) = (std::mem::take(&mut factors[direct]), lattice.periodic[direct]);
         let systems = Tridiagonal { axis: direct, is_ring, cells, eigenvalues };
         let direct = (Batches::new(lattice.size, direct, IN_STEP), systems);
-        let inverse = Self { unknowns: lattice.len(), transforms, direct };
+        let inverse = Self { unknowns: lattice.len(), parts, transforms, direct };
         let rows: usize = inverse.scratch_rows().sum();
         ensure_room((rows * size_of::<Row>()) as f64, "the FFT solver")?;
         Ok(inverse)
@@ -104,7 +112,7 @@ impl Inverse {
             let (batches, systems) = &self.direct;
             let transforms = self.transforms.iter().map(|(batches, own)| (batches, own.spare()));
             let passes = transforms.chain([(batches, systems.spare(batches.rows()))]);
-            let own = passes.filter(|(batches, _)| share < batches.most_shares());
+            let own = passes.filter(|(batches, _)| share < batches.most_shares().max(self.parts));
             own.map(|(batches, spare)| batches.rows() + spare).max().unwrap_or(0)
         })
     }
@@ -127,21 +135,45 @@ struct Instance {
     scratch: Vec<Buffer<f64>>,
 }
 
+impl Instance {
+    /// Writes to `values` the transform of `source`, or of `values` if there is none.
+    fn transform(&mut self, direction: Direction, source: Option<&[f64]>, values: &mut [f64]) {
+        let Inverse { parts, ref transforms, .. } = *self.inverse;
+        let len = values.len() / parts;
+        let of_part = |part: usize, values: &mut [f64], scratch: &mut [Buffer<f64>]| {
+            let mut source = source.map(|source| &source[part * len..][..len]);
+            // The transforms along different axes commute, so one order serves both ways.
+            for (batches, transform) in transforms {
+                batches.each(source.take(), values, scratch, |_, batch, spare| {
+                    transform.run(direction, batch, spare)
+                });
+            }
+        };
+        if parts == 1 {
+            return of_part(0, values, &mut self.scratch);
+        }
+        let per_share = parts.div_ceil(self.scratch.len());
+        let shares = parts.div_ceil(per_share);
+        let output = (&mut self.scratch[..shares], Wide(values, per_share * len));
+        Blocks::new(shares, 1, 2 * WORTH_SHARING).each(
+            output,
+            |share, (scratch, Wide(values, _))| {
+                for (part, values) in (share.start * per_share..).zip(values.chunks_mut(len)) {
+                    of_part(part, values, scratch);
+                }
+            },
+        );
+    }
+}
+
 impl Preconditioner for Instance {
     fn apply(&mut self, r: &[f64], z: &mut [f64]) {
-        let (Inverse { transforms, direct, .. }, scratch) = (&*self.inverse, &mut self.scratch);
-        let mut source = Some(r);
-        for (batches, transform) in transforms {
-            batches.each(source.take(), z, scratch, |_, batch, spare| {
-                transform.run(Direction::Forward, batch, spare)
-            });
-        }
-        let (batches, systems) = direct;
-        batches.each(source, z, scratch, |first, batch, spare| systems.solve(first, batch, spare));
-        for (batches, transform) in transforms.iter().rev() {
-            batches.each(None, z, scratch, |_, batch, spare| {
-                transform.run(Direction::Backward, batch, spare)
-            });
-        }
+        self.transform(Direction::Forward, Some(r), z);
+        let Inverse { transforms, direct: (batches, systems), .. } = &*self.inverse;
+        let source = transforms.is_empty().then_some(r);
+        batches.each(source, z, &mut self.scratch, |first, batch, spare| {
+            systems.solve(first, batch, spare)
+        });
+        self.transform(Direction::Backward, None, z);
     }
 }
