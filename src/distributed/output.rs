@@ -22,7 +22,8 @@ impl World {
     /// make to one block. It fills a hidden draft, which takes the file's name once it is on disk.
     pub fn write_npy(&self, path: &Path, solution: &Solution) -> Result<()> {
         let (world, values) = (SimpleCommunicator::world(), solution.values());
-        let own = values.as_slice().expect("a solution is contiguous");
+        let values = values.as_standard_layout();
+        let own = values.as_slice().expect("the layout is standard");
         let counts = self.comm.gather(&[own.len().div_ceil(MESSAGE)]).concat();
         if self.rank() > 0 {
             own.chunks(MESSAGE).for_each(|part| world.process_at_rank(0).synchronous_send(part));

@@ -4,10 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::text::looks_like_name;
+use crate::error::refuse;
 use crate::{Boundary, Error, Field, Problem, Result, Wall};
 
 const KINDS: &str = "the kinds are F (a fixed value), neumann (insulated), neumann:INFLOW, \
-                     robin:H:AMBIENT and periodic";
+                     robin:H:AMBIENT, periodic and open for a wall, and floating[:FLOW] for a region";
 
 /// `all`, or a comma list of walls.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +59,10 @@ pub enum WallCondition<F> {
     Robin(F, F),
     /// `periodic`.
     Periodic,
+    /// `open`.
+    Open,
+    /// `floating` or `floating:FLOW`.
+    Floating(F),
 }
 
 impl<F> WallCondition<F> {
@@ -90,6 +95,38 @@ impl<F> WallCondition<F> {
             Self::Inflow(inflow) => Boundary::inflow(field(inflow)?),
             Self::Robin(transfer, ambient) => Boundary::robin(field(transfer)?, field(ambient)?),
             Self::Periodic => Boundary::Periodic,
+            Self::Open => Boundary::Open,
+            Self::Floating(_) => refuse!("only a region can be floating; fix one along that wall"),
+        })
+    }
+
+    /// The `problem` with this condition on `region`.
+    pub fn fix<'a>(
+        &self,
+        problem: Problem<'a>,
+        region: Field<'a>,
+        mut field: impl FnMut(&F) -> Result<Field<'a>>,
+    ) -> Result<Problem<'a>> {
+        let Self::Floating(flow) = self else {
+            return Ok(problem.region(region, self.boundary(field)?));
+        };
+        let Some(flow) = field(flow)?.constant() else {
+            refuse!("a floating region's flow is one number")
+        };
+        Ok(problem.floating(region, flow))
+    }
+
+    /// The same, with each field in another form.
+    pub fn try_map<G>(&self, mut field: impl FnMut(&F) -> Result<G>) -> Result<WallCondition<G>> {
+        Ok(match self {
+            Self::Value(value) => WallCondition::Value(field(value)?),
+            Self::Inflow(inflow) => WallCondition::Inflow(field(inflow)?),
+            Self::Robin(transfer, ambient) => {
+                WallCondition::Robin(field(transfer)?, field(ambient)?)
+            }
+            Self::Periodic => WallCondition::Periodic,
+            Self::Open => WallCondition::Open,
+            Self::Floating(flow) => WallCondition::Floating(field(flow)?),
         })
     }
 }
@@ -112,6 +149,8 @@ impl<F: fmt::Display> fmt::Display for WallCondition<F> {
             Self::Inflow(inflow) => write!(formatter, "neumann:{inflow}"),
             Self::Robin(transfer, ambient) => write!(formatter, "robin:{transfer}:{ambient}"),
             Self::Periodic => formatter.write_str("periodic"),
+            Self::Open => formatter.write_str("open"),
+            Self::Floating(flow) => write!(formatter, "floating:{flow}"),
         }
     }
 }
@@ -128,7 +167,7 @@ mod tests {
 
     #[test]
     fn each_kind_reads_back_as_it_is_written() {
-        for text in ["1.5", "neumann:2", "robin:3:4", "periodic"] {
+        for text in ["1.5", "neumann:2", "robin:3:4", "periodic", "open", "floating:2"] {
             assert_eq!(parse(text).unwrap().to_string(), text);
         }
         assert_eq!(parse(" neumann ").unwrap(), WallCondition::Inflow(0.0));

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::grading::check_faces;
 use crate::error::refuse;
 use crate::{Error, Result};
 
@@ -97,11 +98,14 @@ pub struct Point {
     pub z: f64,
 }
 
-/// A 2D or 3D box cut into equal cells, numbered with x fastest.
+/// A 2D or 3D box cut into cells, numbered with x fastest. They are equal unless it is graded.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Grid {
     cells: Vec<usize>,
     domain: Vec<Range<f64>>,
+    /// The coordinates of the faces along each graded axis.
+    faces: [Option<Vec<f64>>; 3],
+    is_axisymmetric: bool,
 }
 
 impl Grid {
@@ -112,7 +116,7 @@ impl Grid {
     pub fn new(cells: impl Into<Vec<usize>>) -> Self {
         let cells = cells.into();
         let domain = cells.iter().map(|&count| 0.0..count as f64 / cells[0] as f64).collect();
-        Self { cells, domain }
+        Self { cells, domain, faces: Default::default(), is_axisymmetric: false }
     }
 
     /// The unit square with `n` cells a side.
@@ -126,8 +130,63 @@ impl Grid {
     }
 
     /// Stretches the cells over another box, given as one range for each axis.
-    pub fn over(self, domain: impl Into<Vec<Range<f64>>>) -> Self {
-        Self { domain: domain.into(), ..self }
+    pub fn over(mut self, domain: impl Into<Vec<Range<f64>>>) -> Self {
+        let domain = domain.into();
+        for ((faces, old), new) in self.faces.iter_mut().zip(&self.domain).zip(&domain) {
+            let scale = (new.end - new.start) / (old.end - old.start);
+            for face in faces.iter_mut().flatten().filter(|_| old != new) {
+                *face = new.start + (*face - old.start) * scale;
+            }
+        }
+        Self { domain, ..self }
+    }
+
+    /// Puts the faces along `axis` at these rising coordinates. That sets the number of cells and
+    /// the box along it too.
+    pub fn with_faces(mut self, axis: Axis, faces: impl Into<Vec<f64>>) -> Result<Self> {
+        let faces = faces.into();
+        self.check_axis(axis)?;
+        check_faces(axis, &faces)?;
+        self.cells[axis as usize] = faces.len() - 1;
+        self.domain[axis as usize] = faces[0]..faces[faces.len() - 1];
+        self.faces[axis as usize] = Some(faces);
+        Ok(self)
+    }
+
+    /// Revolves a 2D grid about its y axis, so that x is the radius. Flows and integrals are then
+    /// over the whole revolution.
+    pub fn axisymmetric(self) -> Self {
+        Self { is_axisymmetric: true, ..self }
+    }
+
+    /// Whether x is a radius.
+    pub fn is_axisymmetric(&self) -> bool {
+        self.is_axisymmetric
+    }
+
+    /// Whether the cells along `axis` were given their own widths.
+    pub fn is_graded(&self, axis: Axis) -> bool {
+        self.faces[axis as usize].is_some()
+    }
+
+    /// The coordinates of the faces along `axis`: one more than its cells, or none if the grid has
+    /// no such axis.
+    pub fn faces(&self, axis: Axis) -> Vec<f64> {
+        self.faces[axis as usize].clone().unwrap_or_else(|| self.even(axis, 0.0, 1))
+    }
+
+    /// The coordinates of the cells' centres along `axis`.
+    pub fn centres(&self, axis: Axis) -> Vec<f64> {
+        match &self.faces[axis as usize] {
+            Some(faces) => faces.windows(2).map(|ends| ends[0].midpoint(ends[1])).collect(),
+            None => self.even(axis, 0.5, 0),
+        }
+    }
+
+    fn even(&self, axis: Axis, offset: f64, extra: usize) -> Vec<f64> {
+        let count = self.cells.get(axis as usize).map_or(0, |count| count + extra);
+        let (origin, spacing) = (self.origin()[axis as usize], self.spacing()[axis as usize]);
+        (0..count).map(|cell| origin + (cell as f64 + offset) * spacing).collect()
     }
 
     /// The number of cells along each axis, x first.
@@ -160,7 +219,7 @@ impl Grid {
         std::array::from_fn(|axis| self.domain.get(axis).map_or(0.0, |range| range.start))
     }
 
-    /// A cell's width along each axis, with 1 for z in 2D.
+    /// A cell's width along each axis, with 1 for z in 2D. On a graded axis it is the mean.
     pub fn spacing(&self) -> [f64; 3] {
         let mut spacing = [1.0; 3];
         for (width, (range, &count)) in spacing.iter_mut().zip(self.domain.iter().zip(&self.cells))
@@ -172,17 +231,6 @@ impl Grid {
 
     pub(crate) fn dimensions(&self) -> usize {
         self.cells.len()
-    }
-
-    pub(crate) fn cell_volume(&self) -> f64 {
-        self.spacing().iter().product()
-    }
-
-    /// The coordinate of each cell's centre along `axis`.
-    pub(crate) fn centres(&self, axis: usize) -> Vec<f64> {
-        let Some(&count) = self.cells.get(axis) else { return vec![0.0] };
-        let (origin, spacing) = (self.origin()[axis], self.spacing()[axis]);
-        (0..count).map(|cell| origin + (cell as f64 + 0.5) * spacing).collect()
     }
 
     /// Refuses a grid that has no cells, too many, or a box that does not match them.
@@ -214,6 +262,18 @@ impl Grid {
                     "{axis} runs over {start:?}:{end:?}; it must rise, with cells between 1e-75 and 1e75 wide"
                 );
             }
+            self.faces[*axis as usize].iter().try_for_each(|faces| check_faces(*axis, faces))?;
+        }
+        if self.is_axisymmetric && dimensions == 3 {
+            refuse!(
+                "an axisymmetric grid is 2D, with the radius x and the axis y, but {self} is 3D"
+            );
+        }
+        if self.is_axisymmetric && self.domain[0].start < 0.0 {
+            refuse!(
+                "x is the radius of an axisymmetric grid, but starts at {}; start it at 0 or beyond",
+                self.domain[0].start
+            );
         }
         Ok(())
     }

@@ -2,12 +2,19 @@
 
 mod communicator;
 mod geometry;
+mod grading;
+mod interval;
 mod lattice;
+mod quadrature;
+mod shape;
 mod slab;
 
 pub(crate) use communicator::Communicator;
 #[cfg(feature = "mpi")]
 pub(crate) use communicator::Transport;
 pub use geometry::{Axis, Grid, Point, Wall};
+pub(crate) use interval::Interval;
 pub(crate) use lattice::Lattice;
+pub(crate) use quadrature::{Quadrature, edges};
+pub(crate) use shape::{Block, SNAP, Segment, Shape, Surface, TooFine, Xyz, moved, within};
 pub(crate) use slab::{Ghosts, Layers, Place, Slab};

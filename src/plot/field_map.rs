@@ -97,6 +97,32 @@ impl FieldMap {
         Ok(Self { heading, slices, colours, has_contours: true }.centred())
     }
 
+    /// [`FieldMap::new`] for a field on `grid`, or for evenly picked cells of it. Graded cells are
+    /// drawn at their true places.
+    pub fn on_grid(
+        title: impl Into<String>,
+        quantity: impl Into<String>,
+        field: ArrayViewD<f64>,
+        grid: &crate::Grid,
+    ) -> Result<Self> {
+        check(field.shape(), grid.domain())?;
+        let (mut field, pixels) =
+            (ndarray::CowArray::from(field), if grid.axes().len() == 2 { 660 } else { 200 });
+        for (&axis, range) in
+            grid.axes().iter().zip(grid.domain()).filter(|one| grid.is_graded(*one.0))
+        {
+            let (along, faces) =
+                (ndarray::Axis(field.ndim() - 1 - axis as usize), grid.faces(axis));
+            let pick = |pixel: u32| {
+                let at = range.start + length(range) * (f64::from(pixel) + 0.5) / f64::from(pixels);
+                let cell = faces.partition_point(|&face| face <= at).clamp(1, faces.len() - 1) - 1;
+                cell * field.len_of(along) / (faces.len() - 1)
+            };
+            field = field.select(along, &(0..pixels).map(pick).collect::<Vec<_>>()).into();
+        }
+        Self::new(title, quantity, field.view(), grid.domain())
+    }
+
     /// Leaves out the contour lines.
     pub fn without_contours(self) -> Self {
         Self { has_contours: false, ..self }

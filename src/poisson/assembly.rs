@@ -1,20 +1,21 @@
-//! The discretisation: each row is a cell's balance of flows, in 2D and 3D alike.
+//! From a problem to its linear system.
 
 use std::sync::Arc;
 
-use super::boundary::BoundaryFaces;
-use super::medium::{Cells, Conductivity, FREE, harmonic_mean};
+use super::boundary::{BoundaryFaces, Drive};
+use super::finder::{Condition, Finder};
+use super::medium::Cells;
 use super::mesh::Mesh;
-use super::{Boundary, Field, GridSolver, Problem};
+use super::problem::{Region, Role};
+use super::rows::RowWriter;
+use super::{Boundary, GridSolver, Problem};
 use crate::error::refuse;
-use crate::grid::{Axis, Place, Wall};
-use crate::kernel::blocks::{Ragged, Wide, in_pool};
-use crate::kernel::simd::vectorised;
-use crate::kernel::vector::update_tile;
-use crate::kernel::{Buffer, ensure_room, sum, sum_of_magnitudes};
+use crate::grid::{Axis, Wall};
+use crate::kernel::blocks::in_pool;
+use crate::kernel::{Buffer, ensure_room};
 use crate::solver::Equations;
 use crate::sparse::stencil::NewLine;
-use crate::sparse::{Csr, Stencil};
+use crate::sparse::{Csr, Stencil, accumulate};
 use crate::{Error, Options, Result, Storage, Unsupported};
 
 /// A problem's linear system.
@@ -22,13 +23,12 @@ pub struct Assembly {
     pub(super) model: Arc<Model>,
     pub(super) matrix: Option<Csr>,
     pub(super) rhs: Buffer<f64>,
-    /// For each boundary face, its cell's source and given inflows. In `rhs`, a wall's value times a great
-    /// conductance can round them away.
+    /// For each boundary face, its cell's source. In `rhs`, a wall's value times a great conductance
+    /// can round that away.
     pub(super) loads: Buffer<f64>,
-    /// The source's integral over the free cells.
-    pub(super) source: f64,
-    /// The integral of its magnitude.
-    pub(super) source_size: f64,
+    /// For each cut cell that is held at a value, the source in the part that conducts.
+    pub(super) strays: Buffer<f64>,
+    pub(super) drive: Drive,
     pub(super) options: Options,
 }
 
@@ -38,8 +38,10 @@ pub(super) struct Model {
     pub cells: Cells,
     pub boundary: BoundaryFaces,
     pub stencil: Arc<Stencil>,
-    /// Each region's name, and whether it is a pin.
-    pub regions: Vec<(String, bool)>,
+    /// The rows that the point sources go to, in order, with their amounts.
+    pub points: Vec<(usize, f64)>,
+    /// How many cut cells come before each line, and then how many there are.
+    pub cut_starts: Vec<u32>,
 }
 
 impl Assembly {
@@ -51,27 +53,36 @@ impl Assembly {
             let reason = "does not run on several ranks";
             return Err(Unsupported::Storage { name: "csr", reason }.into());
         }
-        problem.comm.agree(check_size(problem, stores_csr))?;
-        let mesh = Mesh::new(problem.grid.clone(), periodic_axes(problem)?, problem.comm.clone());
+        let size = std::array::from_fn(|axis| problem.grid.cells().get(axis).copied().unwrap_or(1));
+        problem.comm.agree(check_size(problem, size, stores_csr))?;
+        let (periodic, is_open) = (periodic_axes(problem)?, open_walls(problem)?);
+        let mesh = Mesh::new(problem.grid.clone(), periodic, is_open, problem.comm.clone());
+        if mesh.limits.is_some() {
+            problem.comm.agree(check_size(
+                problem,
+                mesh.for_grid(mesh.lattice().size),
+                stores_csr,
+            ))?;
+        }
         in_pool(4 * mesh.slab.len(), || {
-            let mut rhs = Buffer::zeros(mesh.slab.len());
-            let model = Model::new(mesh, problem)?;
-            let mut loads = Buffer::zeros(model.boundary.count());
-            let (source, source_size) = model.write_rhs(&problem.source, &mut rhs, &mut loads)?;
-            let matrix = stores_csr.then(|| model.stencil.to_csr()).transpose()?;
-            Ok(Self {
-                model: Arc::new(model),
-                matrix,
-                rhs,
-                loads,
-                source,
-                source_size,
-                options: problem.options,
-            })
+            let (model, drive) = Model::new(mesh, problem)?;
+            let mut assembly = Self::driven(Arc::new(model), drive, problem.options);
+            assembly.write_rhs(&problem.source)?;
+            assembly.matrix = stores_csr.then(|| assembly.model.stencil.to_csr()).transpose()?;
+            Ok(assembly)
         })
     }
 
-    /// The matrix. A fixed or solid cell has an identity row. Under [`Storage::MatrixFree`] it is
+    /// With a right-hand side of zeros, and no CSR matrix.
+    pub(super) fn driven(model: Arc<Model>, drive: Drive, options: Options) -> Self {
+        let cuts = model.cut_starts[model.cut_starts.len() - 1] as usize;
+        let [rhs, loads, strays] =
+            [model.mesh.slab.len(), drive.given.len(), cuts].map(Buffer::zeros);
+        Self { model, matrix: None, rhs, loads, strays, drive, options }
+    }
+
+    /// The matrix. A fixed or solid cell has an identity row, and the cells beyond an open wall
+    /// have rows too. Under [`Storage::MatrixFree`] it is
     /// built on each call.
     pub fn matrix(&self) -> Result<Csr> {
         if !self.model.mesh.comm().is_alone() {
@@ -124,18 +135,41 @@ fn periodic_axes(problem: &Problem) -> Result<[bool; 3]> {
             "only one of {axis}min and {axis}max is periodic; they are joined, so write {axis}=periodic"
         );
     }
+    if grid.is_axisymmetric() && ends[0].1[0] {
+        refuse!("x is the radius of an axisymmetric grid, and cannot be periodic");
+    }
     Ok(ends.map(|(_, [lower, _])| lower))
 }
 
-fn check_size(problem: &Problem, stores_csr: bool) -> Result<()> {
-    let (grid, shape) = (&problem.grid, problem.grid.shape());
+/// The axis itself is no wall, so nothing lies beyond it.
+fn open_walls(problem: &Problem) -> Result<[bool; 6]> {
+    let mut is_open = problem.walls.each_ref().map(|wall| matches!(wall, Some(Boundary::Open)));
+    if problem.grid.is_axisymmetric()
+        && std::mem::take(&mut is_open[0])
+        && problem.grid.origin()[0] > 0.0
+    {
+        refuse!(
+            "xmin faces the axis, so it cannot be open; start x at 0, or give xmin another condition"
+        );
+    }
+    Ok(is_open)
+}
+
+/// `size` is the number of cells along x, y and z.
+fn check_size(problem: &Problem, size: [usize; 3], stores_csr: bool) -> Result<()> {
+    let grid = &problem.grid;
+    let shape: Vec<usize> = size[..grid.dimensions()].iter().rev().copied().collect();
     let cells =
         (shape[0].div_ceil(problem.comm.ranks()) * shape[1..].iter().product::<usize>()) as f64;
     let width = 2.0 * grid.dimensions() as f64 + 1.0;
     let fields =
         problem.conductivity_along.iter().flatten().chain([&problem.conductivity, &problem.shift]);
     let varying = fields.filter(|field| field.constant().is_none()).count() as f64
-        + problem.regions.len().min(1) as f64;
+        + problem.regions.len().min(1) as f64
+        + f64::from(
+            size[..grid.dimensions()] != *grid.cells()
+                || grid.axes().iter().any(|&axis| grid.is_graded(axis)),
+        );
     let csr = if stores_csr { 12.0 * width + 4.0 } else { 0.0 };
     // The multigrid works in some 20 layers of its own, and each line has its own few words.
     let by_layer = 800.0 / (shape[0] as f64).max(4.0) + 150.0 / grid.cells()[0] as f64;
@@ -152,18 +186,28 @@ fn check_size(problem: &Problem, stores_csr: bool) -> Result<()> {
     Ok(())
 }
 
-impl Model {
-    fn new(mesh: Mesh, problem: &Problem) -> Result<Self> {
-        let (k, comm) = (Conductivity::read(&mesh, problem)?, mesh.comm());
-        let values = problem.regions.iter().map(|region| {
-            mesh.reader(format!("the value of {}", region.name), &region.value, None)
-        });
-        let values = comm.agree(values.collect::<Result<Vec<_>>>())?;
-        let cells = Cells::read(&mesh, problem, &k, &values)?;
-        let boundary = comm.agree(BoundaryFaces::find(&mesh, problem, &k, &cells, &values))?;
-        drop(values);
+fn condition_of<'a>(mesh: &'a Mesh, region: &'a Region) -> Result<Option<Condition<'a>>> {
+    let name = &region.name;
+    if matches!(region.condition, Boundary::Periodic | Boundary::Open) {
+        refuse!("{name} is periodic or open, which only a wall can be");
+    }
+    if matches!(region.role, Role::Floating(flow) if !flow.is_finite()) {
+        refuse!("the flow of {name} must be finite");
+    }
+    Condition::new(mesh, &region.condition, None, |what| format!("the {what} of {name}"))
+}
 
-        let rows = RowWriter { mesh: &mesh, k: &k, cells: &cells, boundary: &boundary };
+impl Model {
+    fn new(mesh: Mesh, problem: &Problem) -> Result<(Self, Drive)> {
+        let regions = problem.regions.iter().map(|region| condition_of(&mesh, region));
+        let regions = mesh.comm().agree(regions.collect::<Result<Vec<_>>>())?;
+        let cells = Cells::read(&mesh, problem, &regions)?;
+        let finder = Finder { mesh: &mesh, cells: &cells, regions: &regions };
+        let (boundary, drive) = mesh.comm().agree(finder.find(problem))?;
+        drop(regions);
+        let points = cells.place_points(&mesh, &problem.points)?;
+
+        let rows = RowWriter { mesh: &mesh, cells: &cells, boundary: &boundary };
         let mut slab = mesh.slab.clone();
         // Two cells that touch twice touch once with twice the conductance.
         slab.lattice.periodic =
@@ -173,156 +217,15 @@ impl Model {
             |line| rows.duplicate_of(line),
             || |line, out: NewLine| rows.write(line, out),
         );
-        let regions =
-            problem.regions.iter().map(|region| (region.name.clone(), region.is_pin)).collect();
-        Ok(Self { mesh, cells, boundary, stencil: Arc::new(stencil), regions })
+        let cuts = |line| cells.cuts.of_line(mesh.slab.place(line)).len() as u32;
+        let mut cut_starts: Vec<u32> =
+            [0].into_iter().chain((0..mesh.slab.lines()).map(cuts)).collect();
+        accumulate(&mut cut_starts);
+        Ok((Self { mesh, cells, boundary, stencil: Arc::new(stencil), points, cut_starts }, drive))
     }
 
-    /// Writes the right-hand side and the loads, and returns the integrals of the source and of its
-    /// magnitude over the free cells.
-    pub fn write_rhs(
-        &self,
-        source: &Field,
-        rhs: &mut [f64],
-        loads: &mut [f64],
-    ) -> Result<(f64, f64)> {
-        let (mesh, volume) = (&self.mesh, self.mesh.grid.cell_volume());
-        let source = mesh.comm().agree(mesh.reader("the source", source, None))?;
-        let write_line = |line: usize, rhs: &mut [f64], loads: &mut [f64]| {
-            let place = mesh.slab.place(line);
-            let labels = self.cells.labels.values().map(|labels| &labels[mesh.rows(line)]);
-            source.line(place, rhs);
-            labels.into_iter().for_each(|labels| {
-                update_tile(rhs, labels, |f, label| if label == FREE { f } else { 0.0 })
-            });
-            let (total, size) = (sum(rhs), sum_of_magnitudes(rhs));
-            if !size.is_finite() {
-                source.check([0, place.y, place.z], rhs, f64::MIN)?;
-            }
-            update_tile(rhs, self.cells.held.line(mesh, place), move |f, held| volume * f + held);
-            let outer_faces = self.boundary.of_line(line);
-            outer_faces.iter().for_each(|face| rhs[face.x as usize] += face.inflow);
-            outer_faces.iter().zip(loads).for_each(|(face, load)| *load = rhs[face.x as usize]);
-            outer_faces
-                .iter()
-                .for_each(|face| rhs[face.x as usize] += face.conductance * face.value);
-            Ok([volume * total, volume * size])
-        };
-        fn add(a: Result<[f64; 2]>, b: Result<[f64; 2]>) -> Result<[f64; 2]> {
-            let (a, b) = (a?, b?);
-            Ok([a[0] + b[0], a[1] + b[1]])
-        }
-        let total = mesh.lines().reduce(
-            (Wide(rhs, mesh.nx()), Ragged(loads, &self.boundary.starts)),
-            |lines, (Wide(rhs, nx), Ragged(loads, starts))| {
-                let parts = lines.zip(rhs.chunks_mut(nx)).zip(starts);
-                parts
-                    .map(|((line, rhs), start)| {
-                        write_line(line, rhs, &mut loads[(start - starts[0]) as usize..])
-                    })
-                    .fold(Ok([0.0; 2]), add)
-            },
-            add,
-        );
-        Ok(mesh.comm().sums(mesh.comm().agree(total)?).into())
+    /// Each region's name and role.
+    pub fn regions(&self) -> &[(String, Role)] {
+        &self.cells.cuts.scene.roles
     }
-}
-
-struct RowWriter<'a> {
-    mesh: &'a Mesh,
-    k: &'a Conductivity,
-    cells: &'a Cells,
-    boundary: &'a BoundaryFaces,
-}
-
-impl RowWriter<'_> {
-    fn write(&self, line: usize, NewLine { row_sum, upper }: NewLine) {
-        let (mesh, place) = (self.mesh, self.mesh.slab.place(line));
-        let (labels, volume) = (self.cells.labels.line(mesh, place), mesh.grid.cell_volume());
-        for ((row_sum, &label), &shift) in
-            row_sum.iter_mut().zip(labels).zip(self.cells.shift.line(mesh, place))
-        {
-            *row_sum = if label == FREE { volume * shift } else { 1.0 };
-        }
-        self.boundary
-            .of_line(line)
-            .iter()
-            .for_each(|face| row_sum[face.x as usize] += face.conductance);
-
-        for (axis, faces) in
-            upper.into_iter().enumerate().filter(|&(axis, _)| mesh.lattice().size[axis] > 1)
-        {
-            let side = |place, from: usize| {
-                (
-                    &self.k.along(axis).line(mesh, place)[from..],
-                    &self.cells.labels.line(mesh, place)[from..],
-                )
-            };
-            let (size, is_periodic) = (mesh.lattice().size[axis], mesh.lattice().periodic[axis]);
-            let unit =
-                mesh.unit_conductance(axis) * if is_periodic && size == 2 { 2.0 } else { 1.0 };
-            if axis == 0 {
-                write_faces(unit, side(place, 0), side(place, 1), faces);
-                if is_periodic && size > 2 {
-                    write_faces(
-                        unit,
-                        side(place, size - 1),
-                        side(place, 0),
-                        &mut faces[size - 1..],
-                    );
-                }
-            } else if let Some(next) = self.next(place, axis) {
-                write_faces(unit, side(place, 0), side(next, 0), faces);
-            }
-        }
-    }
-
-    /// The line across the upper faces along `axis`, if they are stored.
-    fn next(&self, place: Place, axis: usize) -> Option<Place> {
-        let (size, position) = (self.mesh.lattice().size[axis], [0, place.y, place.z][axis]);
-        self.mesh.beside(place, axis, 1).filter(|_| position + 1 < size || size > 2)
-    }
-
-    /// A line just before this one, in y or in z, whose rows come from the same inputs.
-    fn duplicate_of(&self, line: usize) -> Option<usize> {
-        let mesh = self.mesh;
-        let links =
-            |line| self.boundary.of_line(line).iter().map(|face| (face.x, face.conductance));
-        let same_cells = |places| {
-            self.k.lines_match(mesh, places) && self.cells.labels.lines_match(mesh, places)
-        };
-        [1, mesh.lattice().size[1]].into_iter().filter_map(|back| line.checked_sub(back)).find(
-            |&earlier| {
-                let places = [earlier, line].map(|line| mesh.slab.place(line));
-                let same_next = |axis| match places.map(|place| self.next(place, axis)) {
-                    [Some(a), Some(b)] => same_cells([a, b]),
-                    [a, b] => a.is_none() && b.is_none(),
-                };
-                same_cells(places)
-                    && self.cells.shift.lines_match(mesh, places)
-                    && same_next(1)
-                    && same_next(2)
-                    && links(earlier).eq(links(line))
-            },
-        )
-    }
-}
-
-/// The conductances between free cells, from each side's conductivities and labels.
-fn write_faces(unit: f64, near: (&[f64], &[u16]), far: (&[f64], &[u16]), faces: &mut [f64]) {
-    vectorised(
-        #[inline(always)]
-        move || {
-            let (k, labels) = (near.0.iter().zip(far.0), near.1.iter().zip(far.1));
-            for (face, ((&near, &far), (near_label, far_label))) in
-                faces.iter_mut().zip(k.zip(labels))
-            {
-                *face = if near_label | far_label == FREE {
-                    unit * harmonic_mean(near, far)
-                } else {
-                    0.0
-                };
-            }
-        },
-    );
 }

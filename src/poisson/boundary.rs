@@ -1,18 +1,22 @@
-//! The faces through which free cells meet the walls and the regions.
+//! The faces through which free cells meet the walls and the regions, and what is given on them.
 //!
 //! The matrix's row sums, the right-hand side, the flows, the fluxes and the probes all come from
 //! this one list.
 
 use std::ops::Range;
 
-use super::medium::{Cells, Conductivity, FREE, SOLID, harmonic_mean};
-use super::mesh::{Cell, Mesh, Reader};
-use super::{Boundary, Problem};
-use crate::Result;
-use crate::grid::{Place, Wall};
-use crate::sparse::accumulate;
+use super::mesh::Cell;
+use crate::grid::Wall;
 
-/// One face of a free cell, through which `conductance (value - u) + inflow` comes in.
+/// The axis of a piece of surface inside a cell.
+pub(super) const NO_AXIS: u8 = 3;
+
+/// The owner of a region's faces; a wall's is its own number.
+pub(super) fn owner_of(label: u16) -> u32 {
+    Wall::ALL.len() as u32 + u32::from(label) - 1
+}
+
+/// One face of a free cell, or a piece of surface in it.
 #[derive(Clone, Copy)]
 pub(super) struct BoundaryFace {
     /// The cell's place in its line.
@@ -21,234 +25,83 @@ pub(super) struct BoundaryFace {
     pub owner: u32,
     pub axis: u8,
     pub is_upper: bool,
+    /// Whether what is given is the inflow for each unit of area, rather than a value.
+    pub is_inflow: bool,
+    /// Of the angle between the axis and the surface's normal.
+    pub cosine: f32,
+    pub area: f64,
+    /// From the cell's centre to the given value; 0 for an inflow.
     pub conductance: f64,
-    pub value: f64,
-    pub inflow: f64,
-    /// From the cell's centre to the face.
+    /// From the cell's centre to the surface.
     pub half_cell: f64,
 }
 
 impl BoundaryFace {
-    pub fn flow(&self, u: f64) -> f64 {
-        self.conductance * (self.value - u) + self.inflow
+    /// What comes in when the cell's value is `u + low`.
+    #[inline]
+    pub fn flow(&self, given: f64, u: f64, low: f64) -> f64 {
+        if self.is_inflow { given * self.area } else { self.conductance * (given - u - low) }
     }
 }
 
+/// A gap between two given values, with no cell's centre in it. Its flow needs no solve.
+#[derive(Clone, Copy)]
+pub(super) struct Bridge {
+    pub owners: [u32; 2],
+    pub cell: Cell,
+    pub conductance: f64,
+    pub area: f64,
+    pub cosine: f32,
+}
+
+#[derive(Default)]
 pub(super) struct BoundaryFaces {
-    /// In blocks of lines, as the threads found them.
-    blocks: Vec<Vec<BoundaryFace>>,
-    by_line: Vec<(u32, Range<u32>)>,
+    pub faces: Vec<BoundaryFace>,
     /// How many come before each line, and then how many there are.
     pub starts: Vec<u32>,
+    pub bridges: Vec<Bridge>,
 }
 
 impl BoundaryFaces {
-    pub fn find(
-        mesh: &Mesh,
-        problem: &Problem,
-        k: &Conductivity,
-        cells: &Cells,
-        values: &[Reader],
-    ) -> Result<Self> {
-        let zero = Boundary::value(0.0);
-        let read = |&wall: &Wall| {
-            WallReader::new(mesh, wall, problem.walls[wall as usize].as_ref().unwrap_or(&zero))
-        };
-        let walls: Vec<_> = mesh
-            .grid
-            .walls()
-            .iter()
-            .filter_map(|wall| read(wall).transpose())
-            .collect::<Result<_>>()?;
-        let finder = Finder { mesh, problem, k, cells, values };
-        let mut by_line = vec![(0, 0..0); mesh.slab.lines()];
-        let blocks = mesh.lines().map(&mut by_line[..], |lines, by_line| {
-            let (mut found, mut scratch) = (Vec::new(), Vec::new());
-            for (line, entry) in lines.zip(by_line) {
-                let (place, start) = (mesh.slab.place(line), found.len());
-                walls
-                    .iter()
-                    .try_for_each(|wall| finder.at_wall(place, wall, &mut scratch, &mut found))?;
-                if !problem.regions.is_empty() {
-                    finder.at_regions(place, &mut found)?;
-                }
-                entry.1 = start as u32..found.len() as u32;
-            }
-            Ok(found)
-        });
-        let lines_in_block = mesh.lines().block_len();
-        by_line
-            .iter_mut()
-            .enumerate()
-            .for_each(|(line, entry)| entry.0 = (line / lines_in_block) as u32);
-        let counts = by_line.iter().map(|entry| entry.1.len() as u32);
-        let mut starts: Vec<u32> = [0].into_iter().chain(counts).collect();
-        accumulate(&mut starts);
-        Ok(Self { blocks: blocks.into_iter().collect::<Result<_>>()?, by_line, starts })
-    }
-
-    pub fn count(&self) -> usize {
-        self.starts[self.by_line.len()] as usize
+    pub fn span(&self, line: usize) -> Range<usize> {
+        self.starts[line] as usize..self.starts[line + 1] as usize
     }
 
     pub fn of_line(&self, line: usize) -> &[BoundaryFace] {
-        let (block, span) = &self.by_line[line];
-        &self.blocks[*block as usize][span.start as usize..span.end as usize]
+        &self.faces[self.span(line)]
+    }
+
+    /// A line's faces, each with what is given on it.
+    pub fn driven<'a>(
+        &'a self,
+        drive: &'a Drive,
+        line: usize,
+    ) -> impl Iterator<Item = (&'a BoundaryFace, f64)> {
+        self.of_line(line).iter().zip(drive.given[self.span(line)].iter().copied())
     }
 }
 
-struct WallReader<'a> {
-    wall: Wall,
-    axis: usize,
-    boundary: &'a Boundary<'a>,
-    /// The value, the inflow or the ambient value; then the coefficient of transfer, if any.
-    given: Reader<'a>,
-    transfer: Option<Reader<'a>>,
+/// All that drives a problem, and can change without a new matrix.
+#[derive(Default)]
+pub(super) struct Drive {
+    /// The value or the inflow on each boundary face.
+    pub given: Vec<f64>,
+    /// The values at the ends of each bridge.
+    pub bridged: Vec<[f64; 2]>,
+    /// For each region, the source that lies in its cut cells and so flows straight into it.
+    pub direct: Vec<f64>,
+    /// The source's integral.
+    pub source: f64,
+    /// The integral of its magnitude.
+    pub source_size: f64,
 }
 
-impl<'a> WallReader<'a> {
-    /// `None` for a wall that nothing crosses.
-    fn new(mesh: &'a Mesh, wall: Wall, boundary: &'a Boundary<'a>) -> Result<Option<Self>> {
-        let axis = mesh.grid_axis(wall.axis());
-        let read =
-            |what: &str, field| mesh.reader(format!("the {what} on {wall}"), field, Some(axis));
-        let (given, transfer) = match boundary {
-            Boundary::Periodic => return Ok(None),
-            Boundary::Inflow(inflow) if inflow.constant() == Some(0.0) => return Ok(None),
-            Boundary::Inflow(inflow) => (read("inflow", inflow)?, None),
-            Boundary::Value(value) => (read("value", value)?, None),
-            Boundary::Robin { transfer, ambient } => {
-                (read("ambient value", ambient)?, Some(read("coefficient of transfer", transfer)?))
-            }
-        };
-        Ok(Some(Self { wall, axis, boundary, given, transfer }))
-    }
-}
-
-struct Finder<'a> {
-    mesh: &'a Mesh,
-    problem: &'a Problem<'a>,
-    k: &'a Conductivity,
-    cells: &'a Cells,
-    values: &'a [Reader<'a>],
-}
-
-impl Finder<'_> {
-    fn at_wall(
-        &self,
-        place: Place,
-        wall: &WallReader,
-        scratch: &mut Vec<f64>,
-        found: &mut Vec<BoundaryFace>,
-    ) -> Result<()> {
-        let (mesh, axis, is_upper) = (self.mesh, wall.axis, wall.wall.is_upper());
-        let (mut first, last) =
-            ([0, place.y, place.z], if is_upper { mesh.lattice().size[axis] - 1 } else { 0 });
-        if axis != 0 && first[axis] != last {
-            return Ok(());
-        }
-        first[axis] = last;
-        let (count, side) = (if axis == 0 { 1 } else { mesh.nx() }, if is_upper { 1 } else { -1 });
-        scratch.resize(2 * count, 0.0);
-        let (given, transfers) = scratch.split_at_mut(count);
-        wall.given.faces(first, axis, side, given);
-        wall.given.check(first, given, f64::MIN)?;
-        if let Some(transfer) = &wall.transfer {
-            transfer.faces(first, axis, side, transfers);
-            transfer.check(first, transfers, 0.0)?;
-        }
-        let (labels, k) =
-            (self.cells.labels.line(mesh, place), self.k.along(axis).line(mesh, place));
-        let (area, unit) = (mesh.area(axis), mesh.unit_conductance(axis));
-        for ((x, &given), &transfer) in
-            (first[0]..).zip(&*given).zip(&*transfers).filter(|((x, _), _)| labels[*x] == FREE)
-        {
-            let half_cell = 2.0 * unit * k[x];
-            let (conductance, value, inflow) = match wall.boundary {
-                Boundary::Inflow(_) => (0.0, 0.0, given * area),
-                Boundary::Robin { .. } => {
-                    (1.0 / (1.0 / half_cell + 1.0 / (transfer * area)), given, 0.0)
-                }
-                _ => (half_cell, given, 0.0),
-            };
-            found.push(BoundaryFace {
-                x: x as u32,
-                owner: wall.wall as u32,
-                axis: axis as u8,
-                is_upper,
-                conductance,
-                value,
-                inflow,
-                half_cell,
-            });
-        }
-        Ok(())
-    }
-
-    fn at_regions(&self, place: Place, found: &mut Vec<BoundaryFace>) -> Result<()> {
-        let (mesh, labels) = (self.mesh, self.cells.labels.line(self.mesh, place));
-        for (&axis, side) in mesh.axes().iter().flat_map(|axis| [(axis, -1), (axis, 1)]) {
-            let Some(line) = (if axis == 0 { Some(place) } else { mesh.beside(place, axis, side) })
-            else {
-                continue;
-            };
-            let others = self.cells.labels.line(mesh, line);
-            let is_unchanged = if axis == 0 {
-                labels[1..] == labels[..labels.len() - 1]
-            } else {
-                others == labels
-            };
-            if is_unchanged {
-                continue;
-            }
-            for x in (0..labels.len()).filter(|&x| labels[x] == FREE) {
-                let Some(across) =
-                    (if axis == 0 { mesh.lattice().wrap(0, x as isize + side) } else { Some(x) })
-                else {
-                    continue;
-                };
-                if others[across] != FREE && others[across] != SOLID {
-                    let region = usize::from(others[across]) - 1;
-                    found.push(self.at_face(
-                        [x, place.y, place.z],
-                        [across, line.y, line.z],
-                        (axis, side),
-                        region,
-                    )?);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn at_face(
-        &self,
-        cell: Cell,
-        held: Cell,
-        (axis, side): (usize, isize),
-        region: usize,
-    ) -> Result<BoundaryFace> {
-        let (mesh, unit, reader) =
-            (self.mesh, self.mesh.unit_conductance(axis), &self.values[region]);
-        let [own, other] =
-            [cell, held].map(|[x, y, z]| self.k.along(axis).line(mesh, Place { y, z })[x]);
-        let mut value = [self.cells.held.line(mesh, Place { y: held[1], z: held[2] })[held[0]]];
-        let (half_cell, is_pin) = (2.0 * unit * own, self.problem.regions[region].is_pin);
-        if !is_pin && reader.is_function() {
-            reader.faces(held, axis, -side, &mut value);
-            reader.check(held, &value, f64::MIN)?;
-        }
-        let conductance = if is_pin { unit * harmonic_mean(own, other) } else { half_cell };
-        let (x, owner, [value]) = (cell[0] as u32, (Wall::ALL.len() + region) as u32, value);
-        Ok(BoundaryFace {
-            x,
-            owner,
-            axis: axis as u8,
-            is_upper: side > 0,
-            conductance,
-            value,
-            inflow: 0.0,
-            half_cell,
-        })
+impl Drive {
+    /// Allocates nothing once it has held as much.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.given.clone_from(&other.given);
+        self.bridged.clone_from(&other.bridged);
+        self.direct.clone_from(&other.direct);
+        (self.source, self.source_size) = (other.source, other.source_size);
     }
 }

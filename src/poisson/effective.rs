@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::ops::{ControlFlow, RangeInclusive};
 
 use super::assembly::Model;
-use super::medium::SOLID;
 use super::{Boundary, Field, Problem, Solution};
 use crate::grid::{Axis, Grid};
 use crate::kernel::sum;
@@ -18,7 +17,7 @@ use crate::{Options, Progress, Report, Result};
 pub struct Effective {
     /// The uniform `k` that would carry the same flow; 0 if no path joins the two walls.
     pub conductivity: f64,
-    /// The part of the cells that are not solid.
+    /// The part of the box that is not solid.
     pub porosity: f64,
     /// The mean of `k` over the whole box, divided by `conductivity`: 1 for straight channels, and
     /// infinite with no path. For pores of one `k`, this is the tortuosity factor.
@@ -46,6 +45,9 @@ pub fn effective<'a>(
     options: Options,
     watch: impl FnMut(&Progress) -> ControlFlow<()> + Send,
 ) -> Result<Effective> {
+    if grid.is_axisymmetric() && axis == Axis::X {
+        crate::error::refuse!("an axisymmetric medium has an effective conductivity along y only");
+    }
     let (k, [inlet, outlet]) = (k.into(), axis.walls());
     let problem = Problem::new(grid.clone())
         .conductivity(k.clone())
@@ -55,25 +57,20 @@ pub fn effective<'a>(
         .walls([inlet], Boundary::value(1.0))
         .walls([outlet], Boundary::value(0.0))
         .assemble()?;
-    let (model, cells) = (assembly.model.clone(), assembly.rhs.len() as f64);
-    let solids = model
-        .cells
-        .labels
-        .values()
-        .map_or(0, |labels| labels.iter().filter(|&&label| label == SOLID).count());
-    let mut result = Effective {
-        conductivity: 0.0,
-        porosity: 1.0 - solids as f64 / cells,
-        tortuosity: f64::INFINITY,
-        report: None,
-    };
-    if solids == 0 || has_path(&model) {
+    let model = assembly.model.clone();
+    let length = |range: &std::ops::Range<f64>| range.end - range.start;
+    let volume: f64 = model.mesh.rulers.iter().map(|ruler| sum(&ruler.measures)).product();
+    let has_solids = model.cells.labels.values().is_some() || !model.cells.cuts.is_empty();
+    let porosity = if has_solids { total(&model, &1.0.into())? / volume } else { 1.0 };
+    let porosity = if porosity > 1.0 - 1e-12 { 1.0 } else { porosity };
+    let mut result =
+        Effective { conductivity: 0.0, porosity, tortuosity: f64::INFINITY, report: None };
+    if !has_solids || has_path(&model) {
         let mut solver = assembly.set_up()?;
         result.report = Some(solver.solve_watched(watch)?);
-        let length = grid.domain()[axis as usize].end - grid.domain()[axis as usize].start;
-        result.conductivity =
-            solver.solution().dissipation() * length * length / (cells * grid.cell_volume());
-        result.tortuosity = total(&model, &k)? / cells / result.conductivity;
+        let length = length(&grid.domain()[axis as usize]);
+        result.conductivity = solver.solution().dissipation() * length * length / volume;
+        result.tortuosity = total(&model, &k)? / volume / result.conductivity;
     }
     Ok(result)
 }
@@ -135,14 +132,14 @@ fn has_path(model: &Model) -> bool {
 
 fn total(model: &Model, field: &Field) -> Result<f64> {
     let (mesh, reader) = (&model.mesh, model.mesh.reader("k", field, None)?);
-    Ok(mesh.lines().sum((), |lines, ()| {
+    let of_lines = |mut lines: std::ops::Range<usize>, ()| {
         let mut values = vec![0.0; mesh.nx()];
-        let of_line = |line| {
-            reader.line(mesh.slab.place(line), &mut values);
-            sum(&values)
-        };
-        lines.map(of_line).sum()
-    }))
+        lines.try_fold(0.0, |total, line| {
+            model.cells.integrate(mesh, &reader, mesh.slab.place(line), 0.0, &mut values)?;
+            Ok(total + sum(&values))
+        })
+    };
+    mesh.lines().reduce((), of_lines, |a, b| Ok(a? + b?))
 }
 
 impl Solution {
@@ -166,9 +163,9 @@ impl Solution {
                     )
                     .sum::<f64>()
             };
-            let outer_faces = self.model.boundary.of_line(line).iter();
-            let at_walls = outer_faces.map(|face| {
-                face.conductance * (face.value - u[rows.start + face.x as usize]).powi(2)
+            let outer_faces = self.model.boundary.driven(&self.drive, line);
+            let at_walls = outer_faces.map(|(face, value)| {
+                face.conductance * (value - u[rows.start + face.x as usize]).powi(2)
             });
             faces.into_iter().zip(mesh.lattice().strides()).map(along).sum::<f64>()
                 + at_walls.sum::<f64>()

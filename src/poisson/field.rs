@@ -7,9 +7,11 @@ use std::sync::Arc;
 use ndarray::{Array, ArrayBase, ArrayD, ArrayView, Data, Dimension};
 
 use crate::Result;
-use crate::grid::Point;
+use crate::grid::{Point, Shape};
 
 /// A number, a closure of a [`Point`], or an array indexed `[y, x]` or `[z, y, x]`.
+///
+/// These give one value a cell. An expression or a [`Field::level_set`] is resolved inside the cells.
 ///
 /// Each converts with `into`, and so do `bool` closures and arrays, for regions. An array for a
 /// wall may have the wall's shape, or the grid's, of which the cells along the wall are used.
@@ -22,7 +24,8 @@ type Loader<'a> = dyn Fn(Range<usize>) -> Result<ArrayD<f64>> + Send + Sync + 'a
 #[derive(Clone)]
 pub(super) enum Kind<'a> {
     Constant(f64),
-    Function(Arc<Lines<'a>>),
+    /// With the surfaces on which it jumps, if they are known.
+    Function(Arc<Lines<'a>>, Option<Arc<dyn Shape>>),
     /// A shape, and the values with the last index fastest.
     Array(Vec<usize>, Arc<Cow<'a, [f64]>>),
     Layered(Vec<usize>, Arc<Loader<'a>>),
@@ -31,7 +34,53 @@ pub(super) enum Kind<'a> {
 impl<'a> Field<'a> {
     /// A function that is evaluated a line at a time: `fill(xs, y, z, out)`.
     pub fn from_lines(fill: impl Fn(&[f64], f64, f64, &mut [f64]) + Send + Sync + 'a) -> Self {
-        Self(Kind::Function(Arc::new(fill)))
+        Self(Kind::Function(Arc::new(fill), None))
+    }
+
+    /// A function that is resolved inside the cells. `fill` gives the same values as `shape`.
+    pub(crate) fn from_shape(
+        shape: Arc<dyn Shape>,
+        fill: impl Fn(&[f64], f64, f64, &mut [f64]) + Send + Sync + 'a,
+    ) -> Self {
+        Self(Kind::Function(Arc::new(fill), Some(shape)))
+    }
+
+    /// An array on `grid` made from `arrays`, a line at a time: `fill(xs, [y, z], lines, out)`.
+    #[cfg(feature = "io")]
+    pub(crate) fn combined(
+        grid: &crate::Grid,
+        arrays: Vec<(String, Self)>,
+        fill: impl Fn(&[f64], [f64; 2], &[&[f64]], &mut [f64]) + Send + Sync + 'a,
+    ) -> Result<Self> {
+        grid.check()?;
+        let shape = grid.shape();
+        for (name, array) in arrays.iter().filter(|array| array.1.shape() != Some(&shape)) {
+            let own = array.shape().unwrap_or_default();
+            crate::error::refuse!(
+                "{name} has the shape {own:?}, but the {grid} grid needs {shape:?}"
+            );
+        }
+        let [xs, ys, zs] =
+            [crate::Axis::X, crate::Axis::Y, crate::Axis::Z].map(|axis| grid.centres(axis));
+        let (whole, layer) = (shape.clone(), shape[1..].iter().product::<usize>());
+        Ok(Self::from_layers(whole, move |layers| {
+            let span = layers.start * layer..layers.end * layer;
+            let loaded = arrays.iter().map(|(_, array)| match &array.0 {
+                Kind::Layered(_, load) => load(layers.clone()).map(|part| in_order(part).into()),
+                Kind::Array(_, values) => Ok(Cow::Borrowed(&values[span.clone()])),
+                Kind::Constant(_) | Kind::Function(..) => Ok(Cow::default()),
+            });
+            let loaded = loaded.collect::<Result<Vec<_>>>()?;
+            let mut values = vec![0.0; span.len()];
+            for (at, out) in values.chunks_mut(xs.len()).enumerate() {
+                let line = span.start / xs.len() + at;
+                let lines: Vec<_> = loaded.iter().map(|all| &all[at * xs.len()..]).collect();
+                let z = zs.get(line / ys.len()).copied().unwrap_or(0.0);
+                fill(&xs, [ys[line % ys.len()], z], &lines, out);
+            }
+            let shape = [&[layers.len()], &shape[1..]].concat();
+            Ok(ArrayD::from_shape_vec(shape, values).expect("there is a value for each cell"))
+        }))
     }
 
     /// An array of `shape` that is never held whole: `load` gives a range of its first axis.
@@ -46,7 +95,7 @@ impl<'a> Field<'a> {
     pub fn shape(&self) -> Option<&[usize]> {
         match &self.0 {
             Kind::Array(shape, _) | Kind::Layered(shape, _) => Some(shape),
-            Kind::Constant(_) | Kind::Function(_) => None,
+            Kind::Constant(_) | Kind::Function(..) => None,
         }
     }
 

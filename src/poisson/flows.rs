@@ -1,8 +1,7 @@
 //! What flows in through each wall and region.
 
 use super::Solution;
-use super::boundary::BoundaryFace;
-use super::medium::FREE;
+use super::boundary::{BoundaryFace, Bridge, owner_of};
 use crate::grid::{Layers, Place, Wall};
 use crate::kernel::sum;
 use crate::kernel::vector::update_tile;
@@ -34,15 +33,19 @@ impl Flows {
     }
 }
 
+/// Along a link that meets a surface more obliquely than this, the flux shows little of the normal
+/// one. Each normal has a component above it.
+const LEAST_COSINE: f32 = 0.57;
+
 impl Solution {
     /// The flows through the walls and the regions.
     pub fn flows(&self) -> Flows {
         let (model, mesh) = (&*self.model, &self.model.mesh);
-        let (owners, u) = (Wall::ALL.len() + model.regions.len(), self.parts());
+        let (owners, u) = (Wall::ALL.len() + model.regions().len(), self.parts());
         let add_line = |totals: &mut [f64], inflows: &mut [f64], line: usize| {
             let (place, values) = (mesh.slab.place(line), &self.values[mesh.rows(line)]);
-            for face in model.boundary.of_line(line) {
-                totals[face.owner as usize] += self.flow_through(line, face);
+            for (face, flow) in self.boundary_flows(line) {
+                totals[face.owner as usize] += flow;
             }
             let is_at_seam =
                 |&&axis: &&usize| mesh.lattice().periodic[axis] && [0, place.y, place.z][axis] == 0;
@@ -53,14 +56,17 @@ impl Solution {
                 totals[2 * mesh.grid_axis(axis)] += inflow;
                 totals[2 * mesh.grid_axis(axis) + 1] -= inflow;
             }
-            let shift = model.cells.shift.line(mesh, place);
-            if model.cells.shift.values().is_some() || shift[0] != 0.0 {
-                let free = shift
-                    .iter()
-                    .zip(values)
-                    .zip(model.cells.labels.line(mesh, place))
-                    .filter(|cell| *cell.1 == FREE);
-                totals[owners] += free.map(|((shift, u), _)| shift * u).sum::<f64>();
+            if model.cells.has_shift() {
+                let absorption = model.cells.absorption.line(mesh, place);
+                let absorbed =
+                    |x: usize| if absorption[x] > 0.0 { absorption[x] * values[x] } else { 0.0 };
+                totals[owners] += (0..values.len()).map(absorbed).sum::<f64>();
+                // An electrode itself feeds what is absorbed in its cut cells.
+                for cut in model.cells.cuts.of_line(place) {
+                    if model.cells.cuts.scene.is_held(cut.label) {
+                        totals[owner_of(cut.label) as usize] += absorbed(cut.cell[0]);
+                    }
+                }
             }
         };
         let mut totals = mesh.lines().reduce(
@@ -72,18 +78,57 @@ impl Solution {
             },
             |a, b| a.iter().zip(b).map(|(a, b)| a + b).collect(),
         );
+        for (bridge, flow) in self.bridge_flows() {
+            totals[bridge.owners[0] as usize] += flow;
+            totals[bridge.owners[1] as usize] -= flow;
+        }
+        update_tile(&mut totals[Wall::ALL.len()..owners], &self.drive.direct, |flow, source| {
+            flow - source
+        });
         mesh.comm().combine(&mut totals, |a, b| a + b);
         let walls = mesh.grid.walls().iter().map(|&wall| (wall.to_string(), totals[wall as usize]));
         let regions = model
-            .regions
+            .regions()
             .iter()
             .zip(&totals[Wall::ALL.len()..])
             .map(|(region, &flow)| (region.0.clone(), flow));
         Flows {
             through: walls.chain(regions).collect(),
-            source: self.source,
-            absorbed: totals[owners] * mesh.grid.cell_volume(),
+            source: self.drive.source,
+            absorbed: totals[owners],
         }
+    }
+
+    /// The largest `|k grad u|` on each region's surface. At a sharp corner it has no limit, and
+    /// grows as the grid is refined.
+    pub fn peak_flux(&self) -> Vec<(String, f64)> {
+        let (mesh, regions) = (&self.model.mesh, self.model.regions());
+        let mut peaks = vec![0.0; regions.len()];
+        let mut note = |owner: u32, flow: f64, area: f64, cosine: f32| {
+            let region = (owner as usize).checked_sub(Wall::ALL.len());
+            if let Some(region) = region.filter(|_| cosine > LEAST_COSINE) {
+                peaks[region] = (flow.abs() / (area * f64::from(cosine))).max(peaks[region]);
+            }
+        };
+        for (face, flow) in (0..mesh.slab.lines()).flat_map(|line| self.boundary_flows(line)) {
+            note(face.owner, flow, face.area, face.cosine);
+        }
+        for (bridge, flow) in self.bridge_flows() {
+            bridge
+                .owners
+                .into_iter()
+                .for_each(|owner| note(owner, flow, bridge.area, bridge.cosine));
+        }
+        mesh.comm().combine(&mut peaks, f64::max);
+        regions.iter().map(|region| region.0.clone()).zip(peaks).collect()
+    }
+
+    /// Each bridge, with what flows from its first owner to its second. Electrodes that touch have
+    /// the same value, and exchange nothing.
+    fn bridge_flows(&self) -> impl Iterator<Item = (&Bridge, f64)> {
+        let all = self.model.boundary.bridges.iter().zip(&self.drive.bridged);
+        let gaps = all.filter(|(bridge, _)| bridge.conductance.is_finite());
+        gaps.map(|(bridge, [from, to])| (bridge, bridge.conductance * (from - to)))
     }
 
     pub(super) fn parts(&self) -> Parts<'_> {
@@ -91,12 +136,14 @@ impl Solution {
             .map(|part| Some(self.model.mesh.slab.layers(part?, 1)))
     }
 
-    /// What flows in through one of the boundary faces of `line`.
-    #[inline]
-    pub(super) fn flow_through(&self, line: usize, face: &BoundaryFace) -> f64 {
-        let row = self.model.mesh.rows(line).start + face.x as usize;
-        let remainder = self.remainders.as_ref().map_or(0.0, |remainders| remainders[row]);
-        face.flow(self.values[row]) - face.conductance * remainder
+    /// The boundary faces of `line`, each with what flows in through it.
+    pub(super) fn boundary_flows(&self, line: usize) -> impl Iterator<Item = (&BoundaryFace, f64)> {
+        let first = self.model.mesh.rows(line).start;
+        self.model.boundary.driven(&self.drive, line).map(move |(face, given)| {
+            let row = first + face.x as usize;
+            let remainder = self.remainders.as_ref().map_or(0.0, |remainders| remainders[row]);
+            (face, face.flow(given, self.values[row], remainder))
+        })
     }
 
     /// Writes what flows into each of a line's first cells from the free cell before it along

@@ -4,7 +4,11 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::mesh::{Mesh, Reader};
+use super::cuts::Cuts;
+use super::finder::Condition;
+use super::mesh::{Cell, Mesh};
+use super::problem::Role;
+use super::scene::Scene;
 use super::{Field, Problem};
 use crate::Result;
 use crate::error::refuse;
@@ -32,6 +36,15 @@ impl<T: Pod> Samples<T> {
         Self::Varying(values, ghosts)
     }
 
+    fn edited(self, mesh: &Mesh, edit: impl FnOnce(&mut [T])) -> Self {
+        let mut values = match self {
+            Self::Uniform(line) => line.repeat(mesh.slab.lines()).into(),
+            Self::Varying(values, _) => values,
+        };
+        edit(&mut values);
+        Self::varying(mesh, values)
+    }
+
     #[inline]
     pub fn line(&self, mesh: &Mesh, place: Place) -> &[T] {
         match self {
@@ -41,6 +54,11 @@ impl<T: Pod> Samples<T> {
             }
             Self::Varying(_, ghosts) => &ghosts.get(place.z)[mesh.rows(place.y)],
         }
+    }
+
+    #[inline]
+    pub fn at(&self, mesh: &Mesh, [x, y, z]: Cell) -> T {
+        self.line(mesh, Place { y, z })[x]
     }
 
     /// All of this process's values, unless they are uniform.
@@ -96,12 +114,15 @@ pub(super) fn each_line<T: Send>(
     })
 }
 
-/// What a solution needs to know of the cells.
+/// What the cells are made of.
 pub(super) struct Cells {
     pub labels: Samples<u16>,
     /// The value at the centre of each cell of a region.
     pub held: Samples<f64>,
-    pub shift: Samples<f64>,
+    /// The integral of the shift over each cell.
+    pub absorption: Samples<f64>,
+    pub k: Conductivity,
+    pub cuts: Cuts,
 }
 
 pub(super) struct Conductivity {
@@ -129,7 +150,8 @@ impl Conductivity {
                      insulator, and a fixed region or a smaller value for a perfect conductor"
                 );
             }
-            let unit = mesh.unit_conductance(axis);
+            let middle = mesh.lattice().size.map(|size| size / 2);
+            let unit = mesh.area(middle, axis, true) / mesh.width(middle, axis);
             if min * unit < 1e-280 || max * unit > 1e280 {
                 refuse!(
                     "{name} runs from {min:e} to {max:e}, which f64 cannot compute with on these cells; change the units"
@@ -139,6 +161,12 @@ impl Conductivity {
             distinct.push(samples);
         }
         Ok(Self { distinct, along, has_zeros })
+    }
+
+    /// `k` along each axis, with 0 for an axis that the grid does not have.
+    pub fn at(&self, mesh: &Mesh, cell: Cell) -> [f64; 3] {
+        let along = |axis| mesh.axes().contains(&axis).then(|| self.along(axis).at(mesh, cell));
+        [0, 1, 2].map(|axis| along(axis).unwrap_or(0.0))
     }
 
     pub fn along(&self, axis: usize) -> &Samples<f64> {
@@ -151,92 +179,156 @@ impl Conductivity {
 }
 
 impl Cells {
-    /// `values` are the regions' values.
-    pub fn read(
-        mesh: &Mesh,
-        problem: &Problem,
-        conductivity: &Conductivity,
-        values: &[Reader],
-    ) -> Result<Self> {
-        let shift = Samples::read(mesh, "the shift", &problem.shift)?;
-        let mut held = Samples::Uniform(vec![0.0; mesh.nx()]);
-        if problem.regions.is_empty() && !conductivity.has_zeros {
-            return Ok(Self { labels: Samples::Uniform(vec![FREE; mesh.nx()]), held, shift });
+    pub fn read(mesh: &Mesh, problem: &Problem, regions: &[Option<Condition>]) -> Result<Self> {
+        let (k, scene) = (Conductivity::read(mesh, problem)?, Scene::new(mesh, problem));
+        let [held, absorption] = [(); 2].map(|()| Samples::Uniform(vec![0.0; mesh.nx()]));
+        let mut labels = read_labels(mesh, problem, k.has_zeros.then_some(&k), |_| true)?;
+        let is_sampled = |label| !scene.is_resolved(label);
+        let has_shapes = !scene.surfaces().is_empty();
+        let sampled = read_labels(mesh, problem, None, |label| has_shapes && is_sampled(label))?;
+        let cuts = mesh.comm().agree(Cuts::find(mesh, scene, &k, [&sampled, &labels]))?;
+        if mesh.comm().any(cuts.all().any(|cut| cut.label != labels.at(mesh, cut.cell))) {
+            labels = labels.edited(mesh, |all| {
+                let own = cuts.all().filter_map(|cut| Some((mesh.row(cut.cell)?, cut.label)));
+                own.for_each(|(row, label)| all[row] = label);
+            });
         }
-        if problem.regions.len() >= SOLID.into() {
-            refuse!(
-                "there are {} regions, past the limit of {}; join them in one mask",
-                problem.regions.len(),
-                SOLID - 1
-            );
+        let mut cells = Self { labels, held, absorption, k, cuts };
+        cells.check_regions(mesh)?;
+        if !regions.is_empty() {
+            let mut all = Buffer::zeros(mesh.slab.len());
+            let write = |place, held: &mut [f64]| cells.hold_line(mesh, place, regions, held);
+            mesh.comm().agree(each_line(mesh, &mut all, write))?;
+            cells.held = Samples::varying(mesh, all);
         }
-        let mut labels = Buffer::zeros(mesh.slab.len());
-        if conductivity.has_zeros {
-            each_line(mesh, &mut labels, |place, labels| {
-                labels.fill(SOLID);
-                for k in conductivity.distinct.iter().map(|samples| samples.line(mesh, place)) {
-                    labels
-                        .iter_mut()
-                        .zip(k)
-                        .for_each(|(label, &k)| *label = if k > 0.0 { FREE } else { *label });
-                }
-                Ok(())
-            })?;
-        }
-        for (label, region) in (1..).zip(&problem.regions) {
-            let name = format!("the region of {}", region.name);
-            let cells = mesh.comm().agree(mesh.reader(&name, &region.cells, None))?;
-            mesh.comm().agree(each_line(mesh, &mut labels, |place, labels| {
-                let mut inside = vec![0.0; labels.len()];
-                cells.line(place, &mut inside);
-                labels
-                    .iter_mut()
-                    .zip(&inside)
-                    .for_each(|(old, &inside)| *old = if inside != 0.0 { label } else { *old });
-                cells.check([0, place.y, place.z], &inside, f64::MIN)
-            }))?;
-            if !region.is_pin && !mesh.comm().any(labels.iter().any(|&other| other != label)) {
+        let shift = mesh.comm().agree(mesh.reader("the shift", &problem.shift, None))?;
+        let is_plain = mesh.is_even()
+            && cells.labels.values().is_none()
+            && !mesh.comm().any(!cells.cuts.is_empty());
+        cells.absorption = match shift.constant() {
+            Some(value) if value == 0.0 || is_plain => {
+                shift.check([0; 3], &[value], 0.0)?;
+                Samples::Uniform(vec![value * mesh.volume([0; 3]); mesh.nx()])
+            }
+            _ => {
+                let mut all = Buffer::zeros(mesh.slab.len());
+                let write =
+                    |place, line: &mut [f64]| cells.integrate(mesh, &shift, place, 0.0, line);
+                mesh.comm().agree(each_line(mesh, &mut all, write))?;
+                Samples::varying(mesh, all)
+            }
+        };
+        Ok(cells)
+    }
+
+    /// Whether a cell with this label has no value.
+    #[inline]
+    pub fn is_solid(&self, label: u16) -> bool {
+        label == SOLID || self.cuts.scene.role(label) == Some(Role::Surface)
+    }
+
+    /// Whether any cell absorbs.
+    pub fn has_shift(&self) -> bool {
+        !matches!(&self.absorption, Samples::Uniform(line) if line[0] == 0.0)
+    }
+
+    /// Refuses a region that fills the box, or that lies nowhere in it.
+    fn check_regions(&self, mesh: &Mesh) -> Result<()> {
+        let labels = self.labels.values().unwrap_or_default();
+        let is_cut = mesh.comm().any(!self.cuts.is_empty());
+        for (label, (name, role)) in (1..).zip(&self.cuts.scene.roles) {
+            if *role != Role::Pin
+                && !is_cut
+                && !mesh.comm().any(labels.iter().any(|&other| other != label))
+            {
                 refuse!(
-                    "{name} covers every cell; a region is wherever its field is not zero, so turn a level set into \
+                    "the region of {name} covers every cell; a region is wherever its field is not zero, so turn a level set into \
                      a comparison, such as `x^2+y^2<0.25`"
                 );
             }
-            if !mesh.comm().any(labels.contains(&label)) {
+            if !mesh
+                .comm()
+                .any(labels.contains(&label) || self.cuts.all().any(|cut| cut.meets(label)))
+            {
                 refuse!(
-                    "{name} holds no cell's centre; check it against the domain, or use a finer grid"
+                    "the region of {name} holds no cell's centre; check it against the domain and the later regions, or use a finer grid"
                 );
             }
         }
-        let labels = Samples::varying(mesh, labels);
-        if !values.is_empty() {
-            let mut all = Buffer::zeros(mesh.slab.len());
-            let write =
-                |place, held: &mut [f64]| hold_line(place, labels.line(mesh, place), values, held);
-            mesh.comm().agree(each_line(mesh, &mut all, write))?;
-            held = Samples::varying(mesh, all);
+        Ok(())
+    }
+
+    /// A region's value need only be finite inside it, so that a picture's holes may be NaN.
+    fn hold_line(
+        &self,
+        mesh: &Mesh,
+        place: Place,
+        regions: &[Option<Condition>],
+        held: &mut [f64],
+    ) -> Result<()> {
+        let labels = self.labels.line(mesh, place);
+        let (mut line, mut loaded, mut start) = (Vec::new(), FREE, 0);
+        for run in labels.chunk_by(|a, b| a == b) {
+            let cells = start..start + run.len();
+            start = cells.end;
+            let region = self.cuts.scene.is_held(run[0]).then(|| &regions[usize::from(run[0]) - 1]);
+            let Some(Some(Condition { given: value, .. })) = region else { continue };
+            if std::mem::replace(&mut loaded, run[0]) != run[0] {
+                line.resize(labels.len(), 0.0);
+                value.line(place, &mut line);
+            }
+            value.check([cells.start, place.y, place.z], &line[cells.clone()], f64::MIN)?;
+            held[cells.clone()].copy_from_slice(&line[cells]);
         }
-        Ok(Self { labels, held, shift })
+        Ok(())
     }
 }
 
-/// A region's value need only be finite inside it, so that a picture's holes may be NaN.
-fn hold_line(place: Place, labels: &[u16], values: &[Reader], held: &mut [f64]) -> Result<()> {
-    let (mut line, mut loaded, mut start) = (Vec::new(), FREE, 0);
-    for run in labels.chunk_by(|a, b| a == b) {
-        let cells = start..start + run.len();
-        start = cells.end;
-        let Some(value) = usize::from(run[0]).checked_sub(1).and_then(|region| values.get(region))
-        else {
-            continue;
-        };
-        if std::mem::replace(&mut loaded, run[0]) != run[0] {
-            line.resize(labels.len(), 0.0);
-            value.line(place, &mut line);
-        }
-        value.check([cells.start, place.y, place.z], &line[cells.clone()], f64::MIN)?;
-        held[cells.clone()].copy_from_slice(&line[cells]);
+/// The label at each centre, from the `included` regions and from where `k` is zero.
+fn read_labels(
+    mesh: &Mesh,
+    problem: &Problem,
+    k: Option<&Conductivity>,
+    included: impl Fn(u16) -> bool,
+) -> Result<Samples<u16>> {
+    if problem.regions.len() >= SOLID.into() {
+        refuse!(
+            "there are {} regions, past the limit of {}; join them in one mask",
+            problem.regions.len(),
+            SOLID - 1
+        );
     }
-    Ok(())
+    let mut regions = (1..).zip(&problem.regions).filter(|region| included(region.0)).peekable();
+    if regions.peek().is_none() && k.is_none() {
+        return Ok(Samples::Uniform(vec![FREE; mesh.nx()]));
+    }
+    let mut labels = Buffer::zeros(mesh.slab.len());
+    if let Some(k) = k {
+        each_line(mesh, &mut labels, |place, labels| {
+            labels.fill(SOLID);
+            for k in k.distinct.iter().map(|samples| samples.line(mesh, place)) {
+                labels
+                    .iter_mut()
+                    .zip(k)
+                    .for_each(|(label, &k)| *label = if k > 0.0 { FREE } else { *label });
+            }
+            Ok(())
+        })?;
+    }
+    for (label, region) in regions {
+        let name = format!("the region of {}", region.name);
+        let cells = mesh.comm().agree(mesh.reader(&name, &region.cells, None))?;
+        mesh.comm().agree(each_line(mesh, &mut labels, |place, labels| {
+            let mut inside = vec![0.0; labels.len()];
+            cells.line(place, &mut inside);
+            labels
+                .iter_mut()
+                .zip(&inside)
+                .for_each(|(old, &inside)| *old = if inside != 0.0 { label } else { *old });
+            cells.check([0, place.y, place.z], &inside, f64::MIN)
+        }))?;
+    }
+    Ok(Samples::varying(mesh, labels))
 }
 
 /// The conductivity of a face, in which two half cells lie in series.

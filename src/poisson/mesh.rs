@@ -1,42 +1,48 @@
-//! A grid laid on the solver's lattice, and the reading of fields on it.
+//! A grid laid on the solver's lattice: the lengths, areas and volumes of its cells.
 
-use std::borrow::Cow;
+use std::array::from_fn;
 use std::ops::Range;
 
-use super::field::{Field, Kind, in_order};
-use crate::Result;
-use crate::error::refuse;
-use crate::grid::{Communicator, Grid, Lattice, Place, Slab};
+use super::ruler::Ruler;
+use super::{Boundary, Field};
+use crate::grid::{
+    Axis, Block, Communicator, Grid, Interval, Lattice, Place, Point, Slab, Wall, Xyz, moved,
+};
 use crate::kernel::blocks::Blocks;
-use crate::kernel::sum;
-use crate::kernel::vector::Extremes;
+use crate::{Error, Result};
 
 /// From here on, an axis is the lattice's: in 2D, y is axis 2 and axis 1 has one cell.
 pub(super) struct Mesh {
     pub grid: Grid,
     /// Periodic as the problem says, however short the axis.
     pub slab: Slab,
-    centres: [Vec<f64>; 3],
-    spacing: [f64; 3],
+    pub rulers: [Ruler; 3],
+    /// If a wall is open, where fields are read: up to just inside such walls.
+    pub limits: Option<Block>,
 }
 
 /// A cell, by its place along each axis of the lattice.
 pub(super) type Cell = [usize; 3];
 
 impl Mesh {
-    pub fn new(grid: Grid, periodic: [bool; 3], comm: Communicator) -> Self {
+    /// `is_open` is for each wall.
+    pub fn new(grid: Grid, periodic: [bool; 3], is_open: [bool; 6], comm: Communicator) -> Self {
         let order = Self::order(&grid);
-        let centres = order.map(|axis| grid.centres(axis));
-        let lattice = Lattice {
-            size: centres.each_ref().map(Vec::len),
-            periodic: order.map(|axis| periodic[axis]),
+        let rulers = order
+            .map(|axis| [Axis::X, Axis::Y, Axis::Z][axis])
+            .map(|axis| Ruler::new(&grid, axis, axis.walls().map(|wall| is_open[wall as usize])));
+        let size = rulers.each_ref().map(Ruler::len);
+        let lattice = Lattice { size, periodic: order.map(|axis| periodic[axis]) };
+        let limit = |ruler: &Ruler| Interval {
+            low: if ruler.inner.start > 0 { ruler.points[0] } else { f64::NEG_INFINITY },
+            high: if ruler.inner.end < ruler.len() {
+                ruler.points[ruler.inner.end]
+            } else {
+                f64::INFINITY
+            },
         };
-        Self {
-            slab: Slab::shared(lattice, comm),
-            centres,
-            spacing: order.map(|axis| grid.spacing()[axis]),
-            grid,
-        }
+        let limits = is_open.contains(&true).then(|| rulers.each_ref().map(limit));
+        Self { slab: Slab::shared(lattice, comm), rulers, limits, grid }
     }
 
     /// The grid's axis for each of the lattice's, and so also the converse.
@@ -65,14 +71,117 @@ impl Mesh {
         self.lattice().line_len()
     }
 
-    /// The area of a face across `axis`.
-    pub fn area(&self, axis: usize) -> f64 {
-        self.spacing[(axis + 1) % 3] * self.spacing[(axis + 2) % 3]
+    /// From the lattice's order of axes to the grid's, or back.
+    pub fn for_grid<T: Copy>(&self, all: [T; 3]) -> [T; 3] {
+        Self::order(&self.grid).map(|axis| all[axis])
     }
 
-    /// The conductance between two centres along `axis`, where `k` is 1.
-    pub fn unit_conductance(&self, axis: usize) -> f64 {
-        self.area(axis) / self.spacing[axis]
+    /// Whether all the cells are alike.
+    pub fn is_even(&self) -> bool {
+        self.rulers.iter().all(|ruler| ruler.is_even)
+    }
+
+    pub fn width(&self, cell: Cell, axis: usize) -> f64 {
+        self.rulers[axis].widths[cell[axis]]
+    }
+
+    /// The product of a cell's measures along the other two axes.
+    #[inline]
+    pub fn section(&self, cell: Cell, axis: usize) -> f64 {
+        let measure = |axis: usize| self.rulers[axis % 3].measures[cell[axis % 3]];
+        measure(axis + 1) * measure(axis + 2)
+    }
+
+    #[inline]
+    pub fn area(&self, cell: Cell, axis: usize, is_upper: bool) -> f64 {
+        let ruler = &self.rulers[axis];
+        self.section(cell, axis) * ruler.girth(ruler.faces[cell[axis] + usize::from(is_upper)])
+    }
+
+    pub fn volume(&self, cell: Cell) -> f64 {
+        self.rulers[0].measures[cell[0]] * self.section(cell, 0)
+    }
+
+    /// What a point's weight is multiplied by, for the whole revolution.
+    pub fn girth(&self, at: Xyz) -> f64 {
+        self.rulers[0].girth(at[0])
+    }
+
+    pub fn centre(&self, cell: Cell) -> Xyz {
+        from_fn(|axis| self.rulers[axis].centre(cell[axis]))
+    }
+
+    pub fn face_centre(&self, cell: Cell, axis: usize, is_upper: bool) -> Xyz {
+        moved(self.centre(cell), axis, self.rulers[axis].faces[cell[axis] + usize::from(is_upper)])
+    }
+
+    /// A cell without its faces.
+    pub fn block(&self, cell: Cell) -> Block {
+        from_fn(|axis| self.rulers[axis].interior(cell[axis]..cell[axis] + 1))
+    }
+
+    /// The cell that holds a point given as `[x, y]` or `[x, y, z]`, and the point itself.
+    pub fn locate(&self, point: &[f64]) -> Result<(Cell, Xyz)> {
+        self.grid.check_point(point)?;
+        let at = self.for_grid(from_fn(|axis| point.get(axis).copied().unwrap_or(0.0)));
+        Ok((from_fn(|axis| self.rulers[axis].cell_at(at[axis])), at))
+    }
+
+    /// The cells of a line that lie on `wall`.
+    pub fn cells_on(
+        &self,
+        wall: Wall,
+        Place { y, z }: Place,
+    ) -> impl Iterator<Item = Cell> + use<> {
+        let axis = self.grid_axis(wall.axis());
+        let last = if wall.is_upper() { self.lattice().size[axis] - 1 } else { 0 };
+        let count = if [0, y, z][axis] == last { self.nx() } else { 0 };
+        if axis == 0 { last..last + 1 } else { 0..count }.map(move |x| [x, y, z])
+    }
+
+    pub fn is_open(&self, wall: Wall) -> bool {
+        let ruler = &self.rulers[self.grid_axis(wall.axis())];
+        if wall.is_upper() { ruler.inner.end < ruler.len() } else { ruler.inner.start > 0 }
+    }
+
+    /// The nearest point at which fields are read.
+    pub fn in_box(&self, at: Xyz) -> Xyz {
+        self.limits.map_or(at, |limits| from_fn(|a| at[a].clamp(limits[a].low, limits[a].high)))
+    }
+
+    /// The cells of a line that lie in the box, rather than beyond an open wall.
+    pub fn in_box_of(&self, Place { y, z }: Place) -> Range<usize> {
+        let is_inside = self.rulers[1].inner.contains(&y) && self.rulers[2].inner.contains(&z);
+        if is_inside { self.rulers[0].inner.clone() } else { 0..0 }
+    }
+
+    pub fn clear_beyond_box(&self, place: Place, line: &mut [f64]) {
+        let inner = self.in_box_of(place);
+        line[..inner.start].fill(0.0);
+        line[inner.end..].fill(0.0);
+    }
+
+    /// What holds far beyond each open wall, for `k = 1`. Where space is open in all three
+    /// directions, `u` falls like `1 / r`, so `du/dn = -u (n . r) / r^2`. Elsewhere it levels off.
+    pub fn far_conditions(&self) -> [Option<Boundary<'static>>; 6] {
+        let ends =
+            [Axis::X, Axis::Y, Axis::Z].map(|axis| axis.walls().map(|wall| self.is_open(wall)));
+        let directions = ends.iter().filter(|ends| ends.contains(&true)).count();
+        let is_space = directions + usize::from(self.grid.is_axisymmetric()) == 3;
+        // A wall that is not open is a mirror, so the field spreads from a point on it.
+        let origin: Xyz = from_fn(|axis| match (self.grid.domain().get(axis), ends[axis]) {
+            _ if axis == 0 && self.grid.is_axisymmetric() => 0.0,
+            (Some(range), [true, true]) => range.start.midpoint(range.end),
+            (Some(range), [true, false]) => range.end,
+            (range, _) => range.map_or(0.0, |range| range.start),
+        });
+        Wall::ALL.map(|wall| {
+            let decay = move |p: Point| {
+                let r = [p.x - origin[0], p.y - origin[1], p.z - origin[2]];
+                r[wall.axis()].abs() / r.iter().map(|part| part * part).sum::<f64>()
+            };
+            (is_space && self.is_open(wall)).then(|| Boundary::robin(Field::from(decay), 0.0))
+        })
     }
 
     /// Blocks of this process's lines.
@@ -100,133 +209,30 @@ impl Mesh {
         self.slab.owned.contains(&z).then(|| self.slab.line(Place { y, z }) * self.nx() + x)
     }
 
+    /// What the process that owns `cell` reads from its row.
+    pub fn at_owner<const N: usize>(
+        &self,
+        cell: Cell,
+        read: impl Fn(usize) -> [f64; N],
+    ) -> [f64; N] {
+        self.comm().sums(self.row(cell).map_or([0.0; N], read))
+    }
+
     /// Names a cell by its index in an array and by its centre.
     pub fn describe(&self, cell: Cell) -> String {
-        let index: Vec<_> = self.axes().iter().rev().map(|&axis| cell[axis]).collect();
-        let centre: Vec<_> = self
-            .axes()
-            .iter()
-            .map(|&axis| (self.centres[axis][cell[axis]] as f32).to_string())
-            .collect();
+        let cell: Cell = from_fn(|axis| self.rulers[axis].nearest(cell[axis]));
+        let index = |&axis: &usize| cell[axis] - self.rulers[axis].inner.start;
+        let index: Vec<_> = self.axes().iter().rev().map(index).collect();
+        let centre = |&axis: &usize| (self.centre(cell)[axis] as f32).to_string();
+        let centre: Vec<_> = self.axes().iter().map(centre).collect();
         format!("cell {index:?}, centred at ({})", centre.join(", "))
     }
 
-    /// Checks a field's shape, and loads this process's part of it. `wall` is the axis that a
-    /// wall's field lies across.
-    pub fn reader<'f>(
-        &'f self,
-        name: impl Into<Cow<'f, str>>,
-        field: &'f Field,
-        wall: Option<usize>,
-    ) -> Result<Reader<'f>> {
-        let (name, size, owned) = (name.into(), self.lattice().size, self.slab.owned.clone());
-        let mut strides = self.lattice().strides();
-        if let Some(shape) = field.shape() {
-            // Axes of one cell may be left out, as they are from a table of one row.
-            let long = |extent: &usize| *extent != 1;
-            let fits = |size: [usize; 3]| {
-                shape.iter().copied().filter(long).eq(size.into_iter().rev().filter(long))
-            };
-            let face = wall.map(|axis| {
-                std::array::from_fn(|other| if other == axis { 1 } else { size[other] })
-            });
-            match face.zip(wall) {
-                _ if fits(size) => {}
-                Some((face, axis)) if fits(face) => {
-                    strides = Lattice { size: face, periodic: [false; 3] }.strides();
-                    strides[axis] = 0;
-                }
-                _ => refuse!(
-                    "{name} has the shape {shape:?}, but the {} grid needs {:?}{}; arrays are indexed [y, x] or [z, y, x]",
-                    self.grid,
-                    self.grid.shape(),
-                    if wall.is_some() { ", or the shape of that wall" } else { "" }
-                ),
-            }
-        }
-        let (values, first) = match &field.0 {
-            Kind::Array(_, values) => (Cow::Borrowed(&values[..]), 0),
-            Kind::Layered(shape, load) => {
-                let is_sliced = strides[2] > 0 && shape[0] == size[2];
-                let array = load(if is_sliced { owned.clone() } else { 0..shape[0] })?;
-                (in_order(array).into(), if is_sliced { owned.start * strides[2] } else { 0 })
-            }
-            Kind::Constant(_) | Kind::Function(_) => Default::default(),
-        };
-        Ok(Reader { mesh: self, name, kind: &field.0, values, first, strides })
-    }
-}
-
-/// A field, ready to be read on a mesh.
-pub(super) struct Reader<'f> {
-    mesh: &'f Mesh,
-    name: Cow<'f, str>,
-    kind: &'f Kind<'f>,
-    values: Cow<'f, [f64]>,
-    first: usize,
-    strides: [usize; 3],
-}
-
-impl Reader<'_> {
-    pub fn constant(&self) -> Option<f64> {
-        if let Kind::Constant(value) = self.kind { Some(*value) } else { None }
-    }
-
-    pub fn is_function(&self) -> bool {
-        matches!(self.kind, Kind::Function(_))
-    }
-
-    fn index(&self, cell: Cell) -> usize {
-        (0..3).map(|axis| cell[axis] * self.strides[axis]).sum::<usize>() - self.first
-    }
-
-    /// Writes the values at the centres of a line's cells.
-    pub fn line(&self, Place { y, z }: Place, out: &mut [f64]) {
-        self.values_from([0, y, z], [0.0; 3], out);
-    }
-
-    /// Writes the values for the cells from `cell` on. A function is read on their faces that are
-    /// `side` half cells along `axis`; along x, that is for one cell only.
-    pub fn faces(&self, cell: Cell, axis: usize, side: isize, out: &mut [f64]) {
-        let mut shift = [0.0; 3];
-        shift[axis] = side as f64 * self.mesh.spacing[axis] / 2.0;
-        self.values_from(cell, shift, out);
-    }
-
-    fn values_from(&self, cell: Cell, shift: [f64; 3], out: &mut [f64]) {
-        match self.kind {
-            Kind::Constant(value) => out.fill(*value),
-            Kind::Function(fill) => {
-                let point: [f64; 3] =
-                    std::array::from_fn(|axis| self.mesh.centres[axis][cell[axis]] + shift[axis]);
-                let xs = if out.len() == 1 {
-                    &point[..1]
-                } else {
-                    &self.mesh.centres[0][cell[0]..][..out.len()]
-                };
-                fill(xs, point[self.mesh.grid_axis(1)], point[self.mesh.grid_axis(2)], out);
-            }
-            Kind::Array(..) | Kind::Layered(..) => {
-                out.copy_from_slice(&self.values[self.index(cell)..][..out.len()])
-            }
-        }
-    }
-
-    /// Refuses a value that is not finite, or is below `least`. `cell` is where `values` start.
-    pub fn check(&self, mut cell: Cell, values: &[f64], least: f64) -> Result<()> {
-        let is_bad = |value: &f64| !(least..=f64::MAX).contains(value);
-        if sum(values).is_finite() && (least == f64::MIN || Extremes::of_tile(values).min >= least)
-        {
-            return Ok(());
-        }
-        let Some(at) = values.iter().position(is_bad) else { return Ok(()) };
-        cell[0] += at;
-        let rule = if least == 0.0 { "finite and not negative" } else { "finite" };
-        refuse!(
-            "{} is {} at {}; it must be {rule}",
-            self.name,
-            values[at],
-            self.mesh.describe(cell)
-        )
+    pub fn too_fine(&self, name: &str, cell: Cell) -> Error {
+        Error::Invalid(format!(
+            "{name} has finer detail than can be followed in {}; use cells a tenth as wide there, or \
+             give it as an array",
+            self.describe(cell)
+        ))
     }
 }

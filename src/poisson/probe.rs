@@ -1,8 +1,10 @@
 //! The solution between the cells' centres.
 
 use super::Solution;
+use super::assembly::Model;
 use super::medium::{FREE, SOLID};
 use super::mesh::Cell;
+use super::problem::Role;
 use crate::Result;
 use crate::error::refuse;
 use crate::grid::Grid;
@@ -42,17 +44,17 @@ struct Reach {
 }
 
 impl Solution {
-    /// `u` at `[x, y]` or `[x, y, z]`, interpolated linearly. Within half a cell of a wall, an
+    /// `u` at `[x, y]` or `[x, y, z]`, interpolated linearly in the resistance. Within half a cell of a wall, an
     /// electrode or a solid, the condition there gives the value on the face. Inside a solid it is
     /// NaN.
     pub fn probe(&self, point: &[f64]) -> Result<f64> {
-        let (mesh, grid) = (&self.model.mesh, self.grid());
-        grid.check_point(point)?;
-        let (mut cell, mut offsets) = ([0; 3], [0.0; 3]);
-        for (along, &axis) in mesh.axes().iter().enumerate() {
-            let position = (point[along] - grid.origin()[along]) / grid.spacing()[along];
-            cell[axis] = (position as usize).min(grid.cells()[along] - 1);
-            offsets[axis] = position - (cell[axis] as f64 + 0.5);
+        let (mesh, mut offsets) = (&self.model.mesh, [0.0; 3]);
+        let (mut cell, at) = mesh.locate(point)?;
+        for &axis in mesh.axes() {
+            offsets[axis] = (at[axis] - mesh.centre(cell)[axis]) / mesh.width(cell, axis);
+        }
+        if let Some(value) = self.probe_near_surface(cell, at) {
+            return Ok(value);
         }
         // A point on a solid's surface belongs to the cell outside it.
         for &axis in mesh.axes() {
@@ -68,13 +70,16 @@ impl Solution {
         }
         let reach = |&axis: &usize| {
             let side = if offsets[axis] < 0.0 { -1 } else { 1 };
-            let is_open = mesh.step(cell, axis, side).is_some_and(|next| self.is_node(next));
-            Reach {
-                axis,
-                side,
-                is_open,
-                weight: offsets[axis].abs() * if is_open { 1.0 } else { 2.0 },
-            }
+            let next = mesh.step(cell, axis, side).filter(|&next| self.is_node(next));
+            // The flux is the same on both sides of a face, so each half takes its resistance's share.
+            let resistance = |cell| {
+                mesh.at_owner(cell, |_| {
+                    [mesh.width(cell, axis) / self.model.cells.k.along(axis).at(mesh, cell)]
+                })[0]
+            };
+            let share = next.map_or(1.0, |next| 1.0 / (1.0 + resistance(next) / resistance(cell)));
+            let weight = 2.0 * offsets[axis].abs() * if share.is_nan() { 0.5 } else { share };
+            Reach { axis, side, is_open: next.is_some(), weight }
         };
         let reaches: Vec<Reach> = mesh.axes().iter().map(reach).collect();
         let corner = |taken: usize| {
@@ -130,16 +135,14 @@ impl Solution {
 
     /// How much higher `u` is on a cell's face than at its centre, and 1 if it is given there.
     fn face(&self, cell: Cell, reach: &Reach) -> [f64; 2] {
-        self.at_owner(cell, |row| {
-            let outer_faces = self.model.boundary.of_line(row / self.model.mesh.nx()).iter();
+        self.model.mesh.at_owner(cell, |row| {
             let key = (cell[0], reach.axis, reach.side > 0);
-            let mut found = outer_faces
-                .filter(|face| (face.x as usize, usize::from(face.axis), face.is_upper) == key);
-            found.find(|face| face.half_cell > 0.0).map_or([0.0; 2], |face| {
-                [
-                    face.flow(self.values[row]) / face.half_cell,
-                    f64::from(face.conductance == face.half_cell),
-                ]
+            let mut found =
+                (self.boundary_flows(row / self.model.mesh.nx())).filter(|(face, _)| {
+                    (face.x as usize, usize::from(face.axis), face.is_upper) == key
+                });
+            found.find(|(face, _)| face.half_cell > 0.0).map_or([0.0; 2], |(face, flow)| {
+                [flow / face.half_cell, f64::from(face.conductance == face.half_cell)]
             })
         })
     }
@@ -147,21 +150,17 @@ impl Solution {
     /// Whether a cell's value belongs to its centre: it is free or pinned.
     fn is_node(&self, cell: Cell) -> bool {
         let label = self.label(cell);
-        label == FREE || label != SOLID && self.model.regions[usize::from(label) - 1].1
+        label == FREE || self.model.cells.cuts.scene.role(label) == Some(Role::Pin)
     }
 
-    fn label(&self, cell: Cell) -> u16 {
-        self.at_owner(cell, |row| {
-            [self.model.cells.labels.values().map_or(FREE, |labels| labels[row]).into()]
-        })[0] as u16
+    /// With [`SOLID`] for any cell that has no value.
+    pub(super) fn label(&self, cell: Cell) -> u16 {
+        let Model { mesh, cells, .. } = &*self.model;
+        let label = mesh.at_owner(cell, |_| [cells.labels.at(mesh, cell).into()])[0] as u16;
+        if cells.is_solid(label) { SOLID } else { label }
     }
 
-    fn value(&self, cell: Cell) -> f64 {
-        self.at_owner(cell, |row| [self.values[row]])[0]
-    }
-
-    /// What the process that owns `cell` reads from its row.
-    fn at_owner<const N: usize>(&self, cell: Cell, read: impl Fn(usize) -> [f64; N]) -> [f64; N] {
-        self.model.mesh.comm().sums(self.model.mesh.row(cell).map_or([0.0; N], read))
+    pub(super) fn value(&self, cell: Cell) -> f64 {
+        self.model.mesh.at_owner(cell, |row| [self.values[row]])[0]
     }
 }

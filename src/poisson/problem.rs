@@ -4,7 +4,7 @@ use super::{Assembly, Field, Solution};
 use crate::grid::{Axis, Communicator, Grid, Wall};
 use crate::{Options, Result};
 
-/// What holds on a wall. Inflows are per unit of area.
+/// What holds on a wall or on a region's surface. Inflows are per unit of area.
 #[derive(Clone)]
 pub enum Boundary<'a> {
     /// `u` is given.
@@ -20,6 +20,9 @@ pub enum Boundary<'a> {
     },
     /// The wall is joined to the opposite one, which must be periodic too.
     Periodic,
+    /// Space goes on beyond the wall, with what is found at it but no source. `u` tends to 0 where
+    /// space is open in three directions, and otherwise stays bounded.
+    Open,
 }
 
 impl<'a> Boundary<'a> {
@@ -44,14 +47,25 @@ impl<'a> Boundary<'a> {
     }
 }
 
-/// Cells whose value is given.
+/// A part of the box that is not solved for.
 #[derive(Clone)]
 pub(super) struct Region<'a> {
     pub cells: Field<'a>,
-    pub value: Field<'a>,
-    /// Whether the value holds at the cells' centres, rather than on the region's outer faces.
-    pub is_pin: bool,
+    pub condition: Boundary<'a>,
+    pub role: Role,
     pub name: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// Its value holds on its surface.
+    Electrode,
+    /// Its value holds at its cells' centres.
+    Pin,
+    /// An electrode whose value is to give this net flow.
+    Floating(f64),
+    /// A solid with a Neumann or Robin condition on its surface.
+    Surface,
 }
 
 /// `-div(k grad u) + c u = f` on a grid. It starts with `f = 0`, `k = 1`, `c = 0`, and `u = 0` on
@@ -77,6 +91,7 @@ pub struct Problem<'a> {
     pub(super) shift: Field<'a>,
     pub(super) walls: [Option<Boundary<'a>>; 6],
     pub(super) regions: Vec<Region<'a>>,
+    pub(super) points: Vec<(Vec<f64>, f64)>,
     pub(super) options: Options,
     pub(crate) comm: Communicator,
 }
@@ -92,6 +107,7 @@ impl<'a> Problem<'a> {
             shift: 0.0.into(),
             walls: Default::default(),
             regions: Vec::new(),
+            points: Vec::new(),
             options: Options::default(),
             comm: Communicator::ALONE,
         }
@@ -130,22 +146,43 @@ impl<'a> Problem<'a> {
         self.walls(walls.iter().copied(), boundary)
     }
 
-    /// Adds an electrode: `value` holds on the outer faces of the cells where `region` is not
-    /// zero. Its flow is named `fix1`, `fix2` and so on. Where regions overlap, the later wins.
+    /// Adds an electrode: `value` holds on the surface of the region where `region` is not zero.
+    /// Its flow is named `fix1`, `fix2` and so on. Where regions overlap, the later wins.
     pub fn fix(self, region: impl Into<Field<'a>>, value: impl Into<Field<'a>>) -> Self {
-        self.hold(region.into(), value.into(), false)
+        self.region(region, Boundary::value(value))
+    }
+
+    /// Like [`Problem::fix`], with a value, an inflow or a Robin condition on the surface. Under
+    /// the last two, the region is a solid.
+    pub fn region(self, region: impl Into<Field<'a>>, condition: Boundary<'a>) -> Self {
+        let is_held = matches!(condition, Boundary::Value(_));
+        self.add(region.into(), condition, if is_held { Role::Electrode } else { Role::Surface })
+    }
+
+    /// Like [`Problem::fix`], for a conductor of unknown value from which `flow` comes in all.
+    /// [`Solution::floating`] gives the value.
+    pub fn floating(self, region: impl Into<Field<'a>>, flow: f64) -> Self {
+        self.add(region.into(), Boundary::value(0.0), Role::Floating(flow))
     }
 
     /// Like [`Problem::fix`], but `value` holds at the cells' centres, as in image editing. Its
     /// flow is named `pin1`, `pin2` and so on.
     pub fn pin(self, region: impl Into<Field<'a>>, value: impl Into<Field<'a>>) -> Self {
-        self.hold(region.into(), value.into(), true)
+        self.add(region.into(), Boundary::value(value), Role::Pin)
     }
 
-    fn hold(mut self, cells: Field<'a>, value: Field<'a>, is_pin: bool) -> Self {
-        let number = 1 + self.regions.iter().filter(|region| region.is_pin == is_pin).count();
-        let name = format!("{}{number}", if is_pin { "pin" } else { "fix" });
-        self.regions.push(Region { cells, value, is_pin, name });
+    fn add(mut self, cells: Field<'a>, condition: Boundary<'a>, role: Role) -> Self {
+        let is_pin = role == Role::Pin;
+        let earlier = self.regions.iter().filter(|region| (region.role == Role::Pin) == is_pin);
+        let name = format!("{}{}", if is_pin { "pin" } else { "fix" }, 1 + earlier.count());
+        self.regions.push(Region { cells, condition, role, name });
+        self
+    }
+
+    /// Adds a charge or a well of this `strength` at `[x, y]` or `[x, y, z]`. Off the axis of an
+    /// axisymmetric grid it is a ring.
+    pub fn point_source(mut self, at: impl Into<Vec<f64>>, strength: f64) -> Self {
+        self.points.push((at.into(), strength));
         self
     }
 

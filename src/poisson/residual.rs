@@ -39,18 +39,18 @@ impl Discretisation for Assembly {
         let (model, mesh) = (&*self.model, &self.model.mesh);
         let of_line = |[mut exits, mut terms]: [f64; 2], line: usize| {
             let (rows, place) = (mesh.rows(line), mesh.slab.place(line));
-            for face in model.boundary.of_line(line) {
+            for (face, given) in model.boundary.driven(&self.drive, line) {
                 let row = rows.start + face.x as usize;
-                exits +=
-                    (face.flow(x[row]) - face.conductance * low.map_or(0.0, |low| low[row])).abs();
-                terms += (face.conductance * face.value).abs();
+                exits += face.flow(given, x[row], low.map_or(0.0, |low| low[row])).abs();
+                terms += (face.conductance * given).abs();
             }
-            let shift = model.cells.shift.line(mesh, place);
-            if model.cells.shift.values().is_some() || shift[0] != 0.0 {
-                let cells = shift.iter().zip(&x[rows]).zip(model.cells.labels.line(mesh, place));
+            if model.cells.has_shift() {
+                let absorption = model.cells.absorption.line(mesh, place);
+                let cells =
+                    absorption.iter().zip(&x[rows]).zip(model.cells.labels.line(mesh, place));
                 let absorbed =
                     cells.map(|((c, u), &label)| if label == FREE { (c * u).abs() } else { 0.0 });
-                exits += mesh.grid.cell_volume() * absorbed.sum::<f64>();
+                exits += absorbed.sum::<f64>();
             }
             [exits, terms]
         };
@@ -58,7 +58,7 @@ impl Discretisation for Assembly {
         let [exits, terms] =
             mesh.comm().sums(mesh.lines().reduce((), of_lines, |a, b| [a[0] + b[0], a[1] + b[1]]));
         // What comes in also goes out.
-        let exchanged = (self.source_size + exits) / 2.0;
+        let exchanged = (self.drive.source_size + exits) / 2.0;
         let flow = if exits > 0.0 {
             exits.max(LEAST_NET_FLOW * exchanged).min(exchanged)
         } else {
@@ -126,22 +126,18 @@ impl Assembly {
             Compensated { sum: *sum, error: *error } =
                 Compensated { sum: *sum, error: 0.0 }.plus(*error);
         }
-        for face in outer_faces {
+        for (face, given) in model.boundary.driven(&self.drive, line) {
             let x = face.x as usize;
-            add_flows(
-                &mut sums[x..],
-                &mut errors[x..],
-                &[face.conductance],
-                &[face.value],
-                &own[x..],
-            );
+            let (factor, u) =
+                if face.is_inflow { (face.area, 0.0) } else { (face.conductance, own[x]) };
+            add_flows(&mut sums[x..], &mut errors[x..], &[factor], &[given], &[u]);
         }
-        let (volume, shift) = (mesh.grid.cell_volume(), model.cells.shift.line(mesh, place));
-        for ((sum, error), (shift, &u)) in
-            sums.iter_mut().zip(&mut *errors).zip(shift.iter().zip(own))
+        let absorption = model.cells.absorption.line(mesh, place);
+        for ((sum, error), (&c, &u)) in
+            sums.iter_mut().zip(&mut *errors).zip(absorption.iter().zip(own))
         {
             Compensated { sum: *sum, error: *error } =
-                Compensated { sum: *sum, error: *error }.plus_product(volume * shift, -u);
+                Compensated { sum: *sum, error: *error }.plus_product(c, -u);
         }
         let (east, seam) = faces.upper[0].split_at(nx - 1);
         for (first, faces, from) in

@@ -3,15 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::ArrayViewD;
+use ndarray::{ArrayViewD, Slice};
 
 use super::assembly::Model;
+use super::boundary::Drive;
 use super::medium::each_line;
 use super::{Assembly, Field};
-use crate::grid::Grid;
-use crate::kernel::vector::{Extremes, TILE, tiles, update, update_tile};
-use crate::kernel::{Buffer, norm, sum};
-use crate::sparse::analysis::Components;
+use crate::grid::{Grid, Place};
+use crate::kernel::vector::{Extremes, update_tile};
+use crate::kernel::{Buffer, dot, norm, sum};
+use crate::sparse::analysis::{Components, Support};
 use crate::{Report, Result};
 
 /// The solution of a [`Problem`](super::Problem).
@@ -22,7 +23,9 @@ pub struct Solution {
     pub(super) remainders: Option<Buffer<f64>>,
     pub(super) model: Arc<Model>,
     pub(super) components: Arc<Components>,
-    pub(super) source: f64,
+    pub(super) drive: Drive,
+    /// The value of each floating region.
+    pub(super) levels: Vec<f64>,
     pub(super) report: Report,
 }
 
@@ -48,12 +51,15 @@ pub struct Deviation {
 
 impl Solution {
     pub(super) fn zeros(assembly: &Assembly, components: Arc<Components>) -> Self {
+        let mut drive = Drive::default();
+        drive.copy_from(&assembly.drive);
         Self {
             values: Buffer::zeros(assembly.rhs.len()),
             remainders: None,
             model: assembly.model.clone(),
             components,
-            source: 0.0,
+            drive,
+            levels: Vec::new(),
             report: Report::UNSOLVED,
         }
     }
@@ -61,19 +67,36 @@ impl Solution {
     /// `u` at the cells' centres, indexed `[y, x]` or `[z, y, x]`. Solid cells are NaN. When ranks
     /// share the problem, this is only [`Solution::layers`] of the first axis.
     pub fn values(&self) -> ArrayViewD<'_, f64> {
-        let mut shape = self.grid().shape();
-        shape[0] = self.layers().len();
-        ArrayViewD::from_shape(shape, &self.values).expect("there is a value for each cell")
+        let (mesh, layers) = (&self.model.mesh, self.layers());
+        let axes = mesh.axes().iter().rev();
+        let mut shape: Vec<_> = axes.clone().map(|&axis| mesh.lattice().size[axis]).collect();
+        shape[0] = mesh.slab.owned.len();
+        let mut all =
+            ArrayViewD::from_shape(shape, &self.values).expect("there is a value for each cell");
+        let mut ranges: Vec<_> = axes.map(|&axis| mesh.rulers[axis].inner.clone()).collect();
+        let first = if layers.is_empty() {
+            0
+        } else {
+            layers.start + ranges[0].start - mesh.slab.owned.start
+        };
+        ranges[0] = first..first + layers.len();
+        all.slice_each_axis_inplace(|axis| Slice::from(ranges[axis.axis.index()].clone()));
+        all
     }
 
     /// The part of the arrays' first axis that this process holds: usually all of it.
     pub fn layers(&self) -> Range<usize> {
-        self.model.mesh.slab.owned.clone()
+        let (owned, inner) = (&self.model.mesh.slab.owned, &self.model.mesh.rulers[2].inner);
+        let in_box = |layer: usize| layer.clamp(inner.start, inner.end) - inner.start;
+        in_box(owned.start)..in_box(owned.end)
     }
 
-    /// The values with x fastest, without a copy.
+    /// The values with x fastest, without a copy unless a wall is open.
     pub fn into_values(self) -> Buffer<f64> {
-        self.values
+        match self.model.mesh.limits {
+            Some(_) => self.values().iter().copied().collect::<Vec<_>>().into(),
+            None => self.values,
+        }
     }
 
     /// The grid.
@@ -88,37 +111,88 @@ impl Solution {
 
     /// The extremes and the integral.
     pub fn statistics(&self) -> Statistics {
-        let comm = self.model.mesh.comm();
-        let of_tile = |rows: Range<usize>, ()| {
-            let values = &self.values[rows];
-            let known = &mut [0.0; TILE][..values.len()];
-            update_tile(known, values, |_, u| if u.is_nan() { 0.0 } else { u });
-            (Extremes::of_tile(values), sum(known))
+        let (mesh, comm) = (&self.model.mesh, self.model.mesh.comm());
+        let of_line = |line: usize| {
+            let (place, all) = (mesh.slab.place(line), &self.values[mesh.rows(line)]);
+            let inner = mesh.in_box_of(place);
+            let (values, measures) = (&all[inner.clone()], &mesh.rulers[0].measures[inner.clone()]);
+            let mut total = dot(values, measures);
+            if total.is_nan() {
+                let known = values.iter().zip(measures).filter(|(u, _)| !u.is_nan());
+                total = known.map(|(u, measure)| u * measure).sum();
+            }
+            total *= mesh.section([0, place.y, place.z], 0);
+            for cut in self.model.cells.cuts.of_line(place).iter().filter(|cut| cut.is_hollow) {
+                let (x, volume) = (cut.cell[0], cut.content.get().map_or(0.0, |own| own.volume));
+                if inner.contains(&x) && volume > 0.0 {
+                    total -= all[x] * (mesh.volume(cut.cell) - volume);
+                }
+            }
+            (Extremes::of_tile(values), total)
         };
+        let merge = |a: (Extremes, f64), b: (Extremes, f64)| (a.0.merge(b.0), a.1 + b.1);
+        let none = (Extremes::of_tile(&[]), 0.0);
         let (range, total) =
-            tiles(self.values.len()).reduce((), of_tile, |a, b| (a.0.merge(b.0), a.1 + b.1));
+            mesh.lines().reduce((), |lines, ()| lines.map(of_line).fold(none, merge), merge);
         let Extremes { min, max } = comm.extremes(range);
         let [min, max] = if min <= max { [min, max] } else { [f64::NAN; 2] };
-        Statistics { min, max, integral: comm.sum(total) * self.grid().cell_volume() }
+        Statistics { min, max, integral: comm.sum(total) }
     }
 
     /// The distance from `exact`, up to a constant on each floating component.
     pub fn error<'a>(&self, exact: impl Into<Field<'a>>) -> Result<Deviation> {
-        let (exact, mesh) = (exact.into(), &self.model.mesh);
-        let (comm, mut difference) = (mesh.comm(), Buffer::zeros(self.values.len()));
+        let (exact, mesh, comm) = (exact.into(), &self.model.mesh, self.model.mesh.comm());
         let exact = comm.agree(mesh.reader("the exact solution", &exact, None))?;
-        comm.agree(each_line(mesh, &mut difference, |place, line| {
+        // Writes `exact - u` where that counts, and else 0. Returns in how many cells it does.
+        let subtract = |place: Place, line: &mut [f64]| {
             exact.line(place, line);
             let values = &self.values[mesh.rows(mesh.slab.line(place))];
             update_tile(line, values, |exact, u| if u.is_nan() { 0.0 } else { exact - u });
+            mesh.clear_beyond_box(place, line);
             exact.check([0, place.y, place.z], line, f64::MIN)
-        }))?;
-        self.components.remove_means(&mut difference, &mut Vec::new());
-        let (max, size) = (
-            comm.extremes(Extremes::of(&difference)).largest_magnitude(),
-            comm.norm(norm(&difference)),
-        );
-        update(&mut difference, &self.values, |_, u| f64::from(!u.is_nan()));
-        Ok(Deviation { max, rms: size / comm.sum(sum(&difference)).max(1.0).sqrt() })
+        };
+        let counts = |place: Place, line: &mut [f64]| {
+            let values = &self.values[mesh.rows(mesh.slab.line(place))];
+            update_tile(line, values, |_, u| f64::from(!u.is_nan()));
+            mesh.clear_beyond_box(place, line);
+        };
+        let mut means = Buffer::default();
+        if self.components.has(Support::Floating) {
+            let [mut totals, mut sizes] = [Vec::new(), Vec::new()];
+            let floating = Some(Support::Floating);
+            means = Buffer::zeros(self.values.len());
+            comm.agree(each_line(mesh, &mut means, subtract))?;
+            self.components.totals(floating, &mut totals, |run| sum(&means[run]));
+            each_line(mesh, &mut means, |place, line| {
+                counts(place, line);
+                Ok(())
+            })?;
+            self.components.totals(floating, &mut sizes, |run| sum(&means[run]));
+            means.fill(0.0);
+            self.components.add(floating, &mut means, |at| totals[at] / sizes[at].max(1.0));
+        }
+        let merge = |a: [f64; 3], b: [f64; 3]| [a[0].max(b[0]), a[1].hypot(b[1]), a[2] + b[2]];
+        let is_whole = mesh.limits.is_none() && self.model.cells.labels.values().is_none();
+        let of_lines = |mut lines: Range<usize>, ()| {
+            let mut line = vec![0.0; mesh.nx()];
+            lines.try_fold([0.0; 3], |all, number| {
+                let place = mesh.slab.place(number);
+                subtract(place, &mut line)?;
+                if !means.is_empty() {
+                    update_tile(&mut line, &means[mesh.rows(number)], |error, mean| error - mean);
+                    mesh.clear_beyond_box(place, &mut line);
+                }
+                let (max, size) = (Extremes::of_tile(&line).largest_magnitude(), norm(&line));
+                if !is_whole {
+                    counts(place, &mut line);
+                }
+                Ok(merge(all, [max, size, if is_whole { line.len() as f64 } else { sum(&line) }]))
+            })
+        };
+        let all = mesh.lines().reduce((), of_lines, |a: Result<_>, b| Ok(merge(a?, b?)));
+        let [max, size, count] = comm.agree(all)?;
+        let mut max = [max];
+        comm.combine(&mut max, f64::max);
+        Ok(Deviation { max: max[0], rms: comm.norm(size) / comm.sum(count).max(1.0).sqrt() })
     }
 }

@@ -3,17 +3,23 @@
 use std::ops::ControlFlow;
 
 use super::assembly::Model;
-use super::medium::{FREE, SOLID, each_line};
+use super::conductors::Response;
+use super::medium::{FREE, each_line};
 use super::{Assembly, Field, Problem, Solution};
 use crate::error::refuse;
-use crate::kernel::Buffer;
+use crate::grid::Wall;
 use crate::kernel::blocks::in_pool;
 use crate::kernel::vector::{fill, tiles, update_tile};
+use crate::kernel::{Buffer, sum};
 use crate::solver::Sample;
+use crate::sparse::analysis::Support;
 use crate::{Csr, Progress, Report, Result, Solver, Status, Summary, Tolerance};
 
+pub(super) type Watcher<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + Send + 'a;
+
 /// Solves one problem for source after source, each time from the last solution. After the first,
-/// taking a new source's [`Field`] and solving allocate nothing.
+/// taking a new source or new wall values and solving allocate nothing, unless a field is an
+/// expression or a region floats.
 ///
 /// ```
 /// use poisson_solve::{Grid, Point, Problem};
@@ -27,9 +33,13 @@ use crate::{Csr, Progress, Report, Result, Solver, Status, Summary, Tolerance};
 /// # Ok::<(), poisson_solve::Error>(())
 /// ```
 pub struct GridSolver {
-    assembly: Assembly,
-    solver: Solver,
-    solution: Solution,
+    pub(super) assembly: Assembly,
+    pub(super) solver: Solver,
+    pub(super) solution: Solution,
+    /// How the floating regions' flows follow from their values, once that is known.
+    pub(super) response: Option<Response>,
+    /// The net source that was taken out by volume.
+    removed: f64,
     /// Whether the next solve starts from zero.
     is_from_zero: bool,
 }
@@ -38,15 +48,63 @@ impl GridSolver {
     pub(super) fn new(assembly: Assembly) -> Result<Self> {
         let solver = Solver::for_equations(assembly.equations(), assembly.options)?;
         let solution = Solution::zeros(&assembly, solver.components());
-        Ok(Self { assembly, solver, solution, is_from_zero: true })
+        Ok(Self { assembly, solver, solution, response: None, removed: 0.0, is_from_zero: true })
     }
 
     /// Replaces `f`.
     pub fn set_source<'a>(&mut self, source: impl Into<Field<'a>>) -> Result<()> {
-        let (source, Assembly { model, rhs, loads, .. }) = (source.into(), &mut self.assembly);
-        (self.assembly.source, self.assembly.source_size) =
-            in_pool(rhs.len(), || model.write_rhs(&source, rhs, loads))?;
-        Ok(())
+        let source = source.into();
+        self.removed = 0.0;
+        in_pool(self.assembly.rhs.len(), || self.assembly.write_rhs(&source))
+    }
+
+    /// Replaces what is given on `walls`: the value, the inflow, or a Robin wall's ambient value.
+    ///
+    /// # Errors
+    /// If one is periodic or open, or was sealed by a constant inflow of zero.
+    pub fn set_wall_values<'a>(
+        &mut self,
+        walls: impl IntoIterator<Item = Wall>,
+        given: impl Into<Field<'a>>,
+    ) -> Result<()> {
+        let (given, Assembly { model, drive, .. }) = (given.into(), &mut self.assembly);
+        let Model { mesh, boundary, .. } = &**model;
+        let write = |wall: Wall| {
+            let (owner, side) = (wall as u32, (mesh.grid_axis(wall.axis()), wall.is_upper()));
+            let has_faces = boundary.faces.iter().any(|face| face.owner == owner)
+                || boundary.bridges.iter().any(|bridge| bridge.owners[0] == owner);
+            if mesh.is_open(wall) || !mesh.comm().any(has_faces) {
+                refuse!(
+                    "nothing is given on {wall}, which is sealed, covered, periodic or open; update the whole problem"
+                );
+            }
+            let reader =
+                mesh.comm().agree(mesh.reader("the wall's field", &given, Some(side.0)))?;
+            let mut write = || {
+                for line in 0..mesh.slab.lines() {
+                    let place = mesh.slab.place(line);
+                    let faces =
+                        boundary.of_line(line).iter().zip(&mut drive.given[boundary.span(line)]);
+                    for (face, given) in faces.filter(|(face, _)| face.owner == owner) {
+                        *given = reader.on_wall(
+                            [face.x as usize, place.y, place.z],
+                            side,
+                            face.is_inflow,
+                        )?;
+                    }
+                }
+                for (bridge, ends) in boundary.bridges.iter().zip(&mut drive.bridged) {
+                    if bridge.owners[0] == owner {
+                        ends[0] = reader.on_wall(bridge.cell, side, false)?;
+                    }
+                }
+                Ok(())
+            };
+            mesh.comm().agree(write())
+        };
+        let written = walls.into_iter().try_for_each(write);
+        self.assembly.refresh_boundary();
+        written
     }
 
     /// Sets where the next solve starts. Its values in solid and fixed cells do not count.
@@ -81,6 +139,12 @@ impl GridSolver {
             );
         }
         let assembly = problem.clone().options(self.assembly.options).assemble()?;
+        if assembly.model.mesh.lattice().size != self.assembly.model.mesh.lattice().size {
+            refuse!(
+                "the new problem has other open walls, or other cells beyond them; set up a new solver for it"
+            );
+        }
+        (self.response, self.removed) = (None, 0.0);
         in_pool(4 * assembly.rhs.len(), || self.solver.update_equations(assembly.equations()))?;
         self.fill_solids(0.0);
         self.reclaim_remainders();
@@ -108,35 +172,75 @@ impl GridSolver {
         mut watch: impl FnMut(&Progress) -> ControlFlow<()> + Send,
     ) -> Result<Report> {
         in_pool(2 * self.assembly.rhs.len(), || {
-            self.fill_solids(0.0);
-            self.reclaim_remainders();
-            let is_from_zero = std::mem::take(&mut self.is_from_zero);
-            let system = (&*self.assembly.rhs, Some(&self.assembly as _));
-            let report =
-                self.solver.run(system, &mut self.solution.values, is_from_zero, &mut watch)?;
-            (self.solution.report, self.solution.source) = (report, self.assembly.source);
-            self.solution.remainders = self.solver.take_low();
-            // What a run that broke down left behind would spoil the next as its guess.
-            if self.solution.report.status == Status::Breakdown {
-                fill(&mut self.solution.values, 0.0);
-            }
-            self.fill_solids(f64::NAN);
-            Ok(self.solution.report)
+            self.balance_by_volume()?;
+            self.solve_with_floating(&mut watch)
         })
     }
 
-    fn reclaim_remainders(&mut self) {
+    /// The solver would take a net source equally from each cell, which is not uniform where cells
+    /// differ in volume.
+    fn balance_by_volume(&mut self) -> Result<()> {
+        let (Assembly { model, rhs, loads, options, .. }, components) =
+            (&mut self.assembly, &self.solution.components);
+        let Model { mesh, cells, boundary, .. } = &**model;
+        if !options.balance
+            || !components.has(Support::Floating)
+            || mesh.is_even() && !mesh.comm().any(!cells.cuts.is_empty())
+        {
+            return Ok(());
+        }
+        let (one, mut volumes) = (1.0.into(), Buffer::zeros(rhs.len()));
+        let one = mesh.reader("the volume", &one, None)?;
+        mesh.comm().agree(each_line(mesh, &mut volumes, |place, line| {
+            cells
+                .integrate(mesh, &one, place, 0.0, line)
+                .map(|()| mesh.clear_beyond_box(place, line))
+        }))?;
+        let ([mut nets, mut sizes], floating) = ([Vec::new(), Vec::new()], Some(Support::Floating));
+        components.totals(floating, &mut nets, |run| sum(&rhs[run]));
+        components.totals(floating, &mut sizes, |run| sum(&volumes[run]));
+        let mut taken = Buffer::zeros(rhs.len());
+        components.add(floating, &mut taken, |at| nets[at] / sizes[at]);
+        update_tile(&mut taken, &volumes, |mean, volume| mean * volume);
+        update_tile(rhs, &taken, |b, taken| b - taken);
+        for line in 0..mesh.slab.lines() {
+            for (face, load) in boundary.of_line(line).iter().zip(&mut loads[boundary.span(line)]) {
+                *load -= taken[mesh.rows(line)][face.x as usize];
+            }
+        }
+        self.removed += nets.iter().map(|net| net.abs()).sum::<f64>();
+        Ok(())
+    }
+
+    /// One solve, with every region's value as it stands.
+    pub(super) fn solve_once(&mut self, watch: &mut Watcher) -> Result<Report> {
+        self.fill_solids(0.0);
+        self.reclaim_remainders();
+        let is_from_zero = std::mem::take(&mut self.is_from_zero);
+        let system = (&*self.assembly.rhs, Some(&self.assembly as _));
+        let report = self.solver.run(system, &mut self.solution.values, is_from_zero, watch)?;
+        self.solution.report = report;
+        self.solution.drive.copy_from(&self.assembly.drive);
+        self.solution.remainders = self.solver.take_low();
+        // What a run that broke down left behind would spoil the next as its guess.
+        if self.solution.report.status == Status::Breakdown {
+            fill(&mut self.solution.values, 0.0);
+        }
+        self.fill_solids(f64::NAN);
+        Ok(self.solution.report)
+    }
+
+    pub(super) fn reclaim_remainders(&mut self) {
         self.solution.remainders.take().into_iter().for_each(|low| self.solver.return_low(low));
     }
 
     fn fill_solids(&mut self, value: f64) {
-        if let Some(labels) = self.assembly.model.cells.labels.values() {
+        let cells = &self.assembly.model.cells;
+        if let Some(labels) = cells.labels.values() {
             tiles(labels.len()).each(&mut *self.solution.values, |rows, u| {
-                update_tile(
-                    u,
-                    &labels[rows],
-                    move |u, label| if label == SOLID { value } else { u },
-                );
+                update_tile(u, &labels[rows], move |u, label| {
+                    if label != FREE && cells.is_solid(label) { value } else { u }
+                });
             });
         }
     }
@@ -168,7 +272,9 @@ impl GridSolver {
 
     /// What was found in the matrix, and what was chosen for it.
     pub fn summary(&self) -> Summary {
-        self.solver.summary()
+        let mut summary = self.solver.summary();
+        summary.removed_source += self.removed;
+        summary
     }
 
     /// The tolerance, to change for later solves.

@@ -1,15 +1,22 @@
 //! Fields given as formulas in `x`, `y` and `z`.
 
+mod bounds;
+mod erf;
+mod names;
 mod operations;
 mod parse;
 mod program;
+mod surfaces;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::cast_slice;
 
+use self::names::Names;
 use self::program::{Axis, Inputs, Program};
-use crate::{Field, Result};
+use self::surfaces::Surfaces;
+use crate::error::refuse;
+use crate::{Field, Grid, Result};
 
 /// Cells are evaluated this many at a time, so that the operands stay in cache.
 const BLOCK: usize = 2048;
@@ -31,6 +38,7 @@ pub struct Expression {
     program: Program,
     /// The parts that depend on x alone, and so are the same on every line of a grid.
     profiles: Vec<Program>,
+    arrays: Vec<String>,
     last_table: Arc<Mutex<Arc<Table>>>,
 }
 
@@ -50,8 +58,58 @@ impl Expression {
 
     /// Parses `text`. A refusal gives the position of the fault.
     pub fn parse(text: &str) -> Result<Self> {
-        let (program, profiles) = parse::parse(text)?;
-        Ok(Self { program, profiles, last_table: Arc::default() })
+        Self::parse_with(text, &[], &[])
+    }
+
+    /// Parses `text`, in which the names of `constants` and of `arrays` may occur.
+    ///
+    /// ```
+    /// let area = poisson_solve::io::Expression::parse_with("4*r^2", &[("r".into(), 0.5)], &[])?;
+    /// assert_eq!(area.constant(), Some(1.0));
+    /// # Ok::<(), poisson_solve::Error>(())
+    /// ```
+    pub fn parse_with(text: &str, constants: &[(String, f64)], arrays: &[String]) -> Result<Self> {
+        let names = &Names::new(constants, arrays)?;
+        let (program, profiles, arrays) = parse::parse(text, names)?;
+        Ok(Self { program, profiles, arrays, last_table: Arc::default() })
+    }
+
+    /// The files and named arrays in it, which [`Expression::with_arrays`] needs. Anywhere else
+    /// their values are NaN.
+    pub fn arrays(&self) -> &[String] {
+        &self.arrays
+    }
+
+    /// Its value at the centre of each cell of `grid`, given a field for each of
+    /// [`Expression::arrays`].
+    pub fn with_arrays<'a>(self, grid: &Grid, arrays: Vec<Field<'a>>) -> Result<Field<'a>> {
+        if arrays.len() != self.arrays.len() {
+            refuse!("the expression uses {} arrays, but has {}", self.arrays.len(), arrays.len());
+        }
+        if arrays.is_empty() {
+            return Ok(self.into());
+        }
+        let named = self.arrays.iter().cloned().zip(arrays).collect();
+        Field::combined(grid, named, move |xs, [y, z], lines, out| {
+            self.fill(xs, [y, z], lines, out)
+        })
+    }
+
+    /// The expression as a function of one coordinate.
+    ///
+    /// # Errors
+    /// If it uses another, or an array.
+    pub fn along(&self, axis: crate::Axis) -> Result<impl Fn(f64) -> f64 + use<>> {
+        let is_foreign = |other: Axis| other.index() != axis as usize && self.program.uses(other);
+        if [Axis::X, Axis::Y, Axis::Z].into_iter().any(is_foreign) || !self.arrays.is_empty() {
+            refuse!("an expression for the axis {axis} may depend on {axis} alone");
+        }
+        let surfaces = self.surfaces();
+        Ok(move |at| crate::grid::Shape::value(&surfaces, [at; 3]))
+    }
+
+    fn surfaces(&self) -> Surfaces {
+        Surfaces::new(self.program.inlined(&self.profiles))
     }
 
     /// The value, if it depends on no coordinate.
@@ -72,12 +130,19 @@ impl Expression {
     /// If `xs` and `out` differ in length.
     pub fn fill_line(&self, xs: &[f64], y: f64, z: f64, out: &mut [f64]) {
         assert_eq!(xs.len(), out.len(), "each x needs one place for its value");
+        self.fill(xs, [y, z], &[], out);
+    }
+
+    fn fill(&self, xs: &[f64], [y, z]: [f64; 2], arrays: &[&[f64]], out: &mut [f64]) {
         let span = MOST_KEPT / self.profiles.len().max(1);
-        for (xs, out) in xs.chunks(span).zip(out.chunks_mut(span)) {
+        for (first, (xs, out)) in (0..).step_by(span).zip(xs.chunks(span).zip(out.chunks_mut(span)))
+        {
             let table = self.table(xs);
+            let arrays: Vec<_> = arrays.iter().map(|line| &line[first..]).collect();
+            let (profiles, arrays) = (&table.profiles[..], &arrays[..]);
             for (start, out) in (0..).step_by(BLOCK).zip(out.chunks_mut(BLOCK)) {
                 let cells = start..start + out.len();
-                match &*self.program.run(&Inputs { xs, y, z, profiles: &table.profiles, cells }) {
+                match &*self.program.run(&Inputs { xs, y, z, profiles, arrays, cells }) {
                     [value] => out.fill(*value),
                     values => out.copy_from_slice(values),
                 }
@@ -108,7 +173,10 @@ impl From<Expression> for Field<'_> {
     fn from(expression: Expression) -> Self {
         match expression.constant() {
             Some(value) => value.into(),
-            None => Self::from_lines(move |xs, y, z, out| expression.fill_line(xs, y, z, out)),
+            None => {
+                let surfaces = Arc::new(expression.surfaces());
+                Self::from_shape(surfaces, move |xs, y, z, out| expression.fill_line(xs, y, z, out))
+            }
         }
     }
 }

@@ -3,24 +3,32 @@
 use std::f64::consts::{E, PI};
 use std::fmt::Display;
 
-use super::Expression;
 use super::operations::{self, NEGATE, NOT, Operation, Precedence};
 use super::program::{Axis, Program};
+use super::{Expression, Names};
+use crate::io::is_array_file;
 use crate::io::text::quoted;
 use crate::{Error, Result};
 
-/// The program for `text`, and the profiles that it looks up.
-pub(super) fn parse(text: &str) -> Result<(Program, Vec<Program>)> {
+/// The program for `text`, the profiles that it looks up, and the names of its arrays.
+pub(super) fn parse(text: &str, names: &Names) -> Result<(Program, Vec<Program>, Vec<String>)> {
     if text.len() > Expression::MAX_LENGTH {
         return Err(Error::TooLarge(format!(
             "the expression is past the limit of {} characters; give the field as a file",
             Expression::MAX_LENGTH
         )));
     }
-    let mut parser = Parser { text, rest: text.trim_start(), depth: 0, profiles: Vec::new() };
+    let mut parser = Parser {
+        text,
+        rest: text.trim_start(),
+        depth: 0,
+        profiles: Vec::new(),
+        names,
+        arrays: Vec::new(),
+    };
     let program = parser.expression(Precedence::Lowest)?;
     parser.expect("")?;
-    Ok((program.hoist(&mut parser.profiles), parser.profiles))
+    Ok((program.hoist(&mut parser.profiles), parser.profiles, parser.arrays))
 }
 
 struct Parser<'a> {
@@ -29,6 +37,8 @@ struct Parser<'a> {
     rest: &'a str,
     depth: usize,
     profiles: Vec<Program>,
+    names: &'a Names<'a>,
+    arrays: Vec<String>,
 }
 
 impl<'a> Parser<'a> {
@@ -79,7 +89,15 @@ impl<'a> Parser<'a> {
             "z" => Program::coordinate(Axis::Z),
             "pi" | "π" => Program::number(PI),
             "e" => Program::number(E),
-            _ if token.starts_with(char::is_alphabetic) => return self.call(token),
+            _ if self.names.arrays.iter().any(|name| name == token) => self.array(token),
+            _ if token.len() > 2 && token.starts_with(['"', '\'']) => {
+                self.array(&token[1..token.len() - 1])
+            }
+            _ if token.starts_with(char::is_alphabetic) && token.contains('.') => self.array(token),
+            _ if token.starts_with(char::is_alphabetic) => match self.names.constant(token) {
+                Some(value) => Program::number(value),
+                None => return self.call(token),
+            },
             _ => match token.parse() {
                 Ok(value) => Program::number(value),
                 Err(_) => return Err(self.unexpected("a number, a name or `(`")),
@@ -87,6 +105,13 @@ impl<'a> Parser<'a> {
         };
         self.advance();
         Ok(program)
+    }
+
+    fn array(&mut self, name: &str) -> Program {
+        Program::array(self.arrays.iter().position(|known| known == name).unwrap_or_else(|| {
+            self.arrays.push(name.to_owned());
+            self.arrays.len() - 1
+        }))
     }
 
     fn prefixed(&mut self, operation: Operation, floor: Precedence) -> Result<Program> {
@@ -136,8 +161,14 @@ impl<'a> Parser<'a> {
                 fast_float2::parse_partial::<f64, _>(rest).map_or(1, |(_, len)| len)
             }
             Some(first) if first.is_alphabetic() => {
-                rest.find(|next: char| !next.is_alphanumeric() && next != '_').unwrap_or(rest.len())
+                let end = |marks: &str| {
+                    let is_past = |next: char| !next.is_alphanumeric() && !marks.contains(next);
+                    rest.find(is_past).unwrap_or(rest.len())
+                };
+                let (word, file) = (end("_"), end("_."));
+                if file > word && is_array_file(rest[..file].as_ref()) { file } else { word }
             }
+            Some(quote @ ('"' | '\'')) => rest[1..].find(quote).map_or(1, |len| len + 2),
             Some(_) if rest.get(..2).and_then(operations::operator).is_some() => 2,
             Some(first) => first.len_utf8(),
         };

@@ -11,12 +11,29 @@ pub(super) enum Axis {
     Z = 4,
 }
 
+impl Axis {
+    pub fn index(self) -> usize {
+        self as usize / 2
+    }
+}
+
+/// Marks a dependence on an array, beside those on the axes.
+const ARRAY: u8 = 8;
+
 #[derive(Clone, Copy, Debug)]
-enum Step {
+pub(super) enum Step {
     Number(f64),
     Coordinate(Axis),
     Profile(usize),
+    Array(usize),
     Apply(Operation),
+}
+
+impl Step {
+    #[inline]
+    pub fn operands(&self) -> usize {
+        if let Self::Apply(operation) = self { operation.operands() } else { 0 }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -32,13 +49,15 @@ pub(super) struct Inputs<'a> {
     pub y: f64,
     pub z: f64,
     pub profiles: &'a [Vec<f64>],
+    /// The same line of each array.
+    pub arrays: &'a [&'a [f64]],
     pub cells: Range<usize>,
 }
 
 impl<'a> Inputs<'a> {
     /// For a program that depends on x at most.
     pub fn along(xs: &'a [f64]) -> Self {
-        Self { xs, y: 0.0, z: 0.0, profiles: &[], cells: 0..xs.len() }
+        Self { xs, y: 0.0, z: 0.0, profiles: &[], arrays: &[], cells: 0..xs.len() }
     }
 }
 
@@ -49,6 +68,19 @@ impl Program {
 
     pub fn coordinate(axis: Axis) -> Self {
         Self { steps: vec![Step::Coordinate(axis)], axes: axis as u8 }
+    }
+
+    pub fn array(index: usize) -> Self {
+        Self { steps: vec![Step::Array(index)], axes: ARRAY }
+    }
+
+    /// The steps, with each profile's own in its place.
+    pub fn inlined(&self, profiles: &[Self]) -> Vec<Step> {
+        let steps = self.steps.iter().flat_map(|step| match step {
+            Step::Profile(index) => &profiles[*index].steps[..],
+            _ => std::slice::from_ref(step),
+        });
+        steps.copied().collect()
     }
 
     /// Applies `operation`, at once if the `operands` are constant. Where x meets another axis,
@@ -99,6 +131,8 @@ impl Program {
                 Step::Coordinate(Axis::Y) => one(&inputs.y),
                 Step::Coordinate(Axis::Z) => one(&inputs.z),
                 Step::Profile(index) => inputs.profiles[*index][inputs.cells.clone()].into(),
+                Step::Array(index) => (inputs.arrays.get(*index))
+                    .map_or(one(&f64::NAN), |line| line[inputs.cells.clone()].into()),
                 Step::Apply(operation) => operation.apply(|| pop(&mut stack)).into(),
             };
             stack.push(values);

@@ -10,7 +10,7 @@ use clap::{Args, value_parser};
 use poisson_solve::{Options, Precond, Storage, Tolerance};
 
 pub use self::problem::{GridArguments, ProblemArguments};
-pub use self::values::{Cells, Domain, FieldText, List, not_negative};
+pub use self::values::{Along, Cells, Domain, FieldText, List, expression, not_negative};
 
 #[derive(Args)]
 #[command(next_help_heading = "General")]

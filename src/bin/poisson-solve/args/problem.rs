@@ -4,13 +4,30 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, value_parser};
+use poisson_solve::frontend::WallCondition;
 use poisson_solve::poisson::Case;
 
-use super::values::{Cells, Condition, Domain, FieldText};
+use super::values::{Along, Cells, Condition, Domain, FieldText, List, defined};
 
 /// The flags that make a grid problem the user's own.
-const OWN_PROBLEM: [&str; 10] =
-    ["domain", "source", "k", "kx", "ky", "kz", "shift", "bc", "fix", "pin"];
+const OWN_PROBLEM: [&str; 16] = [
+    "domain",
+    "source",
+    "k",
+    "kx",
+    "ky",
+    "kz",
+    "shift",
+    "bc",
+    "fix",
+    "pin",
+    "point",
+    "spacing",
+    "faces",
+    "axisymmetric",
+    "conductances",
+    "constants",
+];
 
 #[derive(Args)]
 pub struct ProblemArguments {
@@ -62,6 +79,24 @@ pub struct GridArguments {
     /// The box [default: from the voxel size that a file states, or else x in 0:1, square cells]
     #[arg(long, value_name = "X0:X1,Y0:Y1[,Z0:Z1]", allow_hyphen_values = true)]
     pub domain: Option<Domain>,
+    /// Cell widths along an axis in proportion to F, an expression in its coordinate; repeatable
+    #[arg(long, value_name = "AXIS=F")]
+    pub spacing: Vec<Along>,
+    /// The coordinates of the faces along an axis; repeatable
+    #[arg(long, value_name = "AXIS=FILE")]
+    pub faces: Vec<Along>,
+    /// In 2D, x is the radius and y the axis; flows and integrals are over the whole revolution
+    #[arg(long)]
+    pub axisymmetric: bool,
+    /// A named constant for expressions; repeatable
+    #[arg(long = "let", value_name = "NAME=VALUE", value_parser = defined)]
+    pub constants: Vec<String>,
+    /// A point source of strength Q: a charge or a well; repeatable
+    #[arg(long, value_names = ["X,Y[,Z]", "Q"], num_args = 2, allow_hyphen_values = true)]
+    pub point: Vec<List>,
+    /// Report the flows from each --fix region for a unit value on each: the capacitance matrix
+    #[arg(long)]
+    pub conductances: bool,
     /// The source f [default: 0]
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     pub source: Option<FieldText>,
@@ -92,15 +127,20 @@ impl GridArguments {
     pub fn built_in(&self) -> Option<Case> {
         let fields = [&self.source, &self.k, &self.kx, &self.ky, &self.kz, &self.shift];
         let is_bare = fields.iter().all(|field| field.is_none()) && self.domain.is_none();
-        (is_bare && self.bc.is_empty() && self.regions.0.is_empty())
-            .then(|| self.case.unwrap_or_default())
+        let is_plain = self.spacing.is_empty() && self.faces.is_empty() && !self.axisymmetric;
+        (is_bare
+            && is_plain
+            && self.point.is_empty()
+            && self.bc.is_empty()
+            && self.regions.0.is_empty())
+        .then(|| self.case.unwrap_or_default())
     }
 }
 
 pub struct Region {
     pub is_pin: bool,
     pub cells: FieldText,
-    pub value: FieldText,
+    pub kind: WallCondition<FieldText>,
 }
 
 /// `--fix` and `--pin` together, in the order given, which derived parsing would lose.
@@ -109,16 +149,16 @@ pub struct Regions(pub Vec<Region>);
 impl Args for Regions {
     fn augment_args(command: clap::Command) -> clap::Command {
         let flag = |name: &'static str, help: &'static str| {
-            let pair =
-                Arg::new(name).long(name).help(help).value_names(["REGION", "F"]).num_args(2);
+            let names = ["REGION", if name == "fix" { "KIND" } else { "F" }];
+            let pair = Arg::new(name).long(name).help(help).value_names(names).num_args(2);
             pair.action(ArgAction::Append)
                 .allow_hyphen_values(true)
-                .value_parser(value_parser!(FieldText))
+                .value_parser(value_parser!(String))
         };
         command
             .arg(flag(
                 "fix",
-                "An electrode: the value holds on the region's outer faces; repeatable",
+                "On the region's surface: F, neumann[:F], robin:H:AMBIENT or floating[:FLOW]; repeatable",
             ))
             .arg(flag(
                 "pin",
@@ -135,7 +175,7 @@ impl FromArgMatches for Regions {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut placed = Vec::new();
         for name in ["fix", "pin"] {
-            let values: Vec<FieldText> =
+            let values: Vec<String> =
                 matches.get_many(name).into_iter().flatten().cloned().collect();
             for ([cells, value], place) in values
                 .as_chunks()
@@ -144,7 +184,17 @@ impl FromArgMatches for Regions {
                 .cloned()
                 .zip(matches.indices_of(name).into_iter().flatten().step_by(2))
             {
-                placed.push((place, Region { is_pin: name == "pin", cells, value }));
+                let invalid = |text: &str, error| {
+                    let message = format!("invalid value '{text}' for '--{name}': {error}\n");
+                    clap::Error::raw(clap::error::ErrorKind::ValueValidation, message)
+                };
+                let kind = match name {
+                    "fix" => WallCondition::parse(&value, str::parse),
+                    _ => value.parse().map(WallCondition::Value),
+                };
+                let cells = cells.parse().map_err(|error| invalid(&cells, error))?;
+                let kind = kind.map_err(|error| invalid(&value, error))?;
+                placed.push((place, Region { is_pin: name == "pin", cells, kind }));
             }
         }
         placed.sort_by_key(|(place, _)| *place);

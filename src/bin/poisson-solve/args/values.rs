@@ -4,10 +4,11 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::LazyLock;
 
-use poisson_solve::Error;
 use poisson_solve::frontend::{WallCondition, Walls, looks_like_file};
 use poisson_solve::io::{Expression, is_array_file};
+use poisson_solve::{Axis, Error};
 
 pub fn not_negative(text: &str) -> Result<f64, String> {
     text.parse()
@@ -16,9 +17,69 @@ pub fn not_negative(text: &str) -> Result<f64, String> {
         .ok_or("it must be zero or a positive number".into())
 }
 
+/// `NAME=VALUE`, with the `earlier` constants known.
+fn definition(text: &str, earlier: &[(String, f64)]) -> Result<(String, f64), Error> {
+    let slip = || Error::Invalid("write NAME=VALUE with a number, as in r=0.3".into());
+    let (name, value) = text.split_once('=').ok_or_else(slip)?;
+    let value = Expression::parse_with(value, earlier, &[])?.constant().ok_or_else(slip)?;
+    let all = [earlier, &[(name.trim().to_owned(), value)]].concat();
+    Expression::parse_with("0", &all, &[]).map(|_| (name.trim().to_owned(), value))
+}
+
+/// The constants of `--let`. They are read before the other flags, whose values may use them.
+static CONSTANTS: LazyLock<Result<Vec<(String, f64)>, String>> = LazyLock::new(|| {
+    let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    let mut constants = Vec::new();
+    while let Some(word) = words.next() {
+        let text = if word == "--let" {
+            words.next()
+        } else {
+            word.strip_prefix("--let=").map(Into::into)
+        };
+        if let Some(text) = text {
+            constants.push(
+                definition(&text, &constants)
+                    .map_err(|error| format!("in --let {text}: {error}"))?,
+            );
+        }
+    }
+    Ok(constants)
+});
+
+/// Checks a value of `--let`.
+pub fn defined(text: &str) -> Result<String, String> {
+    CONSTANTS.as_ref().map(|_| text.to_owned()).map_err(Clone::clone)
+}
+
+pub fn expression(text: &str) -> Result<Expression, Error> {
+    Expression::parse_with(
+        text,
+        CONSTANTS.as_ref().map_err(|fault| Error::Invalid(fault.clone()))?,
+        &[],
+    )
+}
+
+/// `AXIS=VALUE`.
+#[derive(Clone)]
+pub struct Along(pub Axis, pub String);
+
+impl FromStr for Along {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let along = text.split_once('=').and_then(|(name, value)| {
+            let axis = [Axis::X, Axis::Y, Axis::Z]
+                .into_iter()
+                .find(|axis| axis.to_string() == name.trim());
+            Some(Self(axis?, value.to_owned()))
+        });
+        along.ok_or("start with the axis, as in x=... or y=...")
+    }
+}
+
 /// A number, or an expression with no variable such as `2*pi`.
 fn constant(text: &str) -> Result<f64, String> {
-    let value = Expression::parse(text).ok().and_then(|expression| expression.constant());
+    let value = expression(text).ok().and_then(|expression| expression.constant());
     value.filter(|value| value.is_finite()).ok_or(format!("`{text}` is not a finite number"))
 }
 
@@ -84,7 +145,12 @@ impl FromStr for FieldText {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let path = Path::new(text);
-        match Expression::parse(text) {
+        match expression(text) {
+            Ok(found)
+                if found.arrays() == [text] || !found.arrays().is_empty() && path.is_file() =>
+            {
+                Ok(Self::File(text.into()))
+            }
             Ok(expression) => Ok(Self::Expression(text.to_owned(), expression)),
             Err(_) if is_array_file(path) || path.is_file() => Ok(Self::File(text.into())),
             Err(_) if looks_like_file(text) => Err(Error::Invalid(

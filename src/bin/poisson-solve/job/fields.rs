@@ -31,13 +31,20 @@ impl FieldReader {
                 if expression.uses_z() {
                     self.in_z = Some(text.clone());
                 }
-                Ok(expression.clone().into())
+                let arrays = expression.arrays().iter().map(|name| self.file(name.as_ref(), false));
+                let arrays = arrays.collect::<Result<Vec<_>>>()?;
+                match &self.grid {
+                    Some(grid) => expression.clone().with_arrays(grid, arrays),
+                    None => Ok(expression.clone().into()),
+                }
             }
         }
     }
 
-    pub fn region(&mut self, text: &FieldText) -> Result<Field<'static>> {
-        if let FieldText::File(path) = text { self.file(path, true) } else { self.field(text) }
+    /// Reads the files in an expression, for what they say of the grid.
+    pub fn survey(&mut self, text: &FieldText) -> Result<()> {
+        let FieldText::Expression(_, expression) = text else { return Ok(()) };
+        expression.arrays().iter().try_for_each(|name| self.file(name.as_ref(), false).map(drop))
     }
 
     pub fn file(&mut self, path: &Path, is_region: bool) -> Result<Field<'static>> {

@@ -1,10 +1,12 @@
 //! A grid problem from the flags.
 
+use poisson_solve::frontend::WallCondition;
+use poisson_solve::io::read_field;
 use poisson_solve::poisson::Case;
 use poisson_solve::{Axis, Error, Field, Grid, Problem, Result};
 
 use super::fields::FieldReader;
-use crate::args::{FieldText, GridArguments, ProblemArguments};
+use crate::args::{Along, FieldText, GridArguments, ProblemArguments, expression};
 use crate::print::{Lines, number};
 use crate::ranks::Ranks;
 
@@ -59,34 +61,48 @@ fn own_problem(
     grey_levels: &mut Option<f64>,
     notes: &mut Lines,
 ) -> Result<Problem<'static>> {
-    let mut read =
-        |text: &Option<FieldText>| text.as_ref().map(|text| fields.field(text)).transpose();
-    let (k, source, shift) = (read(&flags.k)?, read(&flags.source)?, read(&flags.shift)?);
-    let along =
-        [(Axis::X, read(&flags.kx)?), (Axis::Y, read(&flags.ky)?), (Axis::Z, read(&flags.kz)?)];
+    // An expression with files in it needs the whole grid, which the other files help to place.
+    let early = |fields: &mut FieldReader, text: &FieldText, is_region: bool| match text {
+        FieldText::File(path) => fields.file(path, is_region).map(Some),
+        FieldText::Expression(..) => fields.survey(text).map(|()| None),
+    };
+    let texts = [&flags.k, &flags.source, &flags.shift, &flags.kx, &flags.ky, &flags.kz];
+    let mut files = Vec::new();
+    for text in texts.into_iter().flatten() {
+        files.push(early(fields, text, false)?);
+    }
     fields.grey_levels = None;
-    let regions = flags.regions.0.iter().map(|region| {
-        Ok((region.is_pin, fields.region(&region.cells)?, fields.field(&region.value)?))
-    });
-    let regions = regions.collect::<Result<Vec<_>>>()?;
+    for region in &flags.regions.0 {
+        files.push(early(fields, &region.cells, true)?);
+        region.kind.try_map(|text| early(fields, text, false).map(|file| files.push(file)))?;
+    }
     *grey_levels = fields.grey_levels;
 
-    let unsized_problem = || {
-        Error::Invalid(
-            "there is nothing to solve; give --grid N, a field's file, or --matrix FILE".into(),
-        )
-    };
-    let grid = fields.grid.clone().ok_or_else(unsized_problem)?;
-    let (grid, stated) = fields.extent.place(grid, flags.domain.as_ref())?;
-    *notes = stated;
-    let or = |field: Option<Field<'static>>, default: f64| field.unwrap_or(default.into());
-    let mut problem =
-        Problem::new(grid).source(or(source, 0.0)).conductivity(or(k, 1.0)).shift(or(shift, 0.0));
-    for (axis, k) in along.into_iter().filter_map(|(axis, k)| Some((axis, k?))) {
-        problem = problem.conductivity_along(axis, k);
+    let grid = place_grid(flags, fields, notes)?;
+    fields.grid = Some(grid.clone());
+    let (mut problem, mut files) = (Problem::new(grid), files.into_iter());
+    let mut read = |text: &FieldText| files.next().flatten().map_or_else(|| fields.field(text), Ok);
+    for (number, text) in texts.into_iter().enumerate() {
+        let Some(field) = text.as_ref().map(&mut read).transpose()? else { continue };
+        problem = match number {
+            0 => problem.conductivity(field),
+            1 => problem.source(field),
+            2 => problem.shift(field),
+            _ => problem.conductivity_along([Axis::X, Axis::Y, Axis::Z][number - 3], field),
+        };
     }
-    for (is_pin, cells, value) in regions {
-        problem = if is_pin { problem.pin(cells, value) } else { problem.fix(cells, value) };
+    for region in &flags.regions.0 {
+        let cells = read(&region.cells)?;
+        problem = match &region.kind {
+            WallCondition::Value(value) if region.is_pin => problem.pin(cells, read(value)?),
+            kind => kind.fix(problem, cells, &mut read)?,
+        };
+    }
+    for [at, strength] in flags.point.as_chunks().0 {
+        let [strength] = strength.0[..] else {
+            return Err(Error::Invalid("write --point X,Y[,Z] Q, with one number for Q".into()));
+        };
+        problem = problem.point_source(at.0.clone(), strength);
     }
     for condition in &flags.bc {
         let boundary = condition.kind.boundary(|text| fields.field(text))?;
@@ -95,13 +111,53 @@ fn own_problem(
     Ok(problem)
 }
 
+/// The grid over its box, with its faces where the flags put them.
+fn place_grid(flags: &GridArguments, fields: &FieldReader, notes: &mut Lines) -> Result<Grid> {
+    let has_faces = |axis| flags.faces.iter().any(|faces| faces.0 == axis);
+    let dimensions = if has_faces(Axis::Z) { 3 } else { 2 };
+    let implied =
+        (has_faces(Axis::X) && has_faces(Axis::Y)).then(|| Grid::new(vec![1; dimensions]));
+    let grid = fields.grid.clone().or(implied).ok_or_else(|| {
+        Error::Invalid(
+            "there is nothing to solve; give --grid N, a field's file, or --matrix FILE".into(),
+        )
+    })?;
+    let mut grid = fields.extent.place(grid, flags.domain.as_ref()).map(|(grid, stated)| {
+        *notes = stated;
+        grid
+    })?;
+    for Along(axis, path) in &flags.faces {
+        let (faces, in_file) =
+            (read_field(path.as_ref())?.values, |error: Error| error.in_file(path.as_ref()));
+        let cells = fields.grid.as_ref().and_then(|grid| grid.cells().get(*axis as usize));
+        if let Some(cells) = cells.filter(|&&cells| cells + 1 != faces.len()) {
+            let found = faces.len();
+            let message =
+                format!("it has {found} faces, but {cells} cells along {axis} need {}", cells + 1);
+            return Err(in_file(Error::Invalid(message)));
+        }
+        grid = grid.with_faces(*axis, faces.into_iter().collect::<Vec<_>>()).map_err(in_file)?;
+    }
+    for Along(axis, text) in &flags.spacing {
+        if has_faces(*axis) {
+            return Err(Error::Invalid(format!("{axis} has both --faces and --spacing; give one")));
+        }
+        grid = grid.graded(*axis, expression(text)?.along(*axis)?)?;
+    }
+    Ok(if flags.axisymmetric { grid.axisymmetric() } else { grid })
+}
+
 /// The cells and the box.
 pub fn describe_grid(grid: &Grid) -> String {
     let ranges = grid.axes().iter().zip(grid.domain());
     let ranges: Vec<_> = ranges
-        .map(|(axis, range)| format!("{axis} in {}:{}", number(range.start), number(range.end)))
+        .map(|(axis, range)| {
+            let graded = if grid.is_graded(*axis) { " (graded)" } else { "" };
+            format!("{axis} in {}:{}{graded}", number(range.start), number(range.end))
+        })
         .collect();
-    format!("{grid} cells, {}", ranges.join(", "))
+    let revolved = if grid.is_axisymmetric() { ", revolved about the y axis" } else { "" };
+    format!("{grid} cells, {}{revolved}", ranges.join(", "))
 }
 
 fn describe(flags: &GridArguments, grid: &Grid, notes: Lines) -> Lines {
@@ -135,7 +191,10 @@ fn describe(flags: &GridArguments, grid: &Grid, notes: Lines) -> Lines {
     for region in &flags.regions.0 {
         lines.push((
             if region.is_pin { "pinned" } else { "fixed" },
-            format!("u = {} in {}", region.value, region.cells),
+            match &region.kind {
+                WallCondition::Value(value) => format!("u = {value} in {}", region.cells),
+                kind => format!("{kind} on {}", region.cells),
+            },
         ));
     }
     lines

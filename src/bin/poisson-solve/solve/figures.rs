@@ -34,6 +34,6 @@ pub fn timing(record: &Record, seconds: Seconds) -> Timing {
 
 pub fn solution(solution: &Solution, is_picture: bool, ranks: &Ranks) -> Result<FieldMap> {
     let (title, grid) = (format!("Solution on {} cells", solution.grid()), solution.grid());
-    let map = FieldMap::new(title, "u", ranks.overview(solution).view(), grid.domain())?;
+    let map = FieldMap::on_grid(title, "u", ranks.overview(solution).view(), grid)?;
     Ok(if is_picture { map.grey().without_contours() } else { map })
 }

@@ -66,6 +66,10 @@ fn solve_grid(
 
     let mut record =
         Record::new(outcome, [grid.cells().iter().product(), nonzeros], job.description, ranks);
+    if arguments.problem.grid.conductances && report.status.is_solved() {
+        record.conductances = Some(solver.conductances()?);
+        clock.seconds.solve += clock.lap();
+    }
     let solution = report.status.is_solved().then(|| solver.solution());
     if let Some(solution) = solution {
         record.add_field(solution, exact, &wanted.probe)?;

@@ -37,6 +37,14 @@ impl Outputs {
     ) -> Result<Self> {
         check_shared(wanted, ranks)?;
         check_distinct(wanted)?;
+        let is_graded =
+            grid.is_some_and(|grid| grid.axes().iter().any(|&axis| grid.is_graded(axis)));
+        let is_image =
+            |path: &&PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("vti"));
+        if let Some(path) = wanted.output.iter().find(is_image).filter(|_| is_graded) {
+            let cause = "a .vti file has equal cells, but this grid is graded; write .npy";
+            return Err(Error::Invalid(cause.into()).in_file(path));
+        }
         let solution_count = wanted.output.len();
         if !ranks.is_first() {
             return Ok(Self { solution_count, ..Self::default() });

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use poisson_solve::frontend::{Outcome, report_fields, summary_fields};
-use poisson_solve::poisson::Flows;
+use poisson_solve::poisson::{Conductances, Flows};
 use poisson_solve::{Field, Report, Result, Solution};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -76,6 +76,9 @@ pub struct Record {
     pub solution: Vec<(&'static str, f64)>,
     pub error: Vec<(&'static str, f64)>,
     pub flows: Option<Flows>,
+    pub peak_flux: Vec<(String, f64)>,
+    pub floating: Vec<(String, f64)>,
+    pub conductances: Option<Conductances>,
     pub probes: Vec<(Vec<f64>, f64)>,
     /// Each right-hand side's own report, if there are several.
     pub columns: Vec<Report>,
@@ -99,6 +102,9 @@ impl Record {
             solution,
             error,
             flows,
+            peak_flux: Vec::new(),
+            floating: Vec::new(),
+            conductances: None,
             probes,
             columns,
         }
@@ -120,6 +126,7 @@ impl Record {
             self.error = vec![("max", error.max), ("rms", error.rms)];
         }
         self.flows = Some(solution.flows());
+        (self.peak_flux, self.floating) = (solution.peak_flux(), solution.floating());
         self.probes = probes
             .iter()
             .map(|List(at)| Ok((at.clone(), solution.probe(at)?)))
@@ -170,8 +177,14 @@ impl Serialize for Record {
         if let Some(flows) = &self.flows {
             all["flows"] = object(&flows.through);
             all["balance"] = json!({"source": flows.source, "absorbed": flows.absorbed, "imbalance": flows.imbalance()});
+            all["peak_flux"] = object(&self.peak_flux);
+            all["floating"] = object(&self.floating);
             all["probes"] =
                 self.probes.iter().map(|(at, value)| json!({"at": at, "value": value})).collect();
+        }
+        if let Some(Conductances { names, matrix }) = &self.conductances {
+            let rows: Vec<_> = matrix.outer_iter().map(|row| row.to_vec()).collect();
+            all["conductances"] = json!({"names": names, "matrix": rows});
         }
         if !self.columns.is_empty() {
             let column = |own| print::object(report_fields(own));

@@ -171,6 +171,22 @@ fn add_results(table: &mut Table, record: &Record) {
             ),
         );
     }
+    for (label, all) in [("peak flux", &record.peak_flux), ("floating", &record.floating)] {
+        if !all.is_empty() {
+            table.row(
+                label,
+                list(&mut all.iter().map(|(name, value)| format!("{name} {}", number(*value)))),
+            );
+        }
+    }
+    for all in record.conductances.iter() {
+        for (name, row) in all.names.iter().zip(all.matrix.outer_iter()) {
+            table.row(
+                "conductances",
+                format_args!("{name}: {}", list(&mut row.iter().map(|&entry| number(entry)))),
+            );
+        }
+    }
     for (at, value) in &record.probes {
         let value = if value.is_nan() { "none, inside a solid".into() } else { number(*value) };
         table.row(

@@ -1,0 +1,283 @@
+//! One cell that surfaces pass through, as the resistances from its centre to its faces.
+//!
+//! - A link ends where it meets an electrode (Gibou, Fedkiw, Cheng and Kang 2002).
+//! - Beside an insulator, a face counts by its open area (Ng, Min and Gibou 2009).
+//! - At a jump in `k`, the materials are in series along the normal and in parallel across it.
+
+use std::sync::OnceLock;
+
+use super::medium::{FREE, SOLID};
+use super::mesh::{Cell, Mesh};
+use super::scene::{Matter, Scene};
+use crate::grid::{
+    Block, Interval, Quadrature, Segment, Surface, TooFine, Xyz, edges, moved, within,
+};
+
+/// Where the line from a cell's centre to a face meets an electrode.
+#[derive(Clone, Copy)]
+pub(super) struct Contact {
+    pub label: u16,
+    /// Of the angle between the line and the surface's normal.
+    pub cosine: f32,
+    /// The coordinate along the line.
+    pub position: f64,
+    /// From there to the centre, the face or the contact before.
+    pub resistance: f64,
+}
+
+/// From a cell's centre to one of its faces.
+#[derive(Clone, Copy)]
+pub(super) struct Half {
+    /// The area of the face that conducts.
+    pub open: f64,
+    /// The label of what covers most of the rest.
+    pub cover: u16,
+    /// From the centre to the face, or infinite if an electrode is in the way.
+    pub resistance: f64,
+    /// The first electrode on the way out, and on the way in.
+    pub outward: Option<Contact>,
+    pub inward: Option<Contact>,
+}
+
+impl Half {
+    pub const CLOSED: Self =
+        Self { open: 0.0, cover: SOLID, resistance: f64::INFINITY, outward: None, inward: None };
+}
+
+/// Two electrodes on one half of a link, with no centre between them.
+pub(super) struct Gap {
+    pub axis: usize,
+    pub area: f64,
+    pub ends: [Contact; 2],
+}
+
+/// A part of a region's surface that no link ends on.
+pub(super) struct Skin {
+    pub label: u16,
+    pub at: Xyz,
+    pub area: f64,
+    /// Points into the conductor.
+    pub normal: Xyz,
+    /// `k` along the normal.
+    pub k: f64,
+    /// The axis and side of the neighbour that it belongs to, if a wall parts it from the node.
+    pub host: Option<(usize, bool)>,
+}
+
+/// The part of a cell that conducts.
+#[derive(Clone, Copy)]
+pub(super) struct Content {
+    pub volume: f64,
+    /// A point in it: the centroid, if that is.
+    pub at: Xyz,
+}
+
+pub(super) struct CutCell {
+    pub cell: Cell,
+    pub label: u16,
+    pub background: Matter,
+    pub halves: [[Half; 2]; 3],
+    pub gaps: Vec<Gap>,
+    pub skins: Vec<Skin>,
+    /// Whether a part of it insulates. Its node may then lie outside the conductor.
+    pub is_hollow: bool,
+    /// If a thin wall may divide it, a point of the part that its node stands for.
+    pub node: Option<Xyz>,
+    /// Found when first needed, since an electrode alone needs no volumes.
+    pub content: OnceLock<Content>,
+}
+
+impl CutCell {
+    /// Whether a link or a piece of surface in it meets this region.
+    pub fn meets(&self, label: u16) -> bool {
+        let contacts = self.halves.iter().flatten().flat_map(|half| [half.outward, half.inward]);
+        let gaps = self.gaps.iter().flat_map(|gap| gap.ends);
+        contacts.flatten().chain(gaps).any(|contact| contact.label == label)
+            || self.skins.iter().any(|skin| skin.label == label)
+    }
+}
+
+/// Why a cell cannot be represented.
+pub(super) enum Fault {
+    TooFine,
+    /// `k` has this value, which is negative or not finite.
+    Conductivity(f64),
+    /// A thin conductor and a thin barrier slant through it together.
+    Sandwich,
+}
+
+impl From<TooFine> for Fault {
+    fn from(_: TooFine) -> Self {
+        Self::TooFine
+    }
+}
+
+/// A cell with the surfaces that pass through it.
+pub(super) struct Survey<'a> {
+    pub mesh: &'a Mesh,
+    pub scene: &'a Scene,
+    pub cell: Cell,
+    pub block: Block,
+    pub background: Matter,
+    pub surfaces: Vec<Surface<'a>>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn of(mesh: &'a Mesh, scene: &'a Scene, cut: &CutCell) -> Self {
+        let (cell, block) = (cut.cell, mesh.block(cut.cell));
+        let surfaces = within(&scene.surfaces(), &block);
+        Self { mesh, scene, cell, block, background: cut.background, surfaces }
+    }
+
+    pub fn matter(&self, at: Xyz) -> Matter {
+        self.scene.matter(&self.background, at)
+    }
+
+    /// Visits points of the cell or of a section of it, with their weights and what is there.
+    pub fn sample(
+        &self,
+        block: Block,
+        mut visit: impl FnMut(Xyz, f64, Matter),
+    ) -> Result<(), TooFine> {
+        Quadrature::new(block, self.surfaces.clone())
+            .points(|at, weight| visit(at, weight * self.mesh.girth(at), self.matter(at)))
+    }
+
+    /// The part that conducts, showing `watch` all that is found.
+    pub fn content(&self, mut watch: impl FnMut(Matter)) -> Result<Content, TooFine> {
+        let centre = self.mesh.centre(self.cell);
+        let (mut volume, mut moment, mut heaviest) = (0.0, [0.0; 3], (0.0, centre));
+        self.sample(self.block, |at, weight, matter| {
+            watch(matter);
+            if matter.label == FREE {
+                volume += weight;
+                (0..3).for_each(|axis| moment[axis] += weight * (at[axis] - centre[axis]));
+                heaviest = if weight > heaviest.0 { (weight, at) } else { heaviest };
+            }
+        })?;
+        let centroid = std::array::from_fn(|axis| centre[axis] + moment[axis] / volume);
+        let is_inside = volume > 0.0 && self.matter(centroid).label == FREE;
+        Ok(Content { volume, at: if is_inside { centroid } else { heaviest.1 } })
+    }
+
+    /// `None` if the cell is of one matter after all.
+    pub fn cut(&self) -> Result<Option<CutCell>, Fault> {
+        let (scene, centre) = (self.scene, self.mesh.centre(self.cell));
+        let middle = self.matter(centre);
+        let mut cut = CutCell {
+            cell: self.cell,
+            label: middle.label,
+            background: self.background,
+            halves: [[Half::CLOSED; 2]; 3],
+            gaps: Vec::new(),
+            skins: Vec::new(),
+            is_hollow: false,
+            node: None,
+            content: OnceLock::new(),
+        };
+        let beneath = scene.matter_among(&self.background, centre, |label| !scene.is_held(label));
+        let is_plain = beneath.label == FREE
+            && self.surfaces.iter().all(|surface| scene.is_held(surface.tag as u16));
+        if !is_plain {
+            let (mut is_mixed, mut has_region, mut bad) = (false, false, None);
+            let content = self.content(|matter| {
+                is_mixed |= matter != middle;
+                has_region |= scene.role(matter.label).is_some();
+                cut.is_hollow |= matter.label != FREE && !scene.is_held(matter.label);
+                if matter.label == FREE {
+                    bad = bad.or(matter.k.into_iter().find(|k| !(0.0..=f64::MAX).contains(k)));
+                }
+            })?;
+            bad.map_or(Ok(()), |k| Err(Fault::Conductivity(k)))?;
+            if !is_mixed {
+                return Ok(None);
+            }
+            cut.content = content.into();
+            if content.volume > 0.0 && (cut.is_hollow || !scene.is_held(cut.label)) {
+                cut.label = FREE;
+            }
+            if cut.is_hollow && cut.label == FREE {
+                cut.node = self.is_divided()?.then_some(content.at);
+                if has_region {
+                    cut.skins = self.skins(cut.node)?;
+                }
+            }
+        }
+        for &axis in self.mesh.axes() {
+            for is_upper in [false, true] {
+                let half = self.half(&mut cut, (axis, is_upper), is_plain)?;
+                cut.halves[axis][usize::from(is_upper)] = half;
+            }
+        }
+        Ok(Some(cut))
+    }
+
+    /// One face, just inside the cell.
+    pub fn face(&self, axis: usize, is_upper: bool) -> Block {
+        let side = self.block[axis];
+        moved(self.block, axis, Interval::point(if is_upper { side.high } else { side.low }))
+    }
+
+    /// How many separate stretches of `segment` conduct.
+    fn stretches(&self, segment: Segment) -> Result<usize, TooFine> {
+        let pieces = segment.pieces(&self.surfaces)?;
+        let conducts =
+            pieces.iter().map(|p| self.matter(segment.at(p.span.middle())).label == FREE);
+        Ok(conducts.fold((0, false), |(n, was), is| (n + usize::from(is && !was), is)).0)
+    }
+
+    /// Whether no wall stands between two points that conduct.
+    pub fn are_joined(&self, from: Xyz, to: Xyz) -> bool {
+        self.stretches(Segment(from, to)).is_ok_and(|count| count <= 1)
+    }
+
+    fn is_divided(&self) -> Result<bool, TooFine> {
+        if matches!(&self.surfaces[..], [only] if only.is_flat(&self.block)) {
+            return Ok(false);
+        }
+        for &axis in self.mesh.axes() {
+            let middle = Segment::along(self.mesh.centre(self.cell), axis, self.block[axis]);
+            for segment in edges(&self.block, axis).chain([middle]) {
+                if self.stretches(segment)? > 1 {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The surfaces between the conductor and the regions, joined for each region and host.
+    fn skins(&self, node: Option<Xyz>) -> Result<Vec<Skin>, TooFine> {
+        let mut skins: Vec<Skin> = Vec::new();
+        Quadrature::new(self.block, self.surfaces.clone()).patches(|patch| {
+            let sides = patch.sides.map(|at| self.matter(at));
+            let Some(own) = sides.iter().position(|side| side.label == FREE) else { return };
+            let (label, area) = (sides[1 - own].label, patch.area * self.mesh.girth(patch.at));
+            if self.scene.role(label).is_none() || area <= 0.0 {
+                return;
+            }
+            let normal = patch.normal.map(|part| if own == 1 { part } else { -part });
+            let k = (0..3).map(|axis| normal[axis].powi(2) * sides[own].k[axis]).sum();
+            let host = node.filter(|&node| !self.are_joined(node, patch.sides[own])).map(|_| {
+                let steeper =
+                    |a: usize, b: usize| if normal[b].abs() > normal[a].abs() { b } else { a };
+                let axis = steeper(steeper(0, 1), 2);
+                (axis, normal[axis] > 0.0)
+            });
+            let is_alike = |skin: &&mut Skin| {
+                let cosine: f64 = (0..3).map(|axis| skin.normal[axis] * normal[axis]).sum();
+                (skin.label, skin.host) == (label, host) && cosine > 0.9
+            };
+            let Some(skin) = skins.iter_mut().find(is_alike) else {
+                return skins.push(Skin { label, at: patch.at, area, normal, k, host });
+            };
+            skin.area += area;
+            let share = area / skin.area;
+            skin.k += share * (k - skin.k);
+            for (mean, new) in [(&mut skin.at, patch.at), (&mut skin.normal, normal)] {
+                (0..3).for_each(|axis| mean[axis] += share * (new[axis] - mean[axis]));
+            }
+        })?;
+        Ok(skins)
+    }
+}

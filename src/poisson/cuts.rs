@@ -1,0 +1,196 @@
+//! All the cut cells of this process and of the layers next to it.
+
+use std::ops::Range;
+
+use super::cut::{Content, CutCell, Fault, Survey};
+use super::medium::{Conductivity, FREE, Samples};
+use super::mesh::{Cell, Mesh};
+use super::problem::Role;
+use super::scene::{Matter, Scene, find_cut};
+use crate::error::refuse;
+use crate::grid::{Interval, Place, Segment, TooFine, within};
+use crate::kernel::blocks::Blocks;
+use crate::{Error, Result};
+
+pub(super) struct Cuts {
+    pub scene: Scene,
+    /// The layers that were searched, in order; none if nothing is cut.
+    layers: Vec<usize>,
+    /// The cut cells of each line of those layers.
+    lines: Vec<Vec<CutCell>>,
+    ny: usize,
+}
+
+impl Cuts {
+    /// `sampled` has the labels of the regions with one value a cell, and `labels` of them all.
+    pub fn find(
+        mesh: &Mesh,
+        scene: Scene,
+        k: &Conductivity,
+        [sampled, labels]: [&Samples<u16>; 2],
+    ) -> Result<Self> {
+        let (owned, ny, surfaces) = (&mesh.slab.owned, mesh.lattice().size[1], scene.surfaces());
+        let mut layers: Vec<usize> = Vec::new();
+        if !surfaces.is_empty() && !owned.is_empty() {
+            let near = owned.start as isize - 1..=owned.end as isize;
+            layers.extend(near.filter_map(|layer| mesh.lattice().wrap(2, layer)));
+            layers.sort_unstable();
+            layers.dedup();
+        }
+        let mut lines: Vec<Vec<CutCell>> = (0..layers.len() * ny).map(|_| Vec::new()).collect();
+        let search = |numbers: Range<usize>, lines: &mut [Vec<CutCell>]| -> Result<()> {
+            let mut found = Vec::new();
+            for (number, line) in numbers.zip(lines) {
+                let place = Place { y: number % ny, z: layers[number / ny] };
+                find_cut(mesh, (place, 0..mesh.nx()), &surfaces, &mut found);
+                line.reserve_exact(found.len());
+                for (x, surfaces) in found.drain(..) {
+                    if scene.role(labels.line(mesh, place)[x]) == Some(Role::Pin) {
+                        continue;
+                    }
+                    let cell = [x, place.y, place.z];
+                    let background =
+                        Matter { label: sampled.line(mesh, place)[x], k: k.at(mesh, cell) };
+                    let (scene, block) = (&scene, mesh.block(cell));
+                    let survey = Survey { mesh, scene, cell, block, background, surfaces };
+                    line.extend(survey.cut().map_err(|fault| survey.explain(fault))?);
+                    survey.check_electrodes()?;
+                }
+            }
+            Ok(())
+        };
+        Blocks::new(lines.len(), 8, 1000).try_each(&mut lines[..], search)?;
+        if lines.iter().all(Vec::is_empty) {
+            (layers, lines) = Default::default();
+        }
+        drop(surfaces);
+        Ok(Self { scene, layers, lines, ny })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.layers.is_empty()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &CutCell> {
+        self.lines.iter().flatten()
+    }
+
+    #[inline]
+    pub fn of_line(&self, Place { y, z }: Place) -> &[CutCell] {
+        self.layers.binary_search(&z).map_or(&[], |layer| &self.lines[layer * self.ny + y])
+    }
+
+    pub fn get(&self, [x, y, z]: Cell) -> Option<&CutCell> {
+        let line = self.of_line(Place { y, z });
+        line.binary_search_by_key(&x, |cut| cut.cell[0]).ok().map(|at| &line[at])
+    }
+
+    pub fn content(&self, mesh: &Mesh, cut: &CutCell) -> Result<Content> {
+        if let Some(content) = cut.content.get() {
+            return Ok(*content);
+        }
+        let survey = Survey::of(mesh, &self.scene, cut);
+        let content = survey.content(drop).map_err(|fault| survey.explain(fault.into()))?;
+        Ok(*cut.content.get_or_init(|| content))
+    }
+}
+
+impl Survey<'_> {
+    fn explain(&self, fault: Fault) -> Error {
+        let place = self.mesh.describe(self.cell);
+        match fault {
+            Fault::TooFine => self.mesh.too_fine("a shape", self.cell),
+            Fault::Conductivity(k) => Error::Invalid(format!(
+                "k is {k} in a part of {place}; it must be finite and not negative"
+            )),
+            Fault::Sandwich => Error::Invalid(format!(
+                "a thin layer of high k and one of low k slant through {place}, and one cell \
+                 cannot hold both; use cells thinner than one of the layers, or lay them along an axis"
+            )),
+        }
+    }
+
+    /// Refuses an electrode so small that the links miss it, or so few meet it that its size does
+    /// not show: the flow from a point or a wire would be set by the grid.
+    fn check_electrodes(&self) -> Result<()> {
+        let mut labels: Vec<u16> = self.surfaces.iter().map(|surface| surface.tag as u16).collect();
+        labels.dedup();
+        for label in labels.into_iter().filter(|&label| self.scene.is_held(label)) {
+            let own = || self.surfaces.iter().filter(|surface| surface.tag == usize::from(label));
+            let axes = (0..3).filter(|&axis| own().any(|one| one.varies(&self.block, axis)));
+            let is_half_space = own().count() == 1 && own().all(|one| one.is_flat(&self.block));
+            let axes: Vec<usize> = axes.collect();
+            if is_half_space || axes.len() < 2 {
+                continue;
+            }
+            let fault = |_: TooFine| self.explain(Fault::TooFine);
+            // As many cells as a wire can pass through, among those near.
+            let enough = if axes.len() == 2 { 2 } else { 8 };
+            if self.cells_meeting(label, &axes, enough).map_err(fault)? > enough {
+                continue;
+            }
+            let (mut inside, mut all) = (0.0, 0.0);
+            let add = |_, weight, matter: Matter| {
+                all += weight;
+                inside += if matter.label == label { weight } else { 0.0 };
+            };
+            self.sample(self.block, add).map_err(fault)?;
+            if inside > 0.0 && self.cells_meeting(label, &axes, 0).map_err(fault)? == 0
+                || inside > 0.0 && inside < all / 4.0 && self.is_clear_of_walls(&axes)
+            {
+                let factor = (3.0 * (all / inside).powf(1.0 / axes.len() as f64)).ceil();
+                let finer = self.mesh.grid.cells().iter().map(|&n| (n as f64 * factor).to_string());
+                refuse!(
+                    "{} is too small for the grid at {}; it needs about {} cells, or cells graded to \
+                     1/{factor} of the width there; a wire of known flow can be a point source",
+                    self.scene.name(label),
+                    self.mesh.describe(self.cell),
+                    finer.collect::<Vec<_>>().join("x")
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the grid is wide enough along `axes` for a count of cells to mean anything.
+    fn is_clear_of_walls(&self, axes: &[usize]) -> bool {
+        axes.iter().all(|&axis| self.mesh.lattice().size[axis] > 2)
+    }
+
+    /// How many cells within two steps along `axes` have the region on their links, or some number
+    /// above `enough`.
+    fn cells_meeting(&self, label: u16, axes: &[usize], enough: usize) -> Result<usize, TooFine> {
+        let mesh = self.mesh;
+        let near = (0..5usize.pow(axes.len() as u32)).filter_map(|code| {
+            let step = |cell, (place, &axis): (u32, &usize)| {
+                mesh.step(cell, axis, [0, 1, -1, 2, -2][code / 5usize.pow(place) % 5])
+            };
+            (0..).zip(axes).try_fold(self.cell, step)
+        });
+        let background = Matter { label: FREE, ..self.background };
+        let holds =
+            |at| self.scene.matter_among(&background, at, |one| one == label).label == label;
+        let mut count =
+            near.clone().filter(|&cell| holds(mesh.centre(cell))).take(enough + 1).count();
+        if count > enough {
+            return Ok(count);
+        }
+        let mut all = self.scene.surfaces();
+        all.retain(|surface| surface.tag == usize::from(label));
+        for cell in near.filter(|&cell| !holds(mesh.centre(cell))) {
+            let block: [Interval; 3] = mesh.block(cell);
+            let surfaces = within(&all, &block);
+            for &axis in mesh.axes() {
+                let line = Segment::along(mesh.centre(cell), axis, block[axis]);
+                if line.pieces(&surfaces)?.iter().any(|piece| holds(line.at(piece.span.middle()))) {
+                    count += 1;
+                    break;
+                }
+            }
+            if count > enough {
+                break;
+            }
+        }
+        Ok(count)
+    }
+}

@@ -1,0 +1,191 @@
+//! The resistance from a cut cell's centre to one of its faces.
+
+use super::cut::{Contact, CutCell, Fault, Gap, Half, Survey};
+use super::medium::{FREE, SOLID};
+use crate::grid::{Block, Interval, Segment, TooFine, Xyz, moved};
+
+/// An electrode is taken to be at least this part of a half cell from a free centre.
+pub(super) const NEAREST: f64 = 1e-4;
+/// A layer stands out from both its sides by this factor of `k` or more.
+const DISTINCT: f64 = 2.0;
+
+/// A cross-section of a cell.
+struct Section {
+    /// The shares that conduct, that the node reaches, and that electrodes take.
+    open: f64,
+    reached: f64,
+    held: f64,
+    cover: u16,
+    /// The mean of `k` over what the node reaches.
+    k: f64,
+    /// The greatest `k`, and its place.
+    peak: (f64, Xyz),
+}
+
+impl Survey<'_> {
+    fn section(&self, block: Block, axis: usize, node: Option<Xyz>) -> Result<Section, TooFine> {
+        let [mut all, mut open, mut reached, mut held, mut total] = [0.0; 5];
+        let (mut peak, mut cover) = ((0.0, [0.0; 3]), (0.0, SOLID));
+        self.sample(block, |at, weight, matter| {
+            all += weight;
+            if matter.label != FREE {
+                held += if self.scene.is_held(matter.label) { weight } else { 0.0 };
+                cover = if weight > cover.0 { (weight, matter.label) } else { cover };
+                return;
+            }
+            open += weight;
+            if node.is_none_or(|node| self.are_joined(node, at)) {
+                (reached, total) = (reached + weight, total + weight * matter.k[axis]);
+                peak = if matter.k[axis] > peak.0 { (matter.k[axis], at) } else { peak };
+            }
+        })?;
+        let k = if reached > 0.0 { total / reached } else { 0.0 };
+        Ok(Section {
+            open: open / all,
+            reached: reached / all,
+            held: held / all,
+            cover: cover.1,
+            k,
+            peak,
+        })
+    }
+
+    /// `is_plain` says that only electrodes cut the cell.
+    pub fn half(
+        &self,
+        cut: &mut CutCell,
+        (axis, is_upper): (usize, bool),
+        is_plain: bool,
+    ) -> Result<Half, Fault> {
+        let (mesh, centre) = (self.mesh, self.mesh.centre(self.cell));
+        let (area, length) =
+            (mesh.area(self.cell, axis, is_upper), mesh.width(self.cell, axis) / 2.0);
+        let face = self.face(axis, is_upper);
+        let line = Segment(centre, moved(centre, axis, face[axis].low));
+        let pieces = line.pieces(&self.surfaces)?;
+        let matters = pieces.iter().map(|piece| self.matter(line.at(piece.span.middle())));
+        let mut matters: Vec<_> = matters.collect();
+        // Where k is smooth, the centre's value stands for its whole piece, as in other cells.
+        if (matters[0].k[axis] / self.background.k[axis] - 1.0).abs() < 0.1 && !is_plain {
+            let is_off = |step: f64| self.matter(line.at(step)).k[axis] / self.background.k[axis];
+            if (is_off(1e-6) - 1.0).abs() < 1e-6 {
+                matters[0].k = self.background.k;
+            }
+        }
+        let is_crossed = !cut.is_hollow
+            && (cut.label != FREE || matters.iter().any(|matter| matter.label != FREE));
+        let (mut half, mut in_series, mut in_parallel) =
+            (Half { open: area, ..Half::CLOSED }, 1.0, 0.0);
+        if !is_plain {
+            let mut section = self.section(face, axis, cut.node)?;
+            half.cover = section.cover;
+            if !cut.is_hollow && section.held > 0.0 {
+                let middle =
+                    self.section(moved(face, axis, Interval::point(centre[axis])), axis, None)?;
+                section = if middle.open > section.open { middle } else { section };
+            }
+            let conducting = || pieces.iter().zip(&matters).filter(|piece| piece.1.label == FREE);
+            let dip =
+                conducting().map(|(piece, matter)| (matter.k[axis], line.at(piece.span.middle())));
+            let dip = dip.min_by(|a, b| a.0.total_cmp(&b.0));
+            if section.k > 0.0 {
+                in_series =
+                    dip.map_or(Ok(0.0), |dip| self.share_in_series(axis, dip, section.peak))?;
+                in_parallel = (1.0 - in_series) / section.k;
+            }
+            if cut.is_hollow {
+                half.open = area * section.open;
+                if section.reached > 0.0 && section.k > 0.0 {
+                    let span: f64 = conducting().map(|(piece, _)| piece.span.width()).sum();
+                    let sum = conducting().map(|(piece, one)| piece.span.width() / one.k[axis]);
+                    let series =
+                        if in_series > 0.0 { in_series * sum.sum::<f64>() / span } else { 0.0 };
+                    half.resistance = length * (series + in_parallel) / (area * section.reached);
+                }
+                return Ok(half);
+            }
+        }
+        // Walks out from the centre, adding up the resistance since the last electrode.
+        let contact = |label, piece: Option<usize>, resistance| {
+            let at = piece.map_or(centre, |piece| line.at(pieces[piece].span.high));
+            let surface = piece.and_then(|piece| pieces[piece].surface);
+            let cosine =
+                surface.map_or(1.0, |one| self.surfaces[one].normal(at, &self.block)[axis]);
+            Contact { label, cosine: cosine.abs() as f32, position: at[axis], resistance }
+        };
+        let (mut resistance, mut last) = (0.0, is_crossed.then_some((cut.label, None)));
+        last = last.filter(|last| last.0 != FREE);
+        for (number, (piece, matter)) in pieces.iter().zip(&matters).enumerate() {
+            if !self.scene.is_held(matter.label) {
+                let series = if in_series > 0.0 { in_series / matter.k[axis] } else { 0.0 };
+                resistance += piece.span.width() * length * (series + in_parallel) / area;
+                continue;
+            }
+            let met = |resistance| contact(matter.label, number.checked_sub(1), resistance);
+            match last {
+                None => {
+                    let k = if number > 0 { matters[0].k[axis] } else { matter.k[axis] };
+                    let mut first = met(resistance.max(NEAREST * length / (k * area)));
+                    // A surface through the centre has no piece before it to give its normal.
+                    first.cosine *= f32::from(number > 0);
+                    half.outward = Some(first);
+                }
+                Some((label, piece)) if label != matter.label => {
+                    let ends = [contact(label, piece, 0.0), met(resistance)];
+                    cut.gaps.push(Gap { axis, area, ends });
+                }
+                Some(_) => {}
+            }
+            (resistance, last) = (0.0, Some((matter.label, Some(number))));
+        }
+        match last {
+            Some((label, piece)) => half.inward = Some(contact(label, piece, resistance)),
+            None => half.resistance = resistance,
+        }
+        Ok(half)
+    }
+
+    /// How far the materials count as in series along `axis`: the square of that component of the
+    /// normal. But a thin barrier, at the `dip` on the link, must be crossed in full, and a thin
+    /// conductor, at the `peak` on the face, must carry in full.
+    fn share_in_series(
+        &self,
+        axis: usize,
+        dip: (f64, Xyz),
+        peak: (f64, Xyz),
+    ) -> Result<f64, Fault> {
+        let (centre, mut range) = (self.mesh.centre(self.cell), Interval { low: 1.0, high: 0.0 });
+        if dip.0 == peak.0 {
+            return Ok(0.5);
+        }
+        for surface in self.surfaces.iter().filter(|surface| surface.tag == usize::from(FREE)) {
+            let is_along = (0..3).all(|other| other == axis || !surface.varies(&self.block, other));
+            let square = surface.normal(centre, &self.block)[axis].powi(2);
+            range = range.hull(Interval::point(if is_along { 1.0 } else { square }));
+        }
+        if range.width() < 0.0 {
+            return Ok(1.0);
+        }
+        // The least and greatest k a cell away on both sides, along each axis.
+        let around = |at: Xyz| {
+            self.mesh.axes().iter().map(move |&other| {
+                let step = self.mesh.width(self.cell, other);
+                let k = |step| {
+                    self.scene.conductivity(&self.background, moved(at, other, at[other] + step))
+                };
+                Interval::between(k(-step)[axis], k(step)[axis])
+            })
+        };
+        let barrier = around(dip.1).find(|k| k.low > DISTINCT * dip.0 && range.high > 0.0);
+        let is_conductor = range.low < 1.0 && around(peak.1).any(|k| DISTINCT * k.high < peak.0);
+        let is_slanting = 0.0 < range.low && range.high < 1.0;
+        Ok(match barrier {
+            Some(k) if is_conductor && is_slanting && peak.0 > DISTINCT * k.high => {
+                return Err(Fault::Sandwich);
+            }
+            Some(_) => 1.0,
+            None if is_conductor => 0.0,
+            None => range.middle(),
+        })
+    }
+}

@@ -1,0 +1,235 @@
+//! Problems with known answers in the continuum, through the program.
+#![cfg(feature = "cli")]
+
+mod library;
+
+use std::f64::consts::{PI, TAU};
+use std::process::Command;
+
+use serde_json::Value;
+
+/// The report for these flags, or the refusal.
+fn attempt(flags: &str) -> Result<Value, String> {
+    let mut program = Command::new(env!("CARGO_BIN_EXE_poisson-solve"));
+    let output = program.args(flags.split_whitespace()).arg("--json").output().unwrap();
+    match output.status.code() {
+        Some(0) => Ok(serde_json::from_slice(&output.stdout).unwrap()),
+        Some(2) => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+        code => panic!("{flags}: exit {code:?}, {}", String::from_utf8_lossy(&output.stderr)),
+    }
+}
+
+/// Checks figures of the report, each with its relative error allowed, and the flows' balance.
+#[track_caller]
+fn check(flags: &str, figures: &[(&str, f64, f64)]) {
+    let report = attempt(flags).unwrap_or_else(|refusal| panic!("{flags}: {refusal}"));
+    let figure = |path: &str| report.pointer(path).and_then(Value::as_f64).expect(path);
+    for &(path, exact, allowed) in figures {
+        let error = (figure(path) - exact) / if exact == 0.0 { 1.0 } else { exact };
+        println!("{error:+.2e} {path} in {} steps: {flags}", report["iterations"]);
+        assert!(error.abs() <= allowed, "{flags}: {path} is off by {error:e}");
+    }
+    let flows = report["flows"].as_object().unwrap().values();
+    let size: f64 = flows.map(|flow| flow.as_f64().unwrap().abs()).sum();
+    assert!(
+        figure("/balance/imbalance").abs() <= 1e-6 * size + 1e-9,
+        "{flags}: {}",
+        report["balance"]
+    );
+}
+
+const FIX1: &str = "/flows/fix1";
+const PROBE: &str = "/probes/0/value";
+const BOX: &str = "--domain -1:1,-1:1";
+
+/// Grids within 10% of `n` cells a side, each with a radius: as it is, moved, and scaled.
+fn round(n: usize) -> [(String, &'static str); 3] {
+    [
+        (format!("--grid {n} {BOX}"), "hypot(x,y)"),
+        (format!("--grid {} {BOX}", n * 92 / 100), "hypot(x-.031,y+.017)"),
+        (
+            format!("--grid {} --domain 4e-6:6e-6,-1e-6:1e-6", n * 109 / 100),
+            "1e6*sqrt((x-5e-6)^2+y^2)",
+        ),
+    ]
+}
+
+#[test]
+fn a_round_coaxial_line() {
+    let ln3 = 3f64.ln();
+    for (n, allowed) in [(128, 3e-4), (512, 2e-5)] {
+        for (grid, r) in round(n) {
+            check(
+                &format!("{grid} --fix {r}<0.3 1 --fix {r}>0.9 0"),
+                &[(FIX1, TAU / ln3, allowed)],
+            );
+        }
+    }
+    for (grid, r) in &round(256)[..2] {
+        let flags = format!("{grid} --fix {r}<0.3 1 --fix {r}>0.9 0");
+        check(&flags, &[("/peak_flux/fix1", 1.0 / (0.3 * ln3), 0.02)]);
+    }
+}
+
+#[test]
+fn concentric_spheres() {
+    let r = "sqrt((x-.02)^2+y^2+z^2)";
+    check(
+        &format!("--grid 92x92x92 {BOX},-1:1 --fix {r}<0.3 1 --fix {r}>0.9 0"),
+        &[(FIX1, 1.8 * PI, 1e-3)],
+    );
+    let cooled =
+        format!("--grid 32x32x32 {BOX},-1:1 --fix {r}>0.9 robin:2:0 --source 1 --probe .02,0,0");
+    check(&cooled, &[(FIX1, -4.0 * PI * 0.729 / 3.0, 1e-4), (PROBE, 0.135 + 0.15, 5e-3)]);
+}
+
+#[test]
+fn cooled_and_heated_surfaces() {
+    for (grid, r) in &round(128)[..2] {
+        let cooled = format!("{grid} --fix {r}<0.3 1 --fix {r}>0.9 robin:2:0");
+        check(&cooled, &[(FIX1, TAU / (3f64.ln() + 1.0 / 1.8), 1e-3)]);
+        check(
+            &format!("{grid} --fix {r}<0.3 neumann:1 --fix {r}>0.9 0"),
+            &[(FIX1, 0.6 * PI, 1e-5)],
+        );
+    }
+    // A plate thinner than a cell cools each of its sides apart.
+    let plate = "--grid 20 --bc x=neumann --bc top=1 --fix abs(y-.512)<.002 robin:1:0";
+    check(plate, &[("/flows/ymax", 1.0 / 1.486, 1e-6), ("/flows/ymin", 0.0, 1e-9)]);
+}
+
+#[test]
+fn a_floating_tube_and_the_conductance_matrix() {
+    let (inner, outer) = (TAU / (0.5f64 / 0.3).ln(), TAU / 1.5f64.ln());
+    for (grid, r) in round(128) {
+        let tubes = format!("--fix {r}<0.3 1 --fix {r}>0.9 0 --fix abs({r}-0.55)<0.05 floating");
+        check(
+            &format!("{grid} {tubes} --conductances"),
+            &[
+                ("/floating/fix3", 1.5f64.ln() / 2.5f64.ln(), 1e-3),
+                ("/flows/fix3", 0.0, 1e-6),
+                ("/conductances/matrix/0/2", -inner, 1e-3),
+                ("/conductances/matrix/2/2", inner + outer, 1e-3),
+            ],
+        );
+    }
+    let sealed = "--grid 10 --bc all=neumann --fix x<0.23 floating:1 --fix x>0.81";
+    check(&format!("{sealed} floating:-1"), &[("/floating/fix2", -0.58, 1e-6)]);
+    assert!(attempt(&format!("{sealed} floating")).unwrap_err().contains("no solution"));
+}
+
+#[test]
+fn cylinders_as_in_rayleighs_series() {
+    let all = [(0.0, 0.558_485_4), (0.25, 0.709_744_4), (4.0, 1.408_957_9), (80.0, 1.763_483_9)];
+    for (k, flow) in all {
+        for n in [117, 128, 139] {
+            let medium = format!("--grid {n} --k where(hypot(x-.5,y-.5)>0.3,1,{k})");
+            let allowed = if k == 0.0 { 2e-4 } else { 2.5e-3 };
+            check(
+                &format!("{medium} --bc left=1 --bc y=neumann"),
+                &[("/flows/xmin", flow, allowed)],
+            );
+        }
+    }
+}
+
+#[test]
+fn layers_thinner_than_a_cell() {
+    let chip = "--domain 0:.01,0:2.525e-3 --k where(y<0.5e-3,150,where(y<0.525e-3,3,400))";
+    for n in [8, 9, 16, 33, 101, 256] {
+        let across = format!("--grid 16x{n} {chip} --bc x=neumann --bc bottom=neumann:1e6");
+        check(&format!("{across} --probe .005,0"), &[(PROBE, 50.0 / 3.0, 1e-6)]);
+        let along = format!("--grid 16x{n} {chip} --bc y=neumann --bc left=1");
+        check(&along, &[("/flows/xmin", 87.5075, 1e-6)]);
+    }
+    for (n, wall) in [
+        (400, "abs(y-0.3-0.3*x)>0.001"),
+        (37, "(y-0.1-0.8*x)^2>1e-8"),
+        (40, "abs(hypot(x,y)-.7)>.002"),
+    ] {
+        let flags = format!("--grid {n} --bc x=neumann --bc top=1 --k {wall}");
+        check(&flags.replace("hypot(x,y)", "hypot(x-.5,y)"), &[("/flows/ymax", 0.0, 1e-9)]);
+    }
+    let wire = "--grid 50 --bc y=neumann --bc left=1 --k";
+    let flow = 2e-3 / 1.09;
+    check(&format!("{wire} abs(y-0.3-0.3*x)<1e-3"), &[("/flows/xmin", flow, 0.03)]);
+    check(&format!("{wire} 1e-9+(abs(y-0.3-0.3*x)<1e-3)"), &[("/flows/xmin", flow, 0.03)]);
+    check(
+        "--grid 200 --bc all=neumann --fix y<0.5 0 --fix y>0.502 1",
+        &[("/flows/fix2", 500.0, 1e-6)],
+    );
+}
+
+#[test]
+fn small_sources_keep_their_total() {
+    let well = "--grid 100 --domain -500:500,-500:500";
+    for r in [5.0, 0.01] {
+        let source = format!("{well} --let r={r} --source (hypot(x-30,y-20)<r)/(pi*r^2)");
+        check(&source, &[("/balance/source", 1.0, 2e-3)]);
+    }
+    let point = format!("--grid 128 {BOX} --fix hypot(x,y)>0.9 0 --point 0,0 2 --probe .3,.4");
+    check(&point, &[(FIX1, -2.0, 1e-6), (PROBE, 1.8f64.ln() / PI, 1e-3)]);
+    check("--grid 10 --bc bottom=neumann:abs(x-.33)<.01", &[("/flows/ymin", 0.02, 1e-6)]);
+}
+
+#[test]
+fn probes_respect_jumps_and_surfaces() {
+    for (at, u) in [(0.5, 1.0 / 101.0), (0.53, 0.0047 / 0.5347)] {
+        let layers = format!("--grid 10 --k where(x<{at},1,100) --bc left=1 --bc y=neumann");
+        check(&format!("{layers} --probe {at},0.5"), &[(PROBE, u, 1e-6)]);
+    }
+    let coax = format!("--grid 128 {BOX} --fix hypot(x,y)<0.3 1 --fix hypot(x,y)>0.9 0");
+    check(
+        &format!("{coax} --probe .1812,.2416"),
+        &[(PROBE, (0.9f64 / 0.302).ln() / 3f64.ln(), 1e-3)],
+    );
+}
+
+#[test]
+fn axisymmetric_and_graded_cells() {
+    let rod = "--grid 64x4 --domain 0:1,0:1 --axisymmetric --source 1 --bc y=neumann --probe 0,0.5";
+    for grading in ["", "--spacing x=1+x --spacing y=2-y"] {
+        check(&format!("{rod} {grading}"), &[(PROBE, 0.25, 1e-3), ("/flows/xmax", -PI, 1e-6)]);
+    }
+    let wire =
+        "--grid 64x2 --domain 1e-3:1,0:1 --axisymmetric --spacing x=x --bc y=neumann --bc left=1";
+    check(wire, &[("/flows/xmin", TAU / 1e3f64.ln(), 2e-3)]);
+    let even = attempt("--grid 16 --spacing x=1+x --bc all=neumann --source 1 --balance").unwrap();
+    assert!(even["solution"]["max"].as_f64().unwrap() < 1e-12);
+}
+
+#[test]
+fn free_space() {
+    let sphere =
+        "--grid 128x256 --domain 0:1,-1:1 --axisymmetric --bc all=open --fix hypot(x,y)<0.5 1";
+    check(sphere, &[(FIX1, TAU, 1e-3)]);
+    let wire =
+        "--grid 128x128 --domain -1:1,0:2 --bc all=open --bc bottom=0 --fix hypot(x,y-1)<0.5 1";
+    check(wire, &[(FIX1, TAU / 2f64.acosh(), 1e-3)]);
+    // An eighth of the Gaussian charge, between mirrors.
+    let charge = "--source exp(-(x^2+y^2+z^2)/2)/(2*pi)^1.5 --probe 0,0,0";
+    let octant = "--grid 48x48x48 --domain 0:5,0:5,0:5 --bc all=open --bc xmin,ymin,zmin=neumann";
+    check(&format!("{octant} {charge}"), &[(PROBE, TAU.powf(-1.5), 3e-3)]);
+}
+
+#[test]
+fn what_the_grid_cannot_represent_is_refused_with_its_cause() {
+    for (flags, cause) in [
+        ("--fix hypot(x-.31,y-.42)<.001 1", "too small for the grid at cell [8, 6]"),
+        ("--fix hypot(x-.325,y-.425)<.001 1", "too small for the grid"),
+        ("--fix x<0.51 1 --fix x>0.51 0", "fix1 and fix2 touch"),
+        ("--k 2+sign(sin(1e7*x*y))", "finer detail"),
+        ("--k 1-2*(abs(x-.31)<.001)", "not negative"),
+        ("--fix x<0.3 1 --point .1,.1 1", "outside every"),
+        ("--fix x<0.3 open", "only a wall"),
+        ("--bc left=floating", "only a region"),
+        ("--spacing x=x-0.5", "must be positive"),
+        ("--spacing x=y", "x alone"),
+        ("--axisymmetric --domain -1:1,0:1", "radius"),
+        ("--let pi=3", "already has a meaning"),
+        ("--source 1 --conductances", "needs a fixed region"),
+    ] {
+        let refusal = attempt(&format!("--grid 20 {flags}")).expect_err(flags);
+        assert!(refusal.contains(cause), "{flags}: {refusal}");
+    }
+}
