@@ -35,6 +35,10 @@ SOLVED = [
     "--grid 190 --fix '(x-.5)^2+(y-.5)^2<.02' 1+x --pin 'abs(y-.25)+abs(x-.2)<.1' 2",
     "--grid 620x590 --k '1+1e3*(sin(310*x)*sin(290*y+9*x)>.3)' --bc left=1",
     "--grid 100x80 --k 'abs(x-.5)>.02' --source 'cos(pi*y/.8)+1e-3*x' --shift 1e-3 --bc all=neumann",
+    "--grid 90x87 --k '1+4*(x+y<.7)' --fix 'hypot(x-.6,y-.5)<.2' robin:2:1 --probe .39,.5 --point .2,.49 1",
+    "--grid 80 --fix 'abs(y-.5)<.003 and x>.4' floating:1 --fix 'hypot(x,y)<.3' 1 --conductances",
+    "--grid 30x61 --axisymmetric --spacing y=1+y --bc all=open --source 'hypot(x,y-1)<.4'",
+    "--source '2*source.npy+y' --bc top,left=open",
     # Sealed strips and a ring, each of which spans the ranks.
     "--grid 180 --k 'abs(x-.3)>.02 and abs(x-.7)>.02' --source y --balance --bc y=neumann",
     "--grid 150 --k 'abs(hypot(x-.5,y-.5)-.3)>.02' --source y --balance --plots pictures",

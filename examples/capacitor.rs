@@ -11,13 +11,15 @@ const GAP: f64 = 0.3;
 const THICKNESS: f64 = 0.05;
 
 fn main() -> Result<()> {
+    let grid = Grid::new([300, 200]).over([-1.5..1.5, -1.0..1.0]);
+    // The plates' sides lie on faces of the cells, so a closure describes them exactly.
     let plate = |side: f64| {
         move |p: Point| {
             p.x.abs() < WIDTH / 2.0 && (GAP / 2.0..GAP / 2.0 + THICKNESS).contains(&(side * p.y))
         }
     };
-    let solution = Problem::new(Grid::new([600, 400]).over([-1.5..1.5, -1.0..1.0]))
-        .all_walls(Boundary::sealed())
+    let solution = Problem::new(grid)
+        .all_walls(Boundary::Open)
         .fix(plate(1.0), 0.5)
         .fix(plate(-1.0), -0.5)
         .solve()?;

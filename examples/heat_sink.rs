@@ -1,8 +1,7 @@
 //! Materials and walls: a chip heats an aluminium heat sink, whose fins shed the heat to the air.
 //!
-//! The model is a cross-section in SI units. The air is a solid (`k = 0`), and the fins lose heat
-//! through the term `c (u - AIR)`, with `c` their coefficient of transfer over half their
-//! thickness.
+//! The model is a cross-section in SI units. The air is a region with a Robin condition on its
+//! surface, so it cools the fins, their tips and the base between them.
 
 mod common;
 
@@ -12,22 +11,20 @@ use poisson_solve::{Boundary, Grid, Point, Problem, Result, Wall};
 const ALUMINIUM: f64 = 200.0;
 const AIR: f64 = 25.0;
 const BASE: f64 = 0.005;
+const HEIGHT: f64 = 0.03;
 const PITCH: f64 = 0.006;
 const FIN: f64 = 0.002;
 const TRANSFER: f64 = 80.0;
 const CHIP_FLUX: f64 = 1e5;
 
 fn main() -> Result<()> {
-    let is_metal = |p: Point| p.y < BASE || p.x % PITCH < FIN;
-    let cooling = |p: Point| if p.y > BASE { TRANSFER / (FIN / 2.0) } else { 0.0 };
+    let air = |p: Point| p.y > HEIGHT || p.y > BASE && p.x % PITCH > FIN;
     let chip = |p: Point| if (p.x - 0.025).abs() < 0.006 { CHIP_FLUX } else { 0.0 };
-    let solution = Problem::new(Grid::new([500, 300]).over([0.0..0.05, 0.0..0.03]))
-        .conductivity(|p: Point| if is_metal(p) { ALUMINIUM } else { 0.0 })
-        .shift(cooling)
-        .source(|p: Point| cooling(p) * AIR)
+    let solution = Problem::new(Grid::new([250, 160]).over([0.0..0.05, 0.0..0.032]))
+        .conductivity(ALUMINIUM)
+        .region(air, Boundary::robin(TRANSFER, AIR))
         .all_walls(Boundary::sealed())
         .walls([Wall::YMin], Boundary::inflow(chip))
-        .walls([Wall::YMax], Boundary::robin(TRANSFER, AIR))
         .solve()?;
 
     let power = solution.flows().get("ymin").expect("every wall has a flow");

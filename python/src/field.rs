@@ -1,4 +1,4 @@
-//! Numbers, expressions and arrays as the solver's fields.
+//! Numbers, expressions, arrays and level sets as the solver's fields.
 
 use numpy::PyReadonlyArrayDyn;
 use poisson_solve::frontend::looks_like_file;
@@ -11,7 +11,8 @@ pub enum Field<'py> {
     // Before `Number`, which an array of one value would pass for.
     Array(PyReadonlyArrayDyn<'py, f64>),
     Number(f64),
-    Expression(String),
+    Formula(Formula<'py>),
+    LevelSet { level: PyReadonlyArrayDyn<'py, f64>, inside: f64, outside: f64 },
 }
 
 impl Field<'_> {
@@ -20,30 +21,49 @@ impl Field<'_> {
         match self {
             Self::Array(values) => Ok(values.as_array().into()),
             Self::Number(value) => Ok((*value).into()),
-            Self::Expression(text) => on_grid(&expression(text)?, text, grid),
+            Self::Formula(formula) => formula.on(&formula.parse(&formula.text)?, grid),
+            Self::LevelSet { level, inside, outside } => {
+                poisson_solve::Field::level_set(grid, level.as_array(), *inside, *outside)
+            }
         }
     }
 }
 
-pub fn expression(text: &str) -> Result<Expression> {
-    Expression::parse(text).map_err(|error| match looks_like_file(text) {
-        true => Error::Invalid(format!(
-            "`{text}` is no expression; if it is a file, load it and pass the array"
-        )),
-        false => error,
-    })
+/// Text, with the names that it may use.
+#[derive(FromPyObject)]
+pub struct Formula<'py> {
+    pub text: String,
+    constants: Vec<(String, f64)>,
+    arrays: Vec<(String, PyReadonlyArrayDyn<'py, f64>)>,
 }
 
-/// The `expression` that was written as `text`, if the grid has its coordinates.
-pub fn on_grid(
-    expression: &Expression,
-    text: &str,
-    grid: &Grid,
-) -> Result<poisson_solve::Field<'static>> {
-    if expression.uses_z() && grid.cells().len() == 2 {
-        return Err(Error::Invalid(format!(
-            "`{text}` uses z, but the {grid} grid is 2D; give grid=(nx, ny, nz)"
-        )));
+impl Formula<'_> {
+    /// Parses all of the text, or a part of it.
+    pub fn parse(&self, text: &str) -> Result<Expression> {
+        let names: Vec<_> = self.arrays.iter().map(|array| array.0.clone()).collect();
+        let file = || {
+            Error::Invalid(format!(
+                "`{text}` is no expression; if it is a file, load it and pass the array"
+            ))
+        };
+        match Expression::parse_with(text, &self.constants, &names) {
+            Ok(found) if found.arrays().iter().all(|name| names.contains(name)) => Ok(found),
+            Err(error) if !looks_like_file(text) => Err(error),
+            _ => Err(file()),
+        }
     }
-    Ok(expression.clone().into())
+
+    /// A parsed `expression` as a field, if the grid has its coordinates.
+    pub fn on(&self, expression: &Expression, grid: &Grid) -> Result<poisson_solve::Field<'_>> {
+        if expression.uses_z() && grid.cells().len() == 2 {
+            return Err(Error::Invalid(format!(
+                "`{}` uses z, but the {grid} grid is 2D; give grid=(nx, ny, nz)",
+                self.text
+            )));
+        }
+        let named = |name: &String| self.arrays.iter().find(|array| array.0 == *name);
+        let arrays =
+            expression.arrays().iter().filter_map(named).map(|array| array.1.as_array().into());
+        expression.clone().with_arrays(grid, arrays.collect())
+    }
 }

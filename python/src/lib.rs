@@ -24,9 +24,11 @@ mod _native {
         cg::cg,
         effective::effective,
         options::Options,
-        poisson::{Solution, poisson},
+        poisson::{GridSolver, Solution},
+        problem::faces,
         report::Outcome,
         solver::{Solver, solve},
+        walls::walls,
     };
 
     #[pymodule_export]

@@ -1,13 +1,15 @@
 //! Solves a grid problem, and reads its solution.
 
-use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods};
+use std::sync::Mutex;
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyArrayMethods};
 use poisson_solve::kernel::Buffer;
-use poisson_solve::poisson::{Deviation, Flows, Statistics};
-use poisson_solve::{Csr, frontend};
+use poisson_solve::poisson::{Conductances, Deviation, Flows, Statistics};
+use poisson_solve::{Csr, Grid, Wall, frontend};
 use pyo3::prelude::*;
 
-use crate::caller::{Function, run};
-use crate::error::Result;
+use crate::caller::{Caller, Function, run};
+use crate::error::{Result, refuse};
 use crate::field::Field;
 use crate::options::Options;
 use crate::problem::{Problem, axis_named, entry_count};
@@ -30,27 +32,85 @@ impl<'py> System<'py> {
     }
 }
 
-#[pyfunction]
-pub fn poisson<'py>(
-    py: Python<'py>,
-    problem: Problem,
-    guess: Option<Field>,
-    export: bool,
-    options: &Options,
-    callback: Option<Function>,
-) -> Result<(Solution, Outcome, Option<System<'py>>)> {
-    let (problem, threads) = (problem.build()?.options(options.solver), options.threads);
-    let guess = guess.as_ref().map(|guess| guess.on(problem.grid())).transpose()?;
-    let (inner, outcome, system) = run(py, threads, entry_count(problem.grid()), |caller| {
-        let mut solver = problem.assemble()?.set_up()?;
-        guess.map(|guess| solver.set_guess(guess)).transpose()?;
-        let report = solver.solve_watched(caller.watcher(callback.as_ref()))?;
-        let outcome = Outcome(frontend::Outcome::of_grid(report, &solver));
-        let system = if export { Some((solver.matrix()?, solver.balanced_rhs())) } else { None };
-        Ok((solver.into_solution(), outcome, system))
-    })?;
-    let system = system.map(|(matrix, rhs)| System::new(py, &matrix, &rhs));
-    Ok((Solution { inner, threads }, outcome, system))
+#[pyclass(module = "poisson_solve._native")]
+pub struct GridSolver {
+    /// Never locked: the mutex only makes it `Sync`. It is empty once its solution has been taken.
+    inner: Mutex<Option<poisson_solve::GridSolver>>,
+    grid: Grid,
+    threads: Option<usize>,
+}
+
+#[pymethods]
+impl GridSolver {
+    #[new]
+    fn new(py: Python, problem: Problem, options: &Options) -> Result<Self> {
+        let (problem, threads) = (problem.build()?.options(options.solver), options.threads);
+        let grid = problem.grid().clone();
+        let inner = run(py, threads, entry_count(&grid), |_| Ok(problem.assemble()?.set_up()?))?;
+        Ok(Self { inner: Some(inner).into(), grid, threads })
+    }
+
+    fn set_source(&mut self, py: Python, source: Field) -> Result<()> {
+        let source = source.on(&self.grid)?;
+        self.run(py, |solver, _| Ok(solver.set_source(source)?))
+    }
+
+    fn set_wall_values(&mut self, py: Python, wall: &str, given: Field) -> Result<()> {
+        let (walls, given) = (Wall::parse_list(wall)?, given.on(&self.grid)?);
+        self.run(py, |solver, _| Ok(solver.set_wall_values(walls, given)?))
+    }
+
+    fn set_guess(&mut self, py: Python, guess: Field) -> Result<()> {
+        let guess = guess.on(&self.grid)?;
+        self.run(py, |solver, _| Ok(solver.set_guess(guess)?))
+    }
+
+    fn solve(&mut self, py: Python, callback: Option<Function>) -> Result<Outcome> {
+        self.run(py, |solver, caller| {
+            let report = solver.solve_watched(caller.watcher(callback.as_ref()))?;
+            Ok(Outcome(frontend::Outcome::of_grid(report, solver)))
+        })
+    }
+
+    fn system<'py>(&mut self, py: Python<'py>) -> Result<System<'py>> {
+        let (matrix, rhs) =
+            self.run(py, |solver, _| Ok((solver.matrix()?, solver.balanced_rhs())))?;
+        Ok(System::new(py, &matrix, &rhs))
+    }
+
+    fn conductances<'py>(
+        &mut self,
+        py: Python<'py>,
+    ) -> Result<(Vec<String>, Bound<'py, PyArray2<f64>>)> {
+        let Conductances { names, matrix } =
+            self.run(py, |solver, _| Ok(solver.conductances()?))?;
+        Ok((names, matrix.into_pyarray(py)))
+    }
+
+    /// A copy of the last solution, or if `is_last` the solution itself, with the solver freed.
+    fn solution(&mut self, py: Python, is_last: bool) -> Result<Solution> {
+        let inner = match self.slot().take_if(|_| is_last) {
+            Some(solver) => solver.into_solution(),
+            None => self.run(py, |solver, _| Ok(solver.solution().clone()))?,
+        };
+        Ok(Solution { inner, threads: self.threads })
+    }
+}
+
+impl GridSolver {
+    fn slot(&mut self) -> &mut Option<poisson_solve::GridSolver> {
+        self.inner.get_mut().expect("a mutex that is never locked is never poisoned")
+    }
+
+    fn run<R: Send>(
+        &mut self,
+        py: Python,
+        work: impl FnOnce(&mut poisson_solve::GridSolver, &Caller) -> Result<R> + Send,
+    ) -> Result<R> {
+        let (threads, entries) = (self.threads, entry_count(&self.grid));
+        let Some(solver) = self.slot() else { return refuse("this solver has been freed".into()) };
+        run(py, threads, entries, |caller| work(solver, caller))
+    }
 }
 
 #[pyclass(frozen, module = "poisson_solve._native")]
@@ -80,6 +140,14 @@ impl Solution {
     fn flows(&self, py: Python) -> Result<Vec<(String, f64)>> {
         let Flows { through, .. } = self.read(py, |u| Ok(u.flows()))?;
         Ok(through)
+    }
+
+    fn peak_flux(&self, py: Python) -> Result<Vec<(String, f64)>> {
+        self.read(py, |u| Ok(u.peak_flux()))
+    }
+
+    fn floating(&self) -> Vec<(String, f64)> {
+        self.inner.floating()
     }
 
     fn flux<'py>(&self, py: Python<'py>, axis: &str) -> Result<Bound<'py, PyArrayDyn<f64>>> {

@@ -5,7 +5,7 @@ use poisson_solve::{Axis, Grid};
 use pyo3::prelude::*;
 
 use crate::error::{Result, refuse};
-use crate::field::Field;
+use crate::field::{Field, Formula};
 use crate::walls::Condition;
 
 /// The cells along each axis and the box, both with x first.
@@ -13,6 +13,8 @@ use crate::walls::Condition;
 pub struct Geometry {
     cells: Vec<usize>,
     domain: Option<Vec<[f64; 2]>>,
+    faces: Vec<(String, Vec<f64>)>,
+    axisymmetric: bool,
 }
 
 impl Geometry {
@@ -21,9 +23,44 @@ impl Geometry {
         if let Some(domain) = &self.domain {
             grid = grid.over(domain.iter().map(|&[start, end]| start..end).collect::<Vec<_>>());
         }
+        for (axis, faces) in &self.faces {
+            let axis = axis_named(axis, &grid)?;
+            grid = grid.with_faces(axis, faces.clone())?;
+        }
+        let grid = if self.axisymmetric { grid.axisymmetric() } else { grid };
         grid.check()?;
         Ok(grid)
     }
+}
+
+/// An expression in one coordinate, or a function of it.
+#[derive(FromPyObject)]
+pub enum Spacing<'py> {
+    Formula(Formula<'py>),
+    Function(Bound<'py, PyAny>),
+}
+
+/// The faces along `axis`, after grading it by `spacing` if that is given.
+#[pyfunction]
+pub fn faces(geometry: Geometry, axis: &str, spacing: Option<Spacing>) -> Result<Vec<f64>> {
+    let grid = geometry.grid()?;
+    let axis = axis_named(axis, &grid)?;
+    let graded = match spacing {
+        None => grid,
+        Some(Spacing::Formula(formula)) => {
+            grid.graded(axis, formula.parse(&formula.text)?.along(axis)?)?
+        }
+        Some(Spacing::Function(function)) => {
+            let raised = std::cell::Cell::new(None);
+            let width = |at: f64| function.call1((at,)).and_then(|width| width.extract::<f64>());
+            let graded = grid.graded(axis, |at| {
+                width(at).map_err(|error| raised.set(Some(error))).unwrap_or(f64::NAN)
+            });
+            raised.take().map_or(Ok(()), Err::<(), PyErr>)?;
+            graded?
+        }
+    };
+    Ok(graded.faces(axis))
 }
 
 /// About how many entries the grid's matrix has.
@@ -46,7 +83,8 @@ pub struct Problem<'py> {
     k_along: [Option<Field<'py>>; 3],
     shift: Field<'py>,
     walls: Vec<(String, Condition<'py>)>,
-    fix: Vec<(Field<'py>, Field<'py>)>,
+    fix: Vec<(Field<'py>, Condition<'py>)>,
+    point_sources: Vec<(Vec<f64>, f64)>,
     pin: Vec<(Field<'py>, Field<'py>)>,
 }
 
@@ -63,10 +101,16 @@ impl Problem<'_> {
             }
         }
         for (names, condition) in &self.walls {
-            problem = names.parse::<Walls>()?.set(problem, condition.on(grid)?);
+            problem = names
+                .parse::<Walls>()?
+                .set(problem, condition.on(grid)?.boundary(|field| Ok(field.clone()))?);
         }
-        for (region, value) in &self.fix {
-            problem = problem.fix(region.on(grid)?, value.on(grid)?);
+        for (region, condition) in &self.fix {
+            problem =
+                condition.on(grid)?.fix(problem, region.on(grid)?, |field| Ok(field.clone()))?;
+        }
+        for (at, strength) in &self.point_sources {
+            problem = problem.point_source(at.clone(), *strength);
         }
         for (region, value) in &self.pin {
             problem = problem.pin(region.on(grid)?, value.on(grid)?);

@@ -73,6 +73,9 @@ impl<F> WallCondition<F> {
         Ok(match text.split_once(':') {
             None if text == "periodic" => Self::Periodic,
             None if text == "neumann" => Self::Inflow(field("0")?),
+            None if text == "open" => Self::Open,
+            None if text == "floating" => Self::Floating(field("0")?),
+            Some(("floating", flow)) => Self::Floating(field(flow)?),
             None if looks_like_name(text) => Self::Value(field(text).map_err(|_| unknown())?),
             Some(("neumann", inflow)) => Self::Inflow(field(inflow)?),
             Some(("robin", both)) => {

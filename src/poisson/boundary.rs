@@ -82,7 +82,7 @@ impl BoundaryFaces {
 }
 
 /// All that drives a problem, and can change without a new matrix.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Drive {
     /// The value or the inflow on each boundary face.
     pub given: Vec<f64>,

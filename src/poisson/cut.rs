@@ -178,6 +178,7 @@ impl<'a> Survey<'a> {
         let beneath = scene.matter_among(&self.background, centre, |label| !scene.is_held(label));
         let is_plain = beneath.label == FREE
             && self.surfaces.iter().all(|surface| scene.is_held(surface.tag as u16));
+        let mut ranges = [Interval { low: f64::MAX, high: 0.0 }; 3];
         if !is_plain {
             let (mut is_mixed, mut has_region, mut bad) = (false, false, None);
             let content = self.content(|matter| {
@@ -185,6 +186,7 @@ impl<'a> Survey<'a> {
                 has_region |= scene.role(matter.label).is_some();
                 cut.is_hollow |= matter.label != FREE && !scene.is_held(matter.label);
                 if matter.label == FREE {
+                    ranges = [0, 1, 2].map(|a| ranges[a].hull(Interval::point(matter.k[a])));
                     bad = bad.or(matter.k.into_iter().find(|k| !(0.0..=f64::MAX).contains(k)));
                 }
             })?;
@@ -205,7 +207,10 @@ impl<'a> Survey<'a> {
         }
         for &axis in self.mesh.axes() {
             for is_upper in [false, true] {
-                let half = self.half(&mut cut, (axis, is_upper), is_plain)?;
+                let contrast =
+                    (!is_plain).then(|| (ranges[axis].high / ranges[axis].low).clamp(1.0, 1e14));
+                let contrast = contrast.map(|ratio| if ratio.is_nan() { 1.0 } else { ratio });
+                let half = self.half(&mut cut, (axis, is_upper), contrast)?;
                 cut.halves[axis][usize::from(is_upper)] = half;
             }
         }

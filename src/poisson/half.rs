@@ -9,6 +9,9 @@ pub(super) const NEAREST: f64 = 1e-4;
 /// A layer stands out from both its sides by this factor of `k` or more.
 const DISTINCT: f64 = 2.0;
 
+/// Far above this ratio of `k`, the better conductor is nearly an electrode, at which a link ends.
+const GREAT_CONTRAST: f64 = 30.0;
+
 /// A cross-section of a cell.
 struct Section {
     /// The shares that conduct, that the node reaches, and that electrodes take.
@@ -50,12 +53,12 @@ impl Survey<'_> {
         })
     }
 
-    /// `is_plain` says that only electrodes cut the cell.
+    /// `contrast` is the ratio of `k` within the cell, or `None` if only electrodes cut it.
     pub fn half(
         &self,
         cut: &mut CutCell,
         (axis, is_upper): (usize, bool),
-        is_plain: bool,
+        contrast: Option<f64>,
     ) -> Result<Half, Fault> {
         let (mesh, centre) = (self.mesh, self.mesh.centre(self.cell));
         let (area, length) =
@@ -66,7 +69,7 @@ impl Survey<'_> {
         let matters = pieces.iter().map(|piece| self.matter(line.at(piece.span.middle())));
         let mut matters: Vec<_> = matters.collect();
         // Where k is smooth, the centre's value stands for its whole piece, as in other cells.
-        if (matters[0].k[axis] / self.background.k[axis] - 1.0).abs() < 0.1 && !is_plain {
+        if (matters[0].k[axis] / self.background.k[axis] - 1.0).abs() < 0.1 && contrast.is_some() {
             let is_off = |step: f64| self.matter(line.at(step)).k[axis] / self.background.k[axis];
             if (is_off(1e-6) - 1.0).abs() < 1e-6 {
                 matters[0].k = self.background.k;
@@ -76,7 +79,7 @@ impl Survey<'_> {
             && (cut.label != FREE || matters.iter().any(|matter| matter.label != FREE));
         let (mut half, mut in_series, mut in_parallel) =
             (Half { open: area, ..Half::CLOSED }, 1.0, 0.0);
-        if !is_plain {
+        if let Some(contrast) = contrast {
             let mut section = self.section(face, axis, cut.node)?;
             half.cover = section.cover;
             if !cut.is_hollow && section.held > 0.0 {
@@ -89,8 +92,9 @@ impl Survey<'_> {
                 conducting().map(|(piece, matter)| (matter.k[axis], line.at(piece.span.middle())));
             let dip = dip.min_by(|a, b| a.0.total_cmp(&b.0));
             if section.k > 0.0 {
-                in_series =
-                    dip.map_or(Ok(0.0), |dip| self.share_in_series(axis, dip, section.peak))?;
+                in_series = dip.map_or(Ok(0.0), |dip| {
+                    self.share_in_series(axis, contrast, dip, section.peak)
+                })?;
                 in_parallel = (1.0 - in_series) / section.k;
             }
             if cut.is_hollow {
@@ -151,12 +155,13 @@ impl Survey<'_> {
     fn share_in_series(
         &self,
         axis: usize,
+        contrast: f64,
         dip: (f64, Xyz),
         peak: (f64, Xyz),
     ) -> Result<f64, Fault> {
         let (centre, mut range) = (self.mesh.centre(self.cell), Interval { low: 1.0, high: 0.0 });
-        if dip.0 == peak.0 {
-            return Ok(0.5);
+        if contrast == 1.0 {
+            return Ok(1.0);
         }
         for surface in self.surfaces.iter().filter(|surface| surface.tag == usize::from(FREE)) {
             let is_along = (0..3).all(|other| other == axis || !surface.varies(&self.block, other));
@@ -185,7 +190,7 @@ impl Survey<'_> {
             }
             Some(_) => 1.0,
             None if is_conductor => 0.0,
-            None => range.middle(),
+            None => range.middle().powf(1.0 / (1.0 + contrast / GREAT_CONTRAST)),
         })
     }
 }

@@ -182,10 +182,11 @@ impl Cells {
     pub fn read(mesh: &Mesh, problem: &Problem, regions: &[Option<Condition>]) -> Result<Self> {
         let (k, scene) = (Conductivity::read(mesh, problem)?, Scene::new(mesh, problem));
         let [held, absorption] = [(); 2].map(|()| Samples::Uniform(vec![0.0; mesh.nx()]));
-        let mut labels = read_labels(mesh, problem, k.has_zeros.then_some(&k), |_| true)?;
+        let (mut labels, reach) = read_labels(mesh, problem, k.has_zeros.then_some(&k), |_| true)?;
         let is_sampled = |label| !scene.is_resolved(label);
         let has_shapes = !scene.surfaces().is_empty();
-        let sampled = read_labels(mesh, problem, None, |label| has_shapes && is_sampled(label))?;
+        let (sampled, _) =
+            read_labels(mesh, problem, None, |label| has_shapes && is_sampled(label))?;
         let cuts = mesh.comm().agree(Cuts::find(mesh, scene, &k, [&sampled, &labels]))?;
         if mesh.comm().any(cuts.all().any(|cut| cut.label != labels.at(mesh, cut.cell))) {
             labels = labels.edited(mesh, |all| {
@@ -194,7 +195,7 @@ impl Cells {
             });
         }
         let mut cells = Self { labels, held, absorption, k, cuts };
-        cells.check_regions(mesh)?;
+        cells.check_regions(mesh, &reach)?;
         if !regions.is_empty() {
             let mut all = Buffer::zeros(mesh.slab.len());
             let write = |place, held: &mut [f64]| cells.hold_line(mesh, place, regions, held);
@@ -233,25 +234,18 @@ impl Cells {
     }
 
     /// Refuses a region that fills the box, or that lies nowhere in it.
-    fn check_regions(&self, mesh: &Mesh) -> Result<()> {
-        let labels = self.labels.values().unwrap_or_default();
-        let is_cut = mesh.comm().any(!self.cuts.is_empty());
-        for (label, (name, role)) in (1..).zip(&self.cuts.scene.roles) {
-            if *role != Role::Pin
-                && !is_cut
-                && !mesh.comm().any(labels.iter().any(|&other| other != label))
-            {
+    fn check_regions(&self, mesh: &Mesh, reach: &[Reach]) -> Result<()> {
+        for ((label, (name, role)), reach) in (1..).zip(&self.cuts.scene.roles).zip(reach) {
+            let is_met = || mesh.comm().any(self.cuts.all().any(|cut| cut.meets(label)));
+            if *role != Role::Pin && reach.has_all && !is_met() {
                 refuse!(
                     "the region of {name} covers every cell; a region is wherever its field is not zero, so turn a level set into \
                      a comparison, such as `x^2+y^2<0.25`"
                 );
             }
-            if !mesh
-                .comm()
-                .any(labels.contains(&label) || self.cuts.all().any(|cut| cut.meets(label)))
-            {
+            if !reach.has_any && !is_met() {
                 refuse!(
-                    "the region of {name} holds no cell's centre; check it against the domain and the later regions, or use a finer grid"
+                    "the region of {name} holds no cell's centre; check it against the domain, or use a finer grid"
                 );
             }
         }
@@ -284,13 +278,19 @@ impl Cells {
     }
 }
 
+/// Which centres a region holds, before later ones cover it.
+struct Reach {
+    has_any: bool,
+    has_all: bool,
+}
+
 /// The label at each centre, from the `included` regions and from where `k` is zero.
 fn read_labels(
     mesh: &Mesh,
     problem: &Problem,
     k: Option<&Conductivity>,
     included: impl Fn(u16) -> bool,
-) -> Result<Samples<u16>> {
+) -> Result<(Samples<u16>, Vec<Reach>)> {
     if problem.regions.len() >= SOLID.into() {
         refuse!(
             "there are {} regions, past the limit of {}; join them in one mask",
@@ -300,9 +300,9 @@ fn read_labels(
     }
     let mut regions = (1..).zip(&problem.regions).filter(|region| included(region.0)).peekable();
     if regions.peek().is_none() && k.is_none() {
-        return Ok(Samples::Uniform(vec![FREE; mesh.nx()]));
+        return Ok((Samples::Uniform(vec![FREE; mesh.nx()]), Vec::new()));
     }
-    let mut labels = Buffer::zeros(mesh.slab.len());
+    let (mut labels, mut reach) = (Buffer::zeros(mesh.slab.len()), Vec::new());
     if let Some(k) = k {
         each_line(mesh, &mut labels, |place, labels| {
             labels.fill(SOLID);
@@ -327,8 +327,11 @@ fn read_labels(
                 .for_each(|(old, &inside)| *old = if inside != 0.0 { label } else { *old });
             cells.check([0, place.y, place.z], &inside, f64::MIN)
         }))?;
+        let has_any = mesh.comm().any(labels.contains(&label));
+        let has_all = !mesh.comm().any(labels.iter().any(|&other| other != label));
+        reach.push(Reach { has_any, has_all });
     }
-    Ok(Samples::varying(mesh, labels))
+    Ok((Samples::varying(mesh, labels), reach))
 }
 
 /// The conductivity of a face, in which two half cells lie in series.

@@ -16,6 +16,7 @@ use crate::sparse::analysis::{Components, Support};
 use crate::{Report, Result};
 
 /// The solution of a [`Problem`](super::Problem).
+#[derive(Clone)]
 pub struct Solution {
     pub(super) values: Buffer<f64>,
     /// What rounding leaves out of the values, if they were refined. Flows in a good conductor are
@@ -51,14 +52,12 @@ pub struct Deviation {
 
 impl Solution {
     pub(super) fn zeros(assembly: &Assembly, components: Arc<Components>) -> Self {
-        let mut drive = Drive::default();
-        drive.copy_from(&assembly.drive);
         Self {
             values: Buffer::zeros(assembly.rhs.len()),
             remainders: None,
             model: assembly.model.clone(),
             components,
-            drive,
+            drive: assembly.drive.clone(),
             levels: Vec::new(),
             report: Report::UNSOLVED,
         }

@@ -217,7 +217,7 @@ fn what_the_grid_cannot_represent_is_refused_with_its_cause() {
     for (flags, cause) in [
         ("--fix hypot(x-.31,y-.42)<.001 1", "too small for the grid at cell [8, 6]"),
         ("--fix hypot(x-.325,y-.425)<.001 1", "too small for the grid"),
-        ("--fix x<0.51 1 --fix x>0.51 0", "fix1 and fix2 touch"),
+        ("--fix x<0.51 1 --fix x>0.51 0", "touch at cell [0, 10]"),
         ("--k 2+sign(sin(1e7*x*y))", "finer detail"),
         ("--k 1-2*(abs(x-.31)<.001)", "not negative"),
         ("--fix x<0.3 1 --point .1,.1 1", "outside every"),

@@ -11,19 +11,24 @@
 from ._cg import cg
 from ._effective import Effective, effective
 from ._errors import NoSolutionError, NotSolvedError
+from ._fields import LevelSet
 from ._native import VERSION
 from ._options import Options
-from ._poisson import poisson
+from ._poisson import GridSolver, poisson
 from ._report import Report, Result, Summary
-from ._solution import Deviation, Solution
+from ._solution import Conductances, Deviation, Solution
 from ._solver import Solver, solve
-from ._walls import Neumann, Robin
+from ._walls import Floating, Neumann, Robin
 
 __version__ = VERSION
 
 __all__ = [
+    "Conductances",
     "Deviation",
     "Effective",
+    "Floating",
+    "GridSolver",
+    "LevelSet",
     "Neumann",
     "NoSolutionError",
     "NotSolvedError",

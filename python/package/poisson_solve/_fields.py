@@ -1,6 +1,8 @@
 """Quantities on a grid, and the grid that they imply."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -9,35 +11,65 @@ from numpy.typing import ArrayLike
 
 from ._arrays import Floats, floats
 
-Field = ArrayLike | str
-"""A number, an expression in `x`, `y` and `z`, or an array indexed `[y, x]` or `[z, y, x]`."""
-NativeField = float | str | Floats
+
+@dataclass(frozen=True)
+class LevelSet:
+    """`inside` where `level` is negative and `outside` elsewhere, resolved inside the cells.
+
+    `level` is an array or a function, read at the cells' centres and interpolated linearly.
+    """
+
+    level: ArrayLike | Callable[..., ArrayLike]
+    inside: float = 1.0
+    outside: float = 0.0
+
+
+class Formula(NamedTuple):
+    text: str
+    constants: list[tuple[str, float]]
+    arrays: list[tuple[str, Floats]]
+
+
+Field = ArrayLike | str | Callable[..., ArrayLike] | LevelSet
+"""A number, an expression or a function of `x`, `y` and `z`, a `LevelSet`, or an array that
+broadcasts to `[y, x]` or `[z, y, x]`."""
+NativeField = float | Formula | Floats | LevelSet
 Domain = Sequence[Sequence[float]]
-
-
-def field(given: Field, name: str) -> NativeField:
-    if isinstance(given, str):
-        return given
-    values = floats(given, name)
-    return values if values.ndim else float(values)
 
 
 class Geometry(NamedTuple):
     cells: list[int]
     domain: Domain | None
+    faces: Sequence[tuple[str, list[float]]] = ()
+    axisymmetric: bool = False
 
 
 def geometry(
-    grid: int | Sequence[int] | None, domain: Domain | None, fields: Iterable[NativeField | None]
+    grid: int | Sequence[int] | None, domain: Domain | None, fields: Iterable[object]
 ) -> Geometry:
-    """The cells are `grid`, or else those of the first array among `fields`."""
+    """The cells are `grid`, or else those that the arrays among `fields` broadcast to."""
     ranges = None if domain is None else _ranges(domain)
     if grid is not None:
         return Geometry(_cells(grid), ranges)
-    for values in fields:
-        if isinstance(values, np.ndarray):
-            return Geometry(list(np.atleast_2d(values).shape[::-1]), ranges)
-    raise ValueError("there is nothing to solve; give grid=N, or a field as an array")
+    arrays = (given.level if isinstance(given, LevelSet) else given for given in fields)
+    shapes = [shape for given in arrays if (shape := np.shape(given))]  # type: ignore[arg-type]
+    if not shapes:
+        raise ValueError("there is nothing to solve; give grid=N, or a field as an array")
+    shape = shapes[0]
+    # Axes of one cell may be left out, so shapes that differ only in those are the same.
+    if any(long_axes(other) != long_axes(shape) for other in shapes) or _is_mesh(shapes):
+        with suppress(ValueError):
+            shape = np.broadcast_shapes(*shapes)
+    return Geometry([*shape[::-1], 1][: max(len(shape), 2)], ranges)
+
+
+def long_axes(shape: Sequence[int]) -> list[int]:
+    return [size for size in shape if size != 1]
+
+
+def _is_mesh(shapes: Sequence[Sequence[int]]) -> bool:
+    """Whether a row and a column are among them."""
+    return len({tuple(shape) for shape in shapes if len(shape) == len(shapes[0])}) > 1
 
 
 def _cells(grid: Any) -> list[int]:

@@ -1,13 +1,36 @@
 """A grid problem in the form that the compiled half reads."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, TypedDict
 
-from ._fields import Field, Geometry, NativeField, field
-from ._walls import Condition
+from numpy.typing import ArrayLike
 
-Regions = Sequence[tuple[Field, Field]]
-NativeRegions = list[tuple[NativeField, NativeField]]
+from ._arrays import filled, floats, is_masked
+from ._fields import Domain, Field, Geometry, NativeField, geometry
+from ._options import Options
+from ._reader import Reader, Spacing
+from ._walls import Condition, Conditions
+
+
+class Description(Options, TypedDict, total=False):
+    """The keywords of `poisson` and `GridSolver` that describe a problem, and the options."""
+
+    grid: int | Sequence[int] | None
+    domain: Domain | None
+    spacing: Spacing
+    faces: Mapping[str, ArrayLike]
+    axisymmetric: bool
+    constants: Mapping[str, ArrayLike]
+    k: Field
+    kx: Field | None
+    ky: Field | None
+    kz: Field | None
+    shift: Field
+    bc: Conditions
+    fix: Sequence[tuple[Field, Condition]]
+    pin: Sequence[tuple[Field, Field]]
+    point_sources: Sequence[tuple[Sequence[float], float]]
 
 
 class Problem(NamedTuple):
@@ -16,15 +39,70 @@ class Problem(NamedTuple):
     k: NativeField
     k_along: list[NativeField | None]
     shift: NativeField
-    walls: list[tuple[str, Condition]]
-    fix: NativeRegions
-    pin: NativeRegions
+    walls: list[tuple[str, Any]]
+    fix: list[tuple[NativeField, Any]]
+    pin: list[tuple[NativeField, NativeField]]
+    point_sources: list[tuple[list[float], float]]
 
 
-def regions(given: Regions, name: str) -> NativeRegions:
-    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in given):
-        raise TypeError(f"{name} must be a list of pairs, as in {name}=[(region, value)]")
-    return [
-        (field(region, f"the region of {name}{number}"), field(value, f"{name}{number}"))
-        for number, (region, value) in enumerate(given, 1)
-    ]
+def read(source: Field, guess: Field | None, given: dict[str, Any]) -> tuple[Problem, Reader]:
+    """Takes the problem's keywords out of `given`, and leaves the options."""
+    k, shift = given.pop("k", 1.0), given.pop("shift", 0.0)
+    along = {name: given.pop(name, None) for name in ("kx", "ky", "kz")}
+    if is_masked(k):
+        if any(own is not None for own in along.values()):
+            raise ValueError(
+                "k has a mask, but kx, ky or kz would conduct through it; "
+                "give each of them 0 in the solid instead"
+            )
+        k = filled(k, 0, "k")
+    fix, pin = (_pairs(given, name, "(region, value)") for name in ("fix", "pin"))
+    points = _pairs(given, "point_sources", "((x, y), strength)")
+    constants = given.pop("constants", {})
+    fields = chain([k, source, shift], along.values(), *fix, *pin, [guess], constants.values())
+    reader = Reader(_box(given, list(fields)), constants, given.pop("spacing", {}))
+    field, condition = reader.field, reader.condition
+    walls = reader.each_wall(given.pop("bc", 0.0))
+    return Problem(
+        reader.geometry,
+        field(source, "the source"),
+        field(k, "k"),
+        [None if own is None else field(own, name) for name, own in along.items()],
+        field(shift, "the shift"),
+        [(wall, condition(own, f"the condition on {wall}", wall)) for wall, own in walls],
+        [
+            (field(a, f"the region of fix{n}"), condition(b, f"fix{n}"))
+            for n, (a, b) in enumerate(fix, 1)
+        ],
+        [
+            (field(a, f"the region of pin{n}"), field(b, f"pin{n}"))
+            for n, (a, b) in enumerate(pin, 1)
+        ],
+        [(floats(at, "a point source").ravel().tolist(), float(size)) for at, size in points],
+    ), reader
+
+
+def _box(given: dict[str, Any], fields: list[Any]) -> Geometry:
+    faces = {
+        axis: floats(at, f"the faces along {axis}").ravel().tolist()
+        for axis, at in given.pop("faces", {}).items()
+    }
+    grid = given.pop("grid", None)
+    if grid is None and {"x", "y"} <= faces.keys():
+        grid = [len(faces[axis]) - 1 for axis in "xyz" if axis in faces]
+    box = geometry(grid, given.pop("domain", None), fields)
+    for axis, cells in zip("xyz", box.cells, strict=False):
+        if axis in faces and len(faces[axis]) != cells + 1:
+            raise ValueError(
+                f"{cells} cells along {axis} need {cells + 1} faces, not {len(faces[axis])}"
+            )
+    return box._replace(
+        faces=list(faces.items()), axisymmetric=bool(given.pop("axisymmetric", False))
+    )
+
+
+def _pairs(given: dict[str, Any], name: str, form: str) -> Any:
+    pairs = given.pop(name, ())
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise TypeError(f"{name} must be a list of pairs, as in {name}=[{form}]")
+    return pairs

@@ -9,8 +9,9 @@ from scipy import sparse
 
 from . import _native
 from ._arrays import Floats, floats
-from ._fields import Field, field
+from ._fields import Field
 from ._keywords import axis_name
+from ._reader import Reader
 from ._report import Report
 
 
@@ -21,6 +22,13 @@ class Deviation(NamedTuple):
     rms: float
 
 
+class Conductances(NamedTuple):
+    """`matrix[i, j]` flows from region `i` when region `j` is at 1 and all else at 0."""
+
+    names: list[str]
+    matrix: Floats
+
+
 class Solution:
     """What `poisson` returns. NumPy takes it as the array `u`."""
 
@@ -29,9 +37,20 @@ class Solution:
     report: Report
     system: "tuple[sparse.csr_array[np.float64], Floats] | None"
     """The matrix and the right-hand side as they were solved, under `export=True`."""
+    conductances: Conductances | None
+    """The conductance matrix, under `conductances=True`."""
 
-    def __init__(self, native: _native.Solution, report: Report, system: Any) -> None:
+    def __init__(
+        self,
+        native: _native.Solution,
+        reader: Reader,
+        report: Report,
+        system: Any,
+        conductances: Conductances | None,
+    ) -> None:
         self._native = native
+        self._reader = reader
+        self.conductances = conductances
         self.u = native.values()
         self.report = report
         self.system = system
@@ -61,6 +80,20 @@ class Solution:
         """What enters through each wall (`xmin`, ...) and region (`fix1`, `pin1`, ...)."""
         return dict(self._native.flows())
 
+    @cached_property
+    def peak_flux(self) -> dict[str, float]:
+        """The largest `|k grad u|` on each region's surface."""
+        return dict(self._native.peak_flux())
+
+    @property
+    def floating(self) -> dict[str, float]:
+        """The value of each floating region."""
+        return dict(self._native.floating())
+
+    def faces(self, axis: Literal["x", "y", "z"]) -> Floats:
+        """The coordinates of the faces along `axis`."""
+        return self._reader.faces(axis_name(axis))
+
     def flux(self, axis: Literal["x", "y", "z"]) -> Floats:
         """`-k grad u` on the faces across `axis`, along which it has one more entry than `u`."""
         return self._native.flux(axis_name(axis))
@@ -72,7 +105,7 @@ class Solution:
 
     def error(self, exact: Field) -> Deviation:
         """The distance from `exact`, up to a constant on each floating component."""
-        return Deviation(*self._native.error(field(exact, "the exact solution")))
+        return Deviation(*self._native.error(self._reader.field(exact, "the exact solution")))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.u, dtype) if copy else np.asarray(self.u, dtype)
