@@ -37,7 +37,7 @@ def test_any_other_mask_is_refused_by_name():
         ("kx", lambda: ps.poisson(kx=ONES)),
         ("k", lambda: ps.poisson(k=ONES, ky=2)),
         ("the guess", lambda: ps.poisson(x0=ONES)),
-        ("the condition on top", lambda: ps.poisson(grid=8, bc={"top": ps.Neumann(ONES)})),
+        ("the condition on ymax", lambda: ps.poisson(grid=8, bc={"top": ps.Neumann(ONES)})),
         ("the region of fix1", lambda: ps.poisson(fix=[(ONES, 1)])),
         ("pin1", lambda: ps.poisson(pin=[("x<0.5", ONES)])),
         ("the exact solution", lambda: ps.poisson(1, grid=8).error(ONES)),

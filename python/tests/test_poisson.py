@@ -122,7 +122,7 @@ def test_the_field_outlives_its_solution_and_is_read_only():
         ({"source": np.full((8, 8), np.nan)}, ValueError, "cell"),
         ({"source": "z"}, ValueError, "uses z"),
         ({"source": "sin("}, ValueError, "sin"),
-        ({"source": lambda x, y: x}, TypeError, "real numbers"),
+        ({"source": lambda x, y: 1j * x}, TypeError, "real numbers"),
         ({"bc": {"front": 0}}, ValueError, "`front` is no wall"),
         ({"bc": "robin:1"}, ValueError, "the kinds are"),
         ({"fix": ("x<0.5", 1)}, TypeError, "list of pairs"),

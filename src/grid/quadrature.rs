@@ -4,7 +4,7 @@
 //! between the places where a surface meets an edge, and the last axis is cut exactly.
 
 use super::Interval;
-use super::shape::{Block, Segment, Surface, TooFine, Xyz, moved, within};
+use super::shape::{Block, SNAP, Segment, Surface, TooFine, Xyz, moved, within};
 
 /// The two Gauss points of `0..1`.
 const GAUSS: [f64; 2] = [0.211_324_865_405_187_1, 0.788_675_134_594_812_9];
@@ -12,6 +12,9 @@ const GAUSS: [f64; 2] = [0.211_324_865_405_187_1, 0.788_675_134_594_812_9];
 const CUT: f64 = 0.487_123;
 /// Enough halvings to find a body of a billionth of the block.
 const DEEPEST: usize = 30;
+
+/// Slanting surfaces that meet the edges more often than this would take too many segments.
+const MOST_SPANS: usize = 48;
 
 /// A small part of a surface.
 pub(crate) struct Patch {
@@ -36,9 +39,8 @@ impl<'a> Quadrature<'a> {
         let most = 4usize.pow(wide_axes(&block).count() as u32);
         // Three surfaces can enclose a body that meets no edge, unless they lie along the axes.
         let is_simple = |(block, surfaces): &(Block, Vec<Surface>)| {
-            let slants = |s: &&Surface| (0..3).filter(|&axis| s.varies(block, axis)).count() > 1;
             surfaces.iter().all(|surface| surface.is_flat(block))
-                && surfaces.iter().filter(slants).count() < 3
+                && surfaces.iter().filter(|surface| slants(surface, block)).count() < 3
         };
         let mut open = vec![(block, surfaces)];
         if is_simple(&open[0]) {
@@ -111,6 +113,10 @@ impl<'a> Quadrature<'a> {
     }
 }
 
+fn slants(surface: &Surface, block: &Block) -> bool {
+    (0..3).filter(|&axis| surface.varies(block, axis)).count() > 1
+}
+
 fn wide_axes(block: &Block) -> impl Iterator<Item = usize> {
     (0..3).filter(|&axis| block[axis].width() > 0.0)
 }
@@ -159,7 +165,10 @@ fn sweep(
             ends.extend(edge.pieces(surfaces)?.iter().map(|piece| piece.span.high));
         }
         ends.sort_by(f64::total_cmp);
-        ends.dedup_by(|a, b| *a - *b < super::shape::SNAP);
+        ends.dedup_by(|a, b| *a - *b < SNAP);
+        if ends.len() > MOST_SPANS && surfaces.iter().any(|surface| slants(surface, block)) {
+            return Err(TooFine);
+        }
     }
     for span in ends.windows(2).map(|ends| Interval::between(ends[0], ends[1])) {
         let weight = weight * side.width() * span.width() / nodes.len() as f64;

@@ -8,9 +8,12 @@ use super::mesh::{Cell, Mesh};
 use super::problem::Role;
 use super::scene::{Matter, Scene, find_cut};
 use crate::error::refuse;
-use crate::grid::{Interval, Place, Segment, TooFine, within};
+use crate::grid::{Interval, Place, Segment, TooFine, Xyz, within};
 use crate::kernel::blocks::Blocks;
 use crate::{Error, Result};
+
+/// How many cells from a tip its body is looked for. That takes in cones down to 7 degrees.
+const TIP: isize = 12;
 
 pub(super) struct Cuts {
     pub scene: Scene,
@@ -129,6 +132,9 @@ impl Survey<'_> {
             if self.cells_meeting(label, &axes, enough).map_err(fault)? > enough {
                 continue;
             }
+            if axes.len() == 3 && self.is_tip(label) {
+                continue;
+            }
             let (mut inside, mut all) = (0.0, 0.0);
             let add = |_, weight, matter: Matter| {
                 all += weight;
@@ -152,6 +158,26 @@ impl Survey<'_> {
         Ok(())
     }
 
+    /// Whether the region thickens nearby, as a cone does from its tip, which no grid resolves.
+    fn is_tip(&self, label: u16) -> bool {
+        let along = |axis| {
+            (-TIP..=TIP)
+                .filter_map(move |step| self.mesh.step(self.cell, axis, step))
+                .map(move |cell| cell[axis])
+        };
+        let near =
+            along(0).flat_map(|x| along(1).flat_map(move |y| along(2).map(move |z| [x, y, z])));
+        // A wire holds one centre in each layer at most.
+        near.filter(|&cell| self.holds(label, self.mesh.centre(cell)))
+            .nth(2 * TIP as usize + 1)
+            .is_some()
+    }
+
+    fn holds(&self, label: u16, at: Xyz) -> bool {
+        let background = Matter { label: FREE, ..self.background };
+        self.scene.matter_among(&background, at, |one| one == label).label == label
+    }
+
     /// Whether the grid is wide enough along `axes` for a count of cells to mean anything.
     fn is_clear_of_walls(&self, axes: &[usize]) -> bool {
         axes.iter().all(|&axis| self.mesh.lattice().size[axis] > 2)
@@ -167,9 +193,7 @@ impl Survey<'_> {
             };
             (0..).zip(axes).try_fold(self.cell, step)
         });
-        let background = Matter { label: FREE, ..self.background };
-        let holds =
-            |at| self.scene.matter_among(&background, at, |one| one == label).label == label;
+        let holds = |at| self.holds(label, at);
         let mut count =
             near.clone().filter(|&cell| holds(mesh.centre(cell))).take(enough + 1).count();
         if count > enough {

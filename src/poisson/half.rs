@@ -172,13 +172,15 @@ impl Survey<'_> {
             return Ok(1.0);
         }
         // The least and greatest k a cell away on both sides, along each axis.
+        let k_at = |at: Xyz| match self.matter(at) {
+            matter if self.scene.is_held(matter.label) => f64::INFINITY,
+            matter => matter.k[axis],
+        };
         let around = |at: Xyz| {
             self.mesh.axes().iter().map(move |&other| {
                 let step = self.mesh.width(self.cell, other);
-                let k = |step| {
-                    self.scene.conductivity(&self.background, moved(at, other, at[other] + step))
-                };
-                Interval::between(k(-step)[axis], k(step)[axis])
+                let k = |step| k_at(moved(at, other, at[other] + step));
+                Interval::between(k(-step), k(step))
             })
         };
         let barrier = around(dip.1).find(|k| k.low > DISTINCT * dip.0 && range.high > 0.0);

@@ -150,10 +150,13 @@ fn layers_thinner_than_a_cell() {
         let flags = format!("--grid {n} --bc x=neumann --bc top=1 --k {wall}");
         check(&flags.replace("hypot(x,y)", "hypot(x-.5,y)"), &[("/flows/ymax", 0.0, 1e-9)]);
     }
+    let coated = "--k where(hypot(x,y)>.301,1,1e-3) --fix hypot(x,y)<.3 1 --fix hypot(x,y)>.9 0";
+    let resistance = 1e3 * (0.301f64 / 0.3).ln() + (0.9f64 / 0.301).ln();
+    check(&format!("--grid 101 {BOX} {coated}"), &[(FIX1, TAU / resistance, 1e-2)]);
     let wire = "--grid 50 --bc y=neumann --bc left=1 --k";
     let flow = 2e-3 / 1.09;
-    check(&format!("{wire} abs(y-0.3-0.3*x)<1e-3"), &[("/flows/xmin", flow, 0.03)]);
-    check(&format!("{wire} 1e-9+(abs(y-0.3-0.3*x)<1e-3)"), &[("/flows/xmin", flow, 0.03)]);
+    check(&format!("{wire} abs(y-0.3-0.3*x)<1e-3"), &[("/flows/xmin", flow, 3e-3)]);
+    check(&format!("{wire} 1e-9+(abs(y-0.3-0.3*x)<1e-3)"), &[("/flows/xmin", flow, 3e-3)]);
     check(
         "--grid 200 --bc all=neumann --fix y<0.5 0 --fix y>0.502 1",
         &[("/flows/fix2", 500.0, 1e-6)],
@@ -232,4 +235,5 @@ fn what_the_grid_cannot_represent_is_refused_with_its_cause() {
         let refusal = attempt(&format!("--grid 20 {flags}")).expect_err(flags);
         assert!(refusal.contains(cause), "{flags}: {refusal}");
     }
+    attempt("--grid 24x24x24 --fix hypot(x-.5,y-.5)<.3*z 1").expect("a cone's tip is no wire");
 }

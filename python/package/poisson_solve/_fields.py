@@ -45,14 +45,14 @@ class Geometry(NamedTuple):
 
 
 def geometry(
-    grid: int | Sequence[int] | None, domain: Domain | None, fields: Iterable[object]
+    grid: int | Sequence[int] | None, domain: Domain | None, fields: Iterable[Any]
 ) -> Geometry:
     """The cells are `grid`, or else those that the arrays among `fields` broadcast to."""
     ranges = None if domain is None else _ranges(domain)
     if grid is not None:
         return Geometry(_cells(grid), ranges)
     arrays = (given.level if isinstance(given, LevelSet) else given for given in fields)
-    shapes = [shape for given in arrays if (shape := np.shape(given))]  # type: ignore[arg-type]
+    shapes = [shape for given in arrays if (shape := np.shape(given))]
     if not shapes:
         raise ValueError("there is nothing to solve; give grid=N, or a field as an array")
     shape = shapes[0]
