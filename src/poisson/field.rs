@@ -54,7 +54,7 @@ impl<'a> Field<'a> {
     ) -> Result<Self> {
         grid.check()?;
         let shape = grid.shape();
-        for (name, array) in arrays.iter().filter(|array| array.1.shape() != Some(&shape)) {
+        if let Some((name, array)) = arrays.iter().find(|array| array.1.shape() != Some(&shape)) {
             let own = array.shape().unwrap_or_default();
             crate::error::refuse!(
                 "{name} has the shape {own:?}, but the {grid} grid needs {shape:?}"
