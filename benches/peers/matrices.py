@@ -1,4 +1,4 @@
-"""Our default solve beside SciPy's and PyAMG's four methods, on each matrix of a folder."""
+"""Our default solve beside SciPy's CG, PyAMG and CHOLMOD, on each matrix of a folder."""
 
 import statistics
 import warnings
@@ -14,7 +14,7 @@ import peers
 from measure import duration, print_heading, print_row
 from peers import System, Timing
 
-METHODS = ["plain", "Jacobi", "aggregation", "classical"]
+METHODS = ["plain", "Jacobi", "aggregation", "classical", "CHOLMOD"]
 RUNS = 3
 
 
@@ -27,6 +27,7 @@ def read(path: Path) -> System:
 def time_peers(system: System) -> list[Timing | None]:
     """Each method's time, and then the best of them."""
     settings = peers.scipy_cg(system) | peers.pyamg_cg(system, limit=2000)
+    settings["CHOLMOD"] = peers.cholmod(system)["default"]
     # A method that breaks down warns at each step, and the table says that it failed.
     with warnings.catch_warnings(record=True):
         timings = [peers.best(system, {name: settings[name]}, RUNS) for name in METHODS]

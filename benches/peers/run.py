@@ -21,7 +21,7 @@ BEST_KNOWN = {
     **dict.fromkeys(["laplace2d", "laplace3d", "aniso2d", "lognormal2d"], ("pfmg",)),
     **dict.fromkeys(["jumps3d", "stretched3d"], ("pfmg", "boomeramg")),
     "elastic2d": ("boomeramg", "gamg", "cholmod"),
-    "elastic3d": ("gamg",),
+    "elastic3d": ("boomeramg", "gamg"),
 }
 # The workloads that flags can describe.
 GRID_FLAGS = {"laplace2d": [], "laplace3d": [], "aniso2d": ["--kx", "1e-3"]}
@@ -58,13 +58,16 @@ def our_commands(
 ) -> dict[str, list[object]]:
     matrix = given(system, flags.program)
     commands = {"`--matrix`": matrix, "`--precond amg`": [*matrix, "--precond", "amg"]}
+    if (points := system.path / "points.npy").exists():
+        commands["`--points`"] = [*matrix, "--points", points]
     if flags.baseline:
         commands["baseline"] = given(system, flags.baseline)
     if name in GRID_FLAGS:
         np.save(scratch / "source.npy", system.rhs.reshape(system.grid or -1))
         grid = ["--source", scratch / "source.npy", *GRID_FLAGS[name]]
+        commands["`--precond mg`"] = [*matrix, "--precond", "mg"]
         commands["`--grid`"] = [flags.program, *grid]
-        commands["`--grid --precond fft`"] = [flags.program, *grid, "--precond", "fft"]
+        commands["`--grid --precond mg`"] = [flags.program, *grid, "--precond", "mg"]
         if flags.mpi_program:
             launch = [flags.mpirun, *peers.ON_ALL_CORES, flags.mpi_program]
             commands[f"`--grid`, {CORES} ranks"] = [*launch, *grid, "--threads", 1]
