@@ -126,9 +126,9 @@ impl fmt::Display for NetSource {
         if !is_constant {
             return write!(
                 formatter,
-                "the matrix is singular on the {size} rows that hang together with row {row} (from 0), and the \
-                 right-hand side has a part of {net:.6e} along a null vector, such as a net force or moment on a \
-                 free body; fix more values"
+                "the matrix is singular, to rounding, on the {size} connected rows that include \
+                 row {row} (from 0), and the right-hand side has a part of {net:.6e} along a null \
+                 vector, such as a net force or moment on a free body; fix more values"
             );
         }
         let unit = if cell.is_some() { "cell" } else { "row" };
