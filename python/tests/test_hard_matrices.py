@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.linalg import hilbert
+from scipy.sparse.linalg import aslinearoperator
 
 import poisson_solve as ps
 from front_ends import Package
@@ -141,11 +142,15 @@ def test_a_value_that_is_not_finite_is_named(solve, bad):
         solve(A, b)
 
 
-def test_a_system_past_what_f64_can_resolve_is_reported_as_ill_conditioned(front):
+def test_a_system_past_what_f64_can_resolve_is_not_claimed(front):
     # The condition number is 2e18.
-    A = sparse.csr_array(hilbert(13))
-    with pytest.raises(ps.NotSolvedError, match="ill-conditioned"):
-        front.solve(A, noise(13))
+    with pytest.raises(ps.NoSolutionError, match="singular"):
+        front.solve(sparse.csr_array(hilbert(13)), noise(13))
+
+
+def test_an_operator_whose_own_rounding_hides_the_answer_is_ill_conditioned():
+    # The condition number is 5e14, and there are no entries to take an accurate residual from.
+    assert ps.cg(aslinearoperator(hilbert(11)), noise(11), maxiter=100_000)[1] == -3
 
 
 @pytest.mark.parametrize(

@@ -42,14 +42,14 @@ def test_each_column_is_a_right_hand_side(count, order):
 def test_a_failure_names_its_column():
     b = noise(100, 3)
     b[7, 2] = np.nan
-    with pytest.raises(ValueError, match=r"(?s)row 7.*column 2"):
+    with pytest.raises(ValueError, match=r"column 2.*row 7"):
         ps.solve(laplacian(SMALL), b)
 
 
 def test_an_unsolved_system_raises_with_its_last_iterate():
     A, b, _ = system(LARGE)
     with pytest.raises(ps.NotSolvedError, match="not solved: max-iterations after 2") as caught:
-        ps.solve(A, b, maxiter=2)
+        ps.solve(A, b, maxiter=2, precond="mg")
     error = pickle.loads(pickle.dumps(caught.value))
     assert error.report.status == "max-iterations"
     residual = np.linalg.norm(b - A @ error.x) / np.linalg.norm(b)
@@ -58,7 +58,7 @@ def test_an_unsolved_system_raises_with_its_last_iterate():
 
 def test_a_tolerance_holds_for_one_call():
     A, b, _ = system(LARGE)
-    solver = ps.Solver(A, rtol=1e-10)
+    solver = ps.Solver(A, rtol=1e-10, precond="mg")
     assert solver.solve(b, rtol=1e-2).report.relative_residual > 1e-8
     assert solver.solve(b).report.relative_residual <= 1e-10
     with pytest.raises(
