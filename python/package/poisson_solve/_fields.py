@@ -51,7 +51,7 @@ def geometry(
     ranges = None if domain is None else _ranges(domain)
     if grid is not None:
         return Geometry(_cells(grid), ranges)
-    arrays = (given.level if isinstance(given, LevelSet) else given for given in fields)
+    arrays: list[Any] = [own.level if isinstance(own, LevelSet) else own for own in fields]
     shapes = [shape for given in arrays if (shape := np.shape(given))]
     if not shapes:
         raise ValueError("there is nothing to solve; give grid=N, or a field as an array")
