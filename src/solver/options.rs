@@ -89,7 +89,7 @@ pub enum Precond {
     Mg,
     /// Algebraic multigrid, for any matrix.
     Amg,
-    /// An exact solve by transforms, for constant coefficients on a box.
+    /// An exact solve by transforms, for a box whose stencil separates along the axes.
     Fft,
     /// A sparse Cholesky factor, for any matrix.
     Direct,
