@@ -1,16 +1,15 @@
 //! What leaves a shared solution: one file, and a sample small enough to draw.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, Destination, Source};
+use mpi::traits::{Communicator, Destination as _, Source};
 use ndarray::{ArrayD, Axis};
 
 use super::World;
-use crate::io::npy_header;
-use crate::{Error, Result, Solution};
+use crate::io::{Destination, npy_header};
+use crate::{Result, Solution};
 
 /// The values in one message to the writer, which holds no more of another's slab than this.
 const MESSAGE: usize = 1 << 19;
@@ -32,14 +31,16 @@ impl World {
         let mut others = (1..self.ranks())
             .flat_map(|rank| std::iter::repeat_n(rank as i32, counts[rank]))
             .map(|rank| world.process_at_rank(rank).receive_vec::<f64>().0);
-        let written = replace(path, |mut file| {
-            file.write_all(&npy_header(&solution.grid().shape()))?;
-            file.write_all(bytemuck::cast_slice(own))?;
-            others.try_for_each(|part| file.write_all(bytemuck::cast_slice(&part)))
+        let written = Destination::check(path).and_then(|destination| {
+            destination.write(|sink| {
+                sink.write_all(&npy_header(&solution.grid().shape()))?;
+                sink.write_all(bytemuck::cast_slice(own))?;
+                Ok(others.try_for_each(|part| sink.write_all(bytemuck::cast_slice(&part)))?)
+            })
         });
         // After a failure the senders are still waiting.
         others.for_each(drop);
-        self.agree(written.map_err(|cause| Error::from(cause).in_file(path)))
+        self.agree(written.map_err(|cause| cause.in_file(path)))
     }
 
     /// The whole solution at evenly spread cells, at most 600 a side in 2D and 120 in 3D.
@@ -61,28 +62,4 @@ impl World {
         ArrayD::from_shape_vec(counts, self.comm.gather(&own).concat())
             .expect("each pick has one owner")
     }
-}
-
-/// Replaces the file that `path` leads to by what `fill` writes, or leaves it as it was.
-fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let earlier = fs::metadata(&target).ok();
-    if earlier.as_ref().is_some_and(|found| !found.is_file()) {
-        // A pipe or a device cannot be replaced.
-        return fill(&File::options().write(true).open(target)?);
-    }
-    let folder = target.parent().unwrap_or(&target);
-    let draft = (tempfile::Builder::new().prefix(".poisson-solve-").suffix(".draft"))
-        .make_in(folder, |name| File::create_new(name))?;
-    let (file, name) = draft.into_parts();
-    if let Some(earlier) = earlier {
-        // Some file systems have no permissions to set.
-        let _ = file.set_permissions(earlier.permissions());
-    }
-    fill(&file)?;
-    file.sync_all()?;
-    // NFS may report a full disk only on closing, and a drop would hide it.
-    #[cfg(unix)]
-    nix::unistd::close(file)?;
-    Ok(name.persist(target)?)
 }

@@ -11,11 +11,11 @@ use crate::error::refuse;
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
-pub(super) type Sink<'a> = BufWriter<&'a File>;
+pub(crate) type Sink<'a> = BufWriter<&'a File>;
 
 /// A place that has been found writable.
 #[derive(Debug)]
-pub(super) enum Destination {
+pub(crate) enum Destination {
     /// A regular file, which a finished draft replaces.
     File(PathBuf),
     /// A pipe or a device, which cannot be replaced.

@@ -41,6 +41,8 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 use ndarray::{ArrayD, ArrayViewD};
 
+#[cfg(feature = "mpi")]
+pub(crate) use destination::Destination;
 pub use expression::Expression;
 pub use field_file::FieldFile;
 use format::Format;
