@@ -84,3 +84,15 @@ fn a_later_source_and_solve_on_a_grid_allocate_nothing() {
         assert_eq!(later_allocations(solve), 0);
     }
 }
+
+#[test]
+fn new_wall_values_and_the_fluxes_allocate_nothing() {
+    let mut solver = Problem::new(Grid::square(150)).assemble().unwrap().set_up().unwrap();
+    let mut flux = vec![0.0; 150 * 151];
+    let step = |round: usize| {
+        solver.set_wall_values([poisson_solve::Wall::XMin], 1.0 + round as f64).unwrap();
+        assert!(solver.solve().unwrap().iterations > 0);
+        solver.solution().write_flux(poisson_solve::Axis::Y, &mut flux).unwrap();
+    };
+    assert_eq!(later_allocations(step), 0);
+}
