@@ -6,6 +6,7 @@ use crate::{Options, Result};
 
 /// What holds on a wall or on a region's surface. Inflows are per unit of area.
 #[derive(Clone)]
+#[non_exhaustive]
 pub enum Boundary<'a> {
     /// `u` is given.
     Value(Field<'a>),
