@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::cost::Cost;
+use super::cost::{Cost, coupled_size};
 use super::equations::Equations;
 use super::{Precond, Sample, Status};
 use crate::krylov::System;
@@ -84,8 +84,9 @@ impl Choice {
     /// Whether a factor and that many `solves` cost less than `work`. It orders the matrix to
     /// find out, unless that seems hopeless and dear.
     pub fn is_factor_cheaper(&mut self, equations: &Equations, work: f64, solves: f64) -> bool {
-        let is_thin =
-            equations.matrix.as_ref().is_some_and(|matrix| matrix.nnz() <= 4 * matrix.nrows());
+        // Chains and trees hardly fill in.
+        let (rows, entries) = coupled_size(equations);
+        let is_thin = entries <= 4.0 * rows;
         let is_hopeful = is_thin || Cost::of(equations, Precond::Direct, None).total(solves) < work;
         if self.has_given_up(Precond::Direct) || !equations.comm().is_alone() {
             return false;

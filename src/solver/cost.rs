@@ -11,6 +11,14 @@ use crate::sparse::Stencil;
 /// A factor's solves for each right-hand side, its checks included.
 const DIRECT_STEPS: f64 = 1.2;
 
+/// The rows that are linked to others, and their entries. Solids and pins cost next to nothing.
+pub(super) fn coupled_size(equations: &Equations) -> (f64, f64) {
+    let decoupled = equations.statistics.decoupled_rows;
+    let rows = (equations.unknowns() - decoupled).max(1) as f64;
+    let entries = equations.matrix.as_ref().map(|matrix| matrix.nnz().saturating_sub(decoupled));
+    (rows, entries.map_or(6.0 * rows, |entries| entries as f64))
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cost {
     pub setup: f64,
@@ -22,10 +30,7 @@ impl Cost {
     /// Without an `ordering`, a factor's cost is that of a 2D mesh with as many entries.
     pub fn of(equations: &Equations, kind: Precond, ordering: Option<&Ordering>) -> Self {
         let statistics = &equations.statistics;
-        let rows = (equations.unknowns() - statistics.decoupled_rows).max(1) as f64;
-        let entries = equations.matrix.as_ref().map_or(6.0 * rows, |matrix| {
-            (matrix.nnz() - statistics.decoupled_rows.min(matrix.nnz())) as f64
-        });
+        let (rows, entries) = coupled_size(equations);
         let product =
             if equations.stencil().is_some() { 2.0 * rows } else { 0.7 * entries + 2.0 * rows };
         // Positive entries off the diagonal slow every iteration. Where constants are not the
