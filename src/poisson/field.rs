@@ -105,6 +105,13 @@ impl<'a> Field<'a> {
     }
 }
 
+/// Whether an array of `shape` has `size` cells, given with x first. Axes of one cell may be left
+/// out, as they are from a table of one row.
+pub(super) fn fits(shape: &[usize], size: [usize; 3]) -> bool {
+    let long = |extent: &usize| *extent != 1;
+    shape.iter().copied().filter(long).eq(size.into_iter().rev().filter(long))
+}
+
 /// An array's values with the last index fastest, without a copy if they already lie so.
 pub(super) fn in_order<D: Dimension>(array: Array<f64, D>) -> Vec<f64> {
     if !array.is_standard_layout() {

@@ -48,7 +48,7 @@ impl Solution {
         Ok(())
     }
 
-    fn flux_axis(&self, axis: Axis) -> Result<usize> {
+    pub(super) fn flux_axis(&self, axis: Axis) -> Result<usize> {
         let mesh = &self.model.mesh;
         let Some(&along) = mesh.axes().get(axis as usize) else {
             refuse!("a 2D grid has no faces across z")
@@ -72,6 +72,13 @@ impl Solution {
             // The first and last faces are one, and each has only its own side's boundary faces so far.
             let mut flux = ArrayViewMut3::from_shape((size[2], size[1], size[0]), flux)
                 .expect("the sizes match");
+            // So far they lack a drop from one period to the next, which a bridge stands for.
+            let wall = 2 * self.model.mesh.grid_axis(along) as u32;
+            let bridges = self.model.boundary.bridges.iter().zip(&self.drive.bridged);
+            for (bridge, [from, to]) in bridges.filter(|own| own.0.owners == [wall, wall + 1]) {
+                let [x, y, z] = bridge.cell;
+                flux[(z, y, x)] += bridge.conductance * (from - to) / bridge.area;
+            }
             flux.swap_axes(0, 2 - along);
             let (mut first, mut last) = flux.multi_slice_mut((s![..1, .., ..], s![-1.., .., ..]));
             first += &last;

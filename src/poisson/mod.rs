@@ -3,6 +3,7 @@
 mod assembly;
 mod boundary;
 mod cases;
+mod centred;
 mod conductors;
 mod cut;
 mod cuts;
@@ -27,13 +28,16 @@ mod scene;
 mod solution;
 mod solver;
 mod source;
+mod study;
 
 pub use assembly::Assembly;
 pub use cases::Case;
+pub use centred::Material;
 pub use conductors::Conductances;
-pub use effective::{Effective, assign_phases, effective};
+pub use effective::{Effective, Homogenisation, Homogenised, assign_phases, effective};
 pub use field::Field;
 pub use flows::Flows;
 pub use problem::{Boundary, Problem};
 pub use solution::{Deviation, Solution, Statistics};
 pub use solver::GridSolver;
+pub use study::{Convergence, Estimate, Plan, Quantity, Step, Study};

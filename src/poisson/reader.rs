@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::field::{Field, Kind, in_order};
+use super::field::{Field, Kind, fits, in_order};
 use super::mesh::{Cell, Mesh};
 use super::scene::Placed;
 use crate::Result;
@@ -24,14 +24,9 @@ impl Mesh {
         let strides_of = |size| Lattice { size, periodic: [false; 3] }.strides();
         let mut strides = strides_of(size);
         if let Some(shape) = field.shape() {
-            // Axes of one cell may be left out, as they are from a table of one row.
-            let long = |extent: &usize| *extent != 1;
-            let fits = |size: [usize; 3]| {
-                shape.iter().copied().filter(long).eq(size.into_iter().rev().filter(long))
-            };
             match wall {
-                _ if fits(size) => {}
-                Some(axis) if fits(moved(size, axis, 1)) => {
+                _ if fits(shape, size) => {}
+                Some(axis) if fits(shape, moved(size, axis, 1)) => {
                     strides = moved(strides_of(moved(size, axis, 1)), axis, 0);
                 }
                 _ => refuse!(
