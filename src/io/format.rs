@@ -17,15 +17,17 @@ pub(super) enum Format {
     Text,
     Tiff,
     Vti,
+    Vtr,
 }
 
-const EXTENSIONS: [(&str, Format); 17] = [
+const EXTENSIONS: [(&str, Format); 18] = [
     (".npy", Format::Npy),
     (".csv", Format::Csv),
     (".mtx", Format::Mtx),
     (".mtx.gz", Format::MtxGz),
     (".npz", Format::Npz),
     (".vti", Format::Vti),
+    (".vtr", Format::Vtr),
     (".png", Format::Png),
     (".tif", Format::Tiff),
     (".tiff", Format::Tiff),

@@ -32,7 +32,7 @@ mod raw;
 mod table;
 mod text;
 mod tiff;
-mod vti;
+mod vtk;
 
 use std::fs::File;
 use std::ops::Range;
@@ -113,7 +113,7 @@ fn read(path: &Path, is_field: bool) -> Result<FieldFile> {
             Some(Format::Raw) => raw::read(file, part),
             Some(Format::Petsc) => petsc::read_array(file, part),
             Some(Format::Hypre) => hypre::read_vector(file),
-            Some(Format::Vti) | None => refuse_format(
+            Some(Format::Vti | Format::Vtr) | None => refuse_format(
                 file,
                 "an array is read from .npy, .npz, .mtx, .mtx.gz, .csv, .tsv, .txt, .dat, .png, .tif, .raw",
             ),
@@ -150,7 +150,7 @@ pub fn is_picture(path: &Path) -> bool {
 /// Whether `path` is of a format that [`read_array`] takes: by its extension, by a raw volume's
 /// shape after it, or because PETSc or hypre wrote the file.
 pub fn is_array_file(path: &Path) -> bool {
-    !matches!(Input::of(path).format, None | Some(Format::Vti))
+    !matches!(Input::of(path).format, None | Some(Format::Vti | Format::Vtr))
 }
 
 /// Names the file in any error that `work` meets.

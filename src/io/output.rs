@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use ndarray::{ArrayViewD, CowArray, Ix2};
+use ndarray::{Array1, ArrayViewD, CowArray, Ix2};
 
 use super::destination::{Destination, Sink};
 use super::format::Format;
-use super::{matrix_market, naming, npy, npz, png, table, vti};
+use super::vtk::{Data, Geometry};
+use super::{matrix_market, naming, npy, npz, png, table, vtk};
 use crate::error::refuse;
 use crate::sparse::Csr;
-use crate::{Error, Result};
+use crate::{Axis, Error, Grid, Result, Solution};
 
 /// What an [`Output`] will hold, which decides the extensions that it may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +22,7 @@ pub enum Content {
     Matrix,
     /// A vector, or several as columns: `.npy`, `.csv`, `.mtx` or `.mtx.gz`.
     Vector,
-    /// A value for each cell of a grid: as a vector, or `.vti`, or in two dimensions `.png`.
+    /// A value for each cell of a grid: as a vector, or `.vti` or `.vtr`, or in two dimensions `.png`.
     Field {
         /// How many axes the grid has.
         dimensions: usize,
@@ -40,8 +41,8 @@ impl Content {
         let (what, formats): (_, &[_]) = match self {
             Self::Matrix => ("a matrix", &[Mtx, MtxGz, Npz]),
             Self::Vector => ("a vector", &[Npy, Csv, Mtx, MtxGz]),
-            Self::Field { dimensions: 2 } => ("a field", &[Npy, Csv, Mtx, MtxGz, Vti, Png]),
-            Self::Field { dimensions: 3 } => ("a 3D field", &[Npy, Csv, Mtx, MtxGz, Vti]),
+            Self::Field { dimensions: 2 } => ("a field", &[Npy, Csv, Mtx, MtxGz, Vti, Vtr, Png]),
+            Self::Field { dimensions: 3 } => ("a 3D field", &[Npy, Csv, Mtx, MtxGz, Vti, Vtr]),
             Self::Field { dimensions } => refuse!("a field has 2 or 3 axes, not {dimensions}"),
             Self::Fluxes => ("a set of arrays", &[Npz]),
             Self::History => ("a history", &[Csv]),
@@ -74,6 +75,20 @@ impl Output {
             let destination = Destination::check(path)?;
             Ok(Self { path: path.to_owned(), format, destination, brightest: None })
         })
+    }
+
+    /// [`Output::create`] for [`Output::write_solution`] on this `grid`.
+    pub fn for_solution(path: &Path, grid: &Grid) -> Result<Self> {
+        let output = Self::create(path, Content::Field { dimensions: grid.dimensions() })?;
+        output.check_cells(grid).map(|()| output)
+    }
+
+    fn check_cells(&self, grid: &Grid) -> Result<()> {
+        if self.format == Some(Format::Vti) && grid.axes().iter().any(|&own| grid.is_graded(own)) {
+            let cause = "a .vti file has equal cells, but this grid is graded; write .vtr";
+            return Err(Error::Invalid(cause.into()).in_file(&self.path));
+        }
+        Ok(())
     }
 
     /// The path as it was given.
@@ -121,8 +136,15 @@ impl Output {
         let content = Content::Field { dimensions: field.ndim() };
         naming(&self.path, || content.check(self.format))?;
         match self.format {
-            Some(Format::Vti) => {
-                self.write(content, |sink| vti::write(sink, field, origin, spacing))
+            Some(Format::Vti | Format::Vtr) => {
+                let cells: Vec<usize> = field.shape().iter().rev().copied().collect();
+                let faces = std::array::from_fn(|axis| {
+                    let numbers = 0..=cells.get(axis).copied().unwrap_or(0);
+                    numbers.map(|face| origin[axis] + face as f64 * spacing[axis]).collect()
+                });
+                let (geometry, u) = (self.geometry(origin, spacing, faces), field.view().into());
+                let data = [("u", Data::Scalars(u))];
+                self.write(content, |sink| vtk::write(sink, field.shape(), &geometry, &data))
             }
             Some(Format::Png) => self
                 .write(content, |sink| png::write(sink, as_rows(&field)?.view(), self.brightest)),
@@ -131,6 +153,43 @@ impl Output {
             }
             _ => self.write_array(field),
         }
+    }
+
+    /// [`Output::write_field`] for a solution. A `.vti` or `.vtr` file also gets the cell data
+    /// `gradient`, `flux`, `k` and `region`.
+    pub fn write_solution(&self, solution: &Solution) -> Result<()> {
+        let grid = solution.grid();
+        if !matches!(self.format, Some(Format::Vti | Format::Vtr)) {
+            return self.write_field(solution.values(), grid.origin(), grid.spacing());
+        }
+        self.check_cells(grid)?;
+        let faces = [Axis::X, Axis::Y, Axis::Z].map(|axis| grid.faces(axis));
+        let faces = faces.map(|own| if own.is_empty() { vec![0.0] } else { own });
+        let geometry = self.geometry(grid.origin(), grid.spacing(), faces);
+        self.write(Content::Any, |sink| {
+            vtk::write(sink, &grid.shape(), &geometry, &vtk::cell_data(solution)?)
+        })
+    }
+
+    fn geometry(&self, origin: [f64; 3], spacing: [f64; 3], faces: [Vec<f64>; 3]) -> Geometry {
+        match self.format {
+            Some(Format::Vti) => Geometry::Image { origin, spacing },
+            _ => Geometry::Rectilinear(faces),
+        }
+    }
+
+    /// Writes [`Solution::flux`] across each axis as the arrays `x`, `y` and `z`, with the
+    /// coordinates `x_faces`, `x_centres` and so on.
+    pub fn write_fluxes(&self, solution: &Solution) -> Result<()> {
+        let (grid, mut arrays) = (solution.grid(), Vec::new());
+        for &axis in grid.axes() {
+            arrays.push((axis.to_string(), solution.flux(axis)?));
+            for (name, own) in [("faces", grid.faces(axis)), ("centres", grid.centres(axis))] {
+                arrays.push((format!("{axis}_{name}"), Array1::from(own).into_dyn()));
+            }
+        }
+        let views: Vec<_> = arrays.iter().map(|(name, own)| (name.as_str(), own.view())).collect();
+        self.write_arrays(&views)
     }
 
     /// Writes named arrays, as `numpy.savez` does.
