@@ -3,7 +3,7 @@
 
 mod common;
 
-use poisson_solve::plot::FieldMap;
+use poisson_solve::plot::{FieldMap, View};
 use poisson_solve::{Boundary, Grid, Point, Problem, Result};
 
 const WIDTH: f64 = 1.0;
@@ -27,7 +27,7 @@ fn main() -> Result<()> {
     let charge = solution.flows().get("fix1").expect("the first electrode has this name");
     println!("capacitance per depth, over the permittivity: {charge:.3}");
     println!("without the fringing field it would be {:.3}", WIDTH / GAP);
-    let plates_blank = solution.values().mapv(|u| if u.abs() < 0.5 - 1e-9 { u } else { f64::NAN });
-    let (title, domain) = ("A parallel-plate capacitor at 1 V", solution.grid().domain());
-    common::save("capacitor", &FieldMap::new(title, "potential (V)", plates_blank.view(), domain)?)
+    let (title, label) = ("A parallel-plate capacitor at 1 V", "potential (V)");
+    let view = View { title: Some(title.into()), label: Some(label.into()), ..View::default() };
+    common::save("capacitor", &FieldMap::of_solution(&solution, &view)?)
 }

@@ -5,7 +5,7 @@
 
 mod common;
 
-use poisson_solve::plot::FieldMap;
+use poisson_solve::plot::{FieldMap, View};
 use poisson_solve::{Boundary, Grid, Point, Problem, Result, Wall};
 
 const ALUMINIUM: f64 = 200.0;
@@ -29,6 +29,6 @@ fn main() -> Result<()> {
 
     let power = solution.flows().get("ymin").expect("every wall has a flow");
     println!("{power:.0} W per metre of depth heat it to {:.1} °C", solution.statistics().max);
-    let (title, domain) = ("A heat sink on a chip, in metres", solution.grid().domain());
-    common::save("heat-sink", &FieldMap::new(title, "temperature (°C)", solution.values(), domain)?)
+    let view = View { label: Some("temperature (°C)".into()), ..View::default() };
+    common::save("heat-sink", &FieldMap::of_solution(&solution, &view)?)
 }

@@ -2,20 +2,24 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView2, ArrayViewD};
+use ndarray::ArrayViewD;
 use plotters::prelude::DrawingBackend;
 
+use super::Scale;
 use super::chart::axis::Axis;
 use super::chart::colour_bar::ColourBar;
 use super::chart::frame::{self, FOOT, Frame};
 use super::chart::heading::Heading;
 use super::chart::slice::Slice;
-use super::chart::ticks::number;
-use super::render::{Bitmap, Canvas, Drawing, Point, Rect, failure};
+use super::render::{Bitmap, Canvas, Drawing, Point, Rect};
+use super::view::{Plane, View};
 use crate::Result;
 use crate::error::refuse;
 
-const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
+/// The flux has no bound at corners, so its scale leaves out this part of the pixels at each end.
+const OUTLIERS: f64 = 0.003;
+/// A logarithmic scale ends at this part of its top, under which the solver's tolerance shows.
+const FAINTEST: f64 = 1e-8;
 /// A side of the box is drawn at least this fraction as long as the longest.
 const THINNEST: f64 = 0.25;
 /// Narrower figures are padded to this width, to leave room for the title.
@@ -28,8 +32,8 @@ const LEAST_BAR_HEIGHT: f64 = 280.0;
 ///
 /// Cells that are NaN or infinite are blank. The box keeps its proportions up to 4 to 1; past that
 /// its short sides are stretched, and the figure says so. A large field is sampled at the pixels,
-/// and the colour scale spans the values shown. Contours follow the colour bar's ticks, unless the
-/// field is so rough that they would hide it.
+/// and the colour scale spans the values shown. Labelled contours follow the colour bar's ticks, unless
+/// the field is so rough that they would hide it.
 ///
 /// ```
 /// use ndarray::Array2;
@@ -61,40 +65,75 @@ impl FieldMap {
         field: ArrayViewD<f64>,
         domain: &[Range<f64>],
     ) -> Result<Self> {
-        check(field.shape(), domain)?;
-        let (longest_side, caption_height) =
-            if domain.len() == 2 { (660.0, 8.0) } else { (400.0, 40.0) };
-        let longest = domain.iter().map(length).fold(0.0, f64::max);
-        let shares: Vec<f64> = domain.iter().map(|range| length(range) / longest).collect();
-        let side = |axis: usize| (shares[axis].max(THINNEST) * longest_side).round();
-        let mut heading = Heading::new(title);
-        if shares.iter().any(|&share| share < THINNEST) {
-            heading.subtitle = Some("not to scale".to_owned());
-        }
+        Self::of_array(field, domain, &named(title, quantity))
+    }
 
-        let planes = planes(field, domain)?;
+    fn of_array(field: ArrayViewD<f64>, domain: &[Range<f64>], view: &View) -> Result<Self> {
+        check(field.shape(), domain)?;
+        Ok(Self::compose(view, domain, |mut plane, frame| {
+            let mut values = field.view();
+            // The nearest layer of cells stands for the plane.
+            if let Some((normal, at)) = &mut plane.cut {
+                let (index, range) =
+                    (ndarray::Axis(2 - *normal as usize), &domain[*normal as usize]);
+                let cells = field.len_of(index) as f64;
+                let layer = ((*at - range.start) / length(range) * cells).floor().min(cells - 1.0);
+                *at = range.start + length(range) * ((layer + 0.5) / cells);
+                values = values.index_axis_move(index, layer as usize);
+            }
+            Slice::new(values.into_dimensionality().expect("a plane has two axes"), frame, plane)
+        }))
+    }
+
+    /// Lays out the planes of `view`, each of which `slice` fills.
+    pub(super) fn compose(
+        view: &View,
+        domain: &[Range<f64>],
+        slice: impl Fn(Plane, Frame) -> Slice,
+    ) -> Self {
+        let planes = view.planes(domain);
+        let longest_side = [660.0, 520.0].get(planes.len() - 1).unwrap_or(&400.0);
+        let shown = || planes.iter().flat_map(|plane| plane.axes).map(|axis| length(&domain[axis]));
+        let longest = shown().fold(0.0, f64::max);
+        let side =
+            |axis: usize| ((length(&domain[axis]) / longest).max(THINNEST) * longest_side).round();
+        let mut heading = Heading::new(view.title.clone().unwrap_or_default());
+        let notes = [
+            shown().any(|own| own / longest < THINNEST).then_some("not to scale"),
+            (view.flux && domain.len() == 3)
+                .then_some("lines follow the flux's part in each plane"),
+            (view.log && !view.flux).then_some("negative values are blank"),
+        ];
+        let notes: Vec<_> = notes.into_iter().flatten().collect();
+        heading.subtitle = (!notes.is_empty()).then(|| notes.join("; "));
+
         let tallest =
             planes.iter().map(|plane| side(plane.axes[1])).fold(LEAST_BAR_HEIGHT, f64::max);
-        let top = heading.height() + caption_height;
-        let mut left = 8.0;
-        let mut slices = Vec::new();
-        for Plane { values, axes, caption } in planes {
-            let [width, height] = axes.map(side);
-            let [x, y] = axes.map(|axis| Axis::spanning([domain[axis].start, domain[axis].end]));
+        let top = heading.height() + if domain.len() == 2 { 8.0 } else { 40.0 };
+        let (mut left, mut slices) = (8.0, Vec::new());
+        for plane in planes {
+            let [width, height] = plane.axes.map(side);
+            let [x, y] =
+                plane.axes.map(|axis| Axis::spanning([domain[axis].start, domain[axis].end]));
             let (x, y) = (x.horizontal(width), y.vertical(0.7 * height));
             left += frame::side(&y);
             let rect = Rect { left, top: top + ((tallest - height) / 2.0).floor(), width, height };
-            let names = axes.map(|axis| AXIS_NAMES[axis]);
-            slices.push(Slice::new(values, Frame { rect, x, y }, names, caption));
+            slices.push(slice(plane, Frame { rect, x, y }));
             left += width + GAP;
         }
+        let (ends, is_exceeded) = colour_range(&slices, view);
+        if let Some([least, _]) = ends.filter(|_| view.log) {
+            slices.iter_mut().for_each(|slice| slice.raise_to(least));
+        }
+        let scale = if view.log { Scale::Log } else { Scale::Linear };
         let colours = ColourBar {
-            name: quantity.into(),
+            name: view.label.clone().unwrap_or_default(),
             rect: Rect { left, top, width: BAR_WIDTH, height: tallest },
-            axis: Axis::spanning(slices.iter().flat_map(Slice::values)).vertical(1.5 * tallest),
+            axis: Axis::spanning_on(scale, ends.into_iter().flatten()).vertical(1.5 * tallest),
             is_grey: false,
+            is_exceeded,
         };
-        Ok(Self { heading, slices, colours, has_contours: true }.centred())
+        Self { heading, slices, colours, has_contours: true }.centred()
     }
 
     /// [`FieldMap::new`] for a field on `grid`, or for evenly picked cells of it. Graded cells are
@@ -105,7 +144,19 @@ impl FieldMap {
         field: ArrayViewD<f64>,
         grid: &crate::Grid,
     ) -> Result<Self> {
+        Self::of_values(field, grid, &named(title, quantity))
+    }
+
+    /// [`FieldMap::on_grid`] with the title, label, scale and slices of a `view`.
+    ///
+    /// # Errors
+    /// Also as [`View::check`], or if the view asks for the flux.
+    pub fn of_values(field: ArrayViewD<f64>, grid: &crate::Grid, view: &View) -> Result<Self> {
         check(field.shape(), grid.domain())?;
+        view.check(grid)?;
+        if view.flux {
+            refuse!("values alone have no flux to show; plot a solution");
+        }
         let (mut field, pixels) =
             (ndarray::CowArray::from(field), if grid.axes().len() == 2 { 660 } else { 200 });
         for (&axis, range) in
@@ -120,10 +171,10 @@ impl FieldMap {
             };
             field = field.select(along, &(0..pixels).map(pick).collect::<Vec<_>>()).into();
         }
-        Self::new(title, quantity, field.view(), grid.domain())
+        Self::of_array(field.view(), grid.domain(), view)
     }
 
-    /// Leaves out the contour lines.
+    /// Leaves out the contours or field lines.
     pub fn without_contours(self) -> Self {
         Self { has_contours: false, ..self }
     }
@@ -166,36 +217,34 @@ impl Drawing for FieldMap {
         self.heading.draw(canvas, self.width())?;
         for slice in &self.slices {
             if self.has_contours {
-                slice.draw_contours(canvas, &self.colours)?;
+                slice.draw_lines(canvas, &self.colours)?;
             }
+            slice.draw_outlines(canvas)?;
             slice.draw_axes(canvas)?;
         }
         self.colours.draw(canvas)
     }
 }
 
-struct Plane<'a> {
-    values: ArrayView2<'a, f64>,
-    /// Which axes of the box run across the page and up it.
-    axes: [usize; 2],
-    caption: String,
+fn named(title: impl Into<String>, quantity: impl Into<String>) -> View {
+    View { title: Some(title.into()), label: Some(quantity.into()), ..View::default() }
 }
 
-/// A 2D field itself, or the middle layer of cells along each axis of a 3D one.
-fn planes<'a>(field: ArrayViewD<'a, f64>, domain: &[Range<f64>]) -> Result<Vec<Plane<'a>>> {
-    if let Ok(values) = field.clone().into_dimensionality() {
-        return Ok(vec![Plane { values, axes: [0, 1], caption: String::new() }]);
-    }
-    let mid_plane = |(normal, axes): (usize, [usize; 2])| {
-        let index = ndarray::Axis(2 - normal);
-        let (cells, range) = (field.len_of(index), &domain[normal]);
-        let layer = cells / 2;
-        let at = range.start + length(range) * ((layer as f64 + 0.5) / cells as f64);
-        let values = field.clone().index_axis_move(index, layer);
-        let caption = format!("{} = {}", AXIS_NAMES[normal], number(at));
-        Ok(Plane { values: values.into_dimensionality().map_err(failure)?, axes, caption })
+/// The ends of the colour scale, if anything can be shown, and whether values go past each.
+fn colour_range(slices: &[Slice], view: &View) -> (Option<[f64; 2]>, [bool; 2]) {
+    let all = || slices.iter().flat_map(Slice::values).filter(|value| value.is_finite());
+    let mut values: Vec<f64> = all().filter(|&value| !view.log || value > 0.0).collect();
+    let Some(last) = values.len().checked_sub(1) else { return (None, [false; 2]) };
+    let outliers = if view.flux { (OUTLIERS * last as f64) as usize } else { 0 };
+    let mut rank = |place: usize| *values.select_nth_unstable_by(place, f64::total_cmp).1;
+    let most = rank(last - outliers);
+    let least = match view {
+        View { log: true, .. } => rank(outliers).max(FAINTEST * most),
+        View { flux: true, .. } => 0.0,
+        _ => rank(0),
     };
-    [(2, [0, 1]), (1, [0, 2]), (0, [1, 2])].into_iter().map(mid_plane).collect()
+    let is_under = all().any(|value| (0.0..least).contains(&value));
+    (Some([least, most]), [is_under, all().any(|value| value > most * (1.0 + 1e-3) && view.flux)])
 }
 
 fn check(shape: &[usize], domain: &[Range<f64>]) -> Result<()> {

@@ -27,6 +27,7 @@ pub struct Lines {
     x_scale: Scale,
     y_scale: Scale,
     references: Vec<(String, f64)>,
+    is_zoomed: bool,
 }
 
 impl Lines {
@@ -51,7 +52,13 @@ impl Lines {
         Self { y_name: name.into(), y_scale: scale, ..self }
     }
 
-    /// Adds a series. The first eight have colours and markers of their own.
+    /// Fits a linear vertical axis to the data, with or without zero.
+    pub fn zoomed(self) -> Self {
+        Self { is_zoomed: true, ..self }
+    }
+
+    /// Adds a series. The first eight have colours and markers of their own. One that would be
+    /// hidden under earlier ones is drawn wider.
     pub fn series(mut self, series: Series) -> Self {
         self.series.push(series);
         self
@@ -74,8 +81,9 @@ impl Lines {
         frame.draw(canvas, [&self.x_name, &self.y_name], true)?;
         let mut paths = Vec::new();
         // The first series matters most, so it goes on top.
-        for series in self.series.iter().rev() {
-            paths.extend(series.draw(canvas, &frame, legend.style(series))?);
+        for (place, series) in self.series.iter().enumerate().rev() {
+            let over = self.series[..place].iter().filter(|other| series.lies_under(other, &frame));
+            paths.extend(series.draw(canvas, &frame, legend.style(series).under(over.count()))?);
         }
         let references = self.references.iter().filter_map(|(label, y)| {
             let up = frame.y.fraction(*y)?;
@@ -91,7 +99,7 @@ impl Lines {
     fn frame(&self, cell: Rect) -> Frame {
         let data = self.series.iter().flat_map(Series::extent);
         let points: Vec<_> = data.chain(self.slopes().flat_map(|(_, ends)| ends)).collect();
-        let baseline = (self.y_scale != Scale::Log).then_some(0.0);
+        let baseline = (self.y_scale != Scale::Log && !self.is_zoomed).then_some(0.0);
         let levels = self.references.iter().map(|&(_, y)| y).chain(baseline);
 
         let height = cell.height - FOOT;

@@ -5,7 +5,7 @@
 //! | [`Lines`] | series on linear or logarithmic axes: convergence, scaling, accuracy |
 //! | [`Panels`] | a few of those side by side, with one legend |
 //! | [`Timing`] | the time that each phase took |
-//! | [`FieldMap`] | a 2D field, or three slices of a 3D one |
+//! | [`FieldMap`] | a field or a solution, whole in 2D and sliced in 3D |
 //!
 //! ```
 //! use poisson_solve::plot::{Figure, Lines, Scale, Series};
@@ -25,7 +25,9 @@ mod field_map;
 mod lines;
 mod panels;
 mod render;
+mod solution_map;
 mod timing;
+mod view;
 
 pub use chart::axis::Scale;
 pub use chart::series::Series;
@@ -33,6 +35,7 @@ pub use field_map::FieldMap;
 pub use lines::Lines;
 pub use panels::Panels;
 pub use timing::Timing;
+pub use view::View;
 
 use crate::Result;
 

@@ -86,8 +86,12 @@ impl Axis {
 
     /// A linear axis from the least of the values to the greatest.
     pub fn spanning(values: impl IntoIterator<Item = f64>) -> Self {
-        let (low, high) = Scale::Linear.span(values.into_iter());
-        Self { scale: Scale::Linear, low, high, has_zero_row: false, ticks: Vec::new() }
+        Self::spanning_on(Scale::Linear, values)
+    }
+
+    pub fn spanning_on(scale: Scale, values: impl IntoIterator<Item = f64>) -> Self {
+        let (low, high) = scale.span(values.into_iter());
+        Self { scale, low, high, has_zero_row: false, ticks: Vec::new() }
     }
 
     /// Adds as many ticks as read well up the side of a chart this tall.

@@ -17,16 +17,24 @@ pub fn trace(
     level: f64,
     place: impl Fn(Node) -> Point,
 ) -> Vec<Vec<Point>> {
-    let locate = |(under, over): Crossing| {
+    follow(values, level, |(under, over)| {
         let (low, high) = (values[under], values[over]);
         between(place(under), place(over), (level - low) / (high - low))
-    };
+    })
+}
+
+/// The same lines, through the point that `locate` finds on each edge.
+pub fn follow(
+    values: ArrayView2<f64>,
+    level: f64,
+    locate: impl Fn(Crossing) -> Point,
+) -> Vec<Vec<Point>> {
     let mut next = links(values, level);
     // Open lines are followed from their starts. What is left then is closed loops.
     let reached: BTreeSet<Crossing> = next.values().copied().collect();
     let (others, starts): (Vec<_>, Vec<_>) = next.keys().partition(|from| reached.contains(from));
     let follow = |start| -> Vec<Point> {
-        std::iter::successors(Some(start), |crossing| next.remove(crossing)).map(locate).collect()
+        std::iter::successors(Some(start), |crossing| next.remove(crossing)).map(&locate).collect()
     };
     starts.into_iter().chain(others).map(follow).filter(|line| line.len() > 1).collect()
 }

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::plot::render::{Align, Canvas, Font};
 
 const SAMPLE_LENGTH: f64 = 48.0;
-const NAME_OFFSET: f64 = SAMPLE_LENGTH + 12.0;
+const NAME_OFFSET: f64 = SAMPLE_LENGTH + 16.0;
 const COLUMN_GAP: f64 = 40.0;
 const ROW_HEIGHT: f64 = 32.0;
 
@@ -35,7 +35,8 @@ impl<'a> Legend<'a> {
     pub fn style(&self, series: &Series) -> Style {
         let solid = self.entries.iter().filter(|entry| entry.dashed_like.is_none());
         let model = series.dashed_like.as_ref().unwrap_or(&series.name);
-        let index = solid.clone().position(|entry| &entry.name == model);
+        let found = solid.clone().enumerate().find(|(_, entry)| &entry.name == model);
+        let index = found.map(|(place, entry)| entry.style.unwrap_or(place));
         let style = Style::nth(index.unwrap_or_else(|| solid.count()));
         if series.dashed_like.is_some() { style.dashed() } else { style }
     }
@@ -54,6 +55,9 @@ impl<'a> Legend<'a> {
                 canvas.line(&[(left, y), (left + SAMPLE_LENGTH, y)], style.pen)?;
                 if series.has_markers {
                     style.mark(canvas, (left + SAMPLE_LENGTH / 2.0, y))?;
+                }
+                if series.is_cut_short {
+                    style.cross(canvas, (left + SAMPLE_LENGTH, y))?;
                 }
                 let at = (left + NAME_OFFSET, y);
                 canvas.text_within(self.name_room(), &series.name, at, Font::TICK, Align::Left)?;

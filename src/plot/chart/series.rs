@@ -1,11 +1,13 @@
 //! One named line of a chart.
 
+use std::collections::BTreeSet;
+
 use plotters::prelude::DrawingBackend;
 
 use super::frame::Frame;
 use super::style::Style;
 use crate::Result;
-use crate::plot::render::{Canvas, Pen, Point};
+use crate::plot::render::{Canvas, Pen, Point, pieces};
 
 /// A series with more points than this has markers only every [`MARKER_SPACING`] pixels.
 const MOST_MARKERS: usize = 40;
@@ -22,6 +24,8 @@ pub struct Series {
     pub(super) name: String,
     pub(super) has_markers: bool,
     pub(super) dashed_like: Option<String>,
+    pub(super) style: Option<usize>,
+    pub(super) is_cut_short: bool,
     points: Vec<(f64, f64)>,
     spreads: Vec<(f64, f64)>,
     slope: Option<(String, f64)>,
@@ -35,6 +39,8 @@ impl Series {
             name: name.into(),
             has_markers: true,
             dashed_like: None,
+            style: None,
+            is_cut_short: false,
             points: points.into_iter().collect(),
             spreads: Vec::new(),
             slope: None,
@@ -49,6 +55,34 @@ impl Series {
     /// Draws a dashed line in the colour of the series named `other`, as for a bound on it.
     pub fn dashed_like(self, other: impl Into<String>) -> Self {
         Self { dashed_like: Some(other.into()), ..self.without_markers() }
+    }
+
+    /// Takes the colour and marker of the series at this `place` in a chart, whichever others there are.
+    pub fn styled_as(self, place: usize) -> Self {
+        Self { style: Some(place), ..self }
+    }
+
+    /// Puts a cross on the last point, as for a run that was stopped.
+    pub fn cut_short(self) -> Self {
+        Self { is_cut_short: true, ..self }
+    }
+
+    /// Whether it would hardly show under `other`.
+    pub(in crate::plot) fn lies_under(&self, other: &Self, frame: &Frame) -> bool {
+        let [own, other] = [self, other].map(|series| {
+            let points: Vec<_> =
+                series.points.iter().filter_map(|&own| frame.locate(own)).collect();
+            let points = thin(&points);
+            let dots = points.windows(2).flat_map(|ends| pieces(ends[0], ends[1], 1.0));
+            dots.map(|dot| dot.0)
+                .chain(points.last().copied())
+                .map(|(x, y)| (x as i32, y as i32))
+                .collect::<BTreeSet<_>>()
+        });
+        let is_covered = |&&(x, y): &&(i32, i32)| {
+            (x - 2..=x + 2).any(|x| other.range((x, y - 2)..=(x, y + 2)).next().is_some())
+        };
+        2 * own.iter().filter(is_covered).count() > own.len()
     }
 
     /// Gives each point, in order, a bar from a low `y` to a high one.
@@ -111,6 +145,9 @@ impl Series {
                 style.mark(canvas, place)?;
             }
         }
+        if let Some(&end) = places.iter().flatten().next_back().filter(|_| self.is_cut_short) {
+            style.cross(canvas, end)?;
+        }
         Ok(stretches)
     }
 
@@ -140,7 +177,7 @@ fn draw_bar(
         return Ok(());
     };
     canvas.line(&[(x, low), (x, high)], pen)?;
-    [low, high].into_iter().try_for_each(|y| canvas.line(&[(x - 5.0, y), (x + 5.0, y)], pen))
+    [low, high].into_iter().try_for_each(|y| canvas.line(&[(x - 9.0, y), (x + 9.0, y)], pen))
 }
 
 /// Keeps the ends of a path, and its highest and lowest points in each column of pixels.

@@ -3,11 +3,13 @@
 use ndarray::{Array2, ArrayView2};
 use plotters::prelude::DrawingBackend;
 
-use super::colour_bar::ColourBar;
-use super::contour;
+use super::colour_bar::{ColourBar, ink_over};
 use super::frame::Frame;
+use super::outline::{Fill, Outlines};
+use super::{contour, field_lines, isolines};
 use crate::Result;
-use crate::plot::render::{Align, Bitmap, Canvas, Font};
+use crate::plot::render::{Align, Bitmap, Canvas, Font, Pen, Point};
+use crate::plot::view::Plane;
 
 /// Contours are traced through nodes about this many pixels apart, or through every cell.
 const NODE_SPACING: usize = 3;
@@ -27,15 +29,13 @@ pub struct Slice {
     /// The fractions of the frame at which the rows and columns of nodes lie.
     node_rows: Vec<f64>,
     node_columns: Vec<f64>,
+    outlines: Outlines,
+    /// In place of contours, in pixels from the frame's corner.
+    field_lines: Option<Vec<Vec<Point>>>,
 }
 
 impl Slice {
-    pub fn new(
-        plane: ArrayView2<f64>,
-        frame: Frame,
-        axis_names: [&'static str; 2],
-        caption: String,
-    ) -> Self {
+    pub(in crate::plot) fn new(plane: ArrayView2<f64>, frame: Frame, place: Plane) -> Self {
         let (height, width) = (frame.rect.height as usize, frame.rect.width as usize);
         let sample = |rows: &[usize], columns: &[usize]| {
             Array2::from_shape_fn((rows.len(), columns.len()), |(i, j)| {
@@ -52,7 +52,34 @@ impl Slice {
         let (rows, node_rows) = lattice(plane.nrows(), height);
         let (columns, node_columns) = lattice(plane.ncols(), width);
         let nodes = sample(&rows, &columns);
-        Self { frame, axis_names, caption, pixels, nodes, node_rows, node_columns }
+        let (axis_names, caption) = (place.axes.map(|axis| ["x", "y", "z"][axis]), place.caption());
+        let (outlines, field_lines) = Default::default();
+        Self {
+            frame,
+            axis_names,
+            caption,
+            pixels,
+            nodes,
+            node_rows,
+            node_columns,
+            outlines,
+            field_lines,
+        }
+    }
+
+    pub fn with(self, outlines: Outlines, field_lines: Option<Vec<Vec<Point>>>) -> Self {
+        Self { outlines, field_lines, ..self }
+    }
+
+    /// Raises the values to `least`, unless they are negative.
+    pub fn raise_to(&mut self, least: f64) {
+        for all in [&mut self.pixels, &mut self.nodes] {
+            all.mapv_inplace(|value| if (0.0..least).contains(&value) { least } else { value });
+        }
+    }
+
+    fn fill(&self, pixel: (usize, usize)) -> Fill {
+        self.outlines.fills.get(pixel).copied().unwrap_or_default()
     }
 
     pub fn values(&self) -> impl Iterator<Item = f64> {
@@ -60,28 +87,64 @@ impl Slice {
     }
 
     pub fn bitmap(&self, colours: &ColourBar) -> Bitmap {
-        colours.paint(self.frame.rect, self.values())
+        let ((height, width), colour) = (self.pixels.dim(), colours.palette());
+        let paint = |(pixel, &value)| {
+            self.fill(pixel).colour(pixel, colours.axis.fraction(value).map(&colour))
+        };
+        Bitmap { width, height, pixels: self.pixels.indexed_iter().map(paint).collect() }
     }
 
-    pub fn draw_contours(
+    /// Draws the field lines, if there are any, or else the contours.
+    pub fn draw_lines(
         &self,
         canvas: &Canvas<impl DrawingBackend>,
         colours: &ColourBar,
     ) -> Result<()> {
-        let shades = self.nodes.mapv(|value| colours.axis.fraction(value).unwrap_or(f64::NAN));
+        let rect = self.frame.rect;
+        let shade = |value: f64| colours.axis.fraction(value).unwrap_or(f64::NAN);
+        if let Some(lines) = &self.field_lines {
+            let ink = |&(x, y): &Point| {
+                let value = self.pixels.get(((y - rect.top) as usize, (x - rect.left) as usize));
+                // Lines that changed colour as soon as contours do would flicker in most fields.
+                ink_over(value.map_or(0.0, |&own| shade(own)) - 0.15)
+            };
+            return lines.iter().try_for_each(|line| {
+                let line: Vec<_> =
+                    line.iter().map(|(x, y)| (rect.left + x, rect.top + y)).collect();
+                let mut start = 0;
+                for stretch in line.chunk_by(|a, b| ink(a) == ink(b)) {
+                    let end = start + stretch.len();
+                    canvas.line(
+                        &line[start..line.len().min(end + 1)],
+                        Pen::solid(ink(&stretch[0]), 1.125),
+                    )?;
+                    start = end;
+                }
+                canvas.polygon(&field_lines::arrow(&line), ink(&line[line.len() / 2]))
+            });
+        }
+        let shades = self.nodes.mapv(shade);
         if is_noise(&shades, colours.levels().count()) {
             return Ok(());
         }
-        let place = |(row, column): (usize, usize)| {
-            self.frame.rect.at(self.node_columns[column], self.node_rows[row])
+        let place =
+            |(row, column): (usize, usize)| rect.at(self.node_columns[column], self.node_rows[row]);
+        let free = Array2::from_shape_fn(self.pixels.dim(), |pixel| match self.fill(pixel) {
+            Fill::Field => shade(self.pixels[pixel]),
+            _ => f64::NAN,
+        });
+        let is_covered = |&(x, y): &Point| {
+            self.fill(((y - rect.top) as usize, (x - rect.left) as usize)) != Fill::Field
         };
-        for (level, pen) in colours.levels() {
+        isolines::draw(canvas, (rect, &free), colours, |level| {
             // A plateau at the level must lie wholly on one side of it, rounding errors and all.
-            for line in contour::trace(shades.view(), level - 1e-9, place) {
-                canvas.line(&line, pen)?;
-            }
-        }
-        Ok(())
+            let lines = contour::trace(shades.view(), level.fraction - 1e-9, place);
+            lines.iter().flat_map(|line| line.split(is_covered)).map(<[_]>::to_vec).collect()
+        })
+    }
+
+    pub fn draw_outlines(&self, canvas: &Canvas<impl DrawingBackend>) -> Result<()> {
+        self.outlines.draw(canvas, self.frame.rect.at(0.0, 1.0))
     }
 
     pub fn draw_axes(&self, canvas: &Canvas<impl DrawingBackend>) -> Result<()> {

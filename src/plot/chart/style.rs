@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use plotters::prelude::{DrawingBackend, RGBColor};
+use plotters::prelude::{DrawingBackend, RGBColor, WHITE};
 
 use crate::Result;
 use crate::plot::render::{Canvas, Pen, Point};
@@ -64,6 +64,19 @@ impl Style {
 
     pub fn dashed(self) -> Self {
         Self { pen: Pen::solid(self.pen.colour, 2.25).dashed(10.0, 9.0), ..self }
+    }
+
+    /// Wide enough to show round this many lines that lie on top of it.
+    pub fn under(mut self, lines: usize) -> Self {
+        self.pen.width += 5.0 * lines as f64;
+        self.marker.radii = self.marker.radii.map(|radius| radius + 3.0 * lines as f64);
+        self
+    }
+
+    pub fn cross(&self, canvas: &Canvas<impl DrawingBackend>, (x, y): Point) -> Result<()> {
+        let arms = [8.0, -8.0].map(|reach| [(x - 8.0, y - reach), (x + 8.0, y + reach)]);
+        let pens = [Pen::solid(WHITE, 7.0), Pen::solid(self.pen.colour, 3.5)];
+        pens.into_iter().try_for_each(|pen| arms.iter().try_for_each(|arm| canvas.line(arm, pen)))
     }
 
     pub fn mark(&self, canvas: &Canvas<impl DrawingBackend>, (x, y): Point) -> Result<()> {

@@ -29,7 +29,7 @@ pub fn logarithmic(low: f64, high: f64, most: usize) -> Vec<Tick> {
     let powers: Vec<Tick> = multiples(low, high, stride)
         .map(|power| Tick { value: ten_to(power as i32), label: power_label(power as i32) })
         .collect();
-    if powers.len() >= 3 || high - low > 2.3 {
+    if powers.len() >= if most > 4 { 3 } else { 2 } || high - low > 2.3 {
         return powers;
     }
     let finer: Vec<Tick> = within_decades(low, high, &[1.0, 2.0, 5.0])

@@ -45,6 +45,11 @@ impl Font {
     pub const LABEL: Self = Self { size: 21.0, grey: 0x22 };
     pub const NOTE: Self = Self { size: 19.0, grey: 0x55 };
     pub const TICK: Self = Self { size: 19.0, grey: 0x33 };
+    pub const CONTOUR: Self = Self { size: 16.0, grey: 0x22 };
+
+    pub fn in_grey(self, grey: u8) -> Self {
+        Self { grey, ..self }
+    }
 
     pub fn width(self, text: &str) -> f64 {
         typeset(&printable(text), self.size).1
