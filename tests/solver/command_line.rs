@@ -1,64 +1,18 @@
 //! The program, as a user runs it.
 
+#[path = "../results/folder.rs"]
+mod folder;
+
 use std::fs;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 
-use poisson_solve::io::{read_array, read_matrix};
+use poisson_solve::io::read_matrix;
 use serde_json::Value;
-use tempfile::TempDir;
 
+use self::folder::{Folder, PROGRAM, number};
 use crate::support::*;
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_poisson-solve");
 const GENERAL: &str = "%%MatrixMarket matrix coordinate real general\n";
-
-/// An empty folder to run in. Flags are written as one string, split at its spaces.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn with(self, name: &str, text: &str) -> Self {
-        fs::write(self.0.path().join(name), text).unwrap();
-        self
-    }
-
-    fn text(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    fn array(&self, name: &str) -> Vec<f64> {
-        read_array(&self.0.path().join(name)).unwrap().into_iter().collect()
-    }
-
-    fn run(&self, flags: &str) -> Output {
-        Command::new(PROGRAM).args(flags.split(' ')).current_dir(&self.0).output().unwrap()
-    }
-
-    #[track_caller]
-    fn report(&self, flags: &str, code: i32) -> Value {
-        let output = self.run(&format!("{flags} --json"));
-        assert_eq!(output.status.code(), Some(code), "{flags}: {output:?}");
-        serde_json::from_slice(&output.stdout).unwrap()
-    }
-
-    #[track_caller]
-    fn assert_refuses(&self, flags: &str, words: &[&str]) {
-        let output = self.run(flags);
-        assert!(output.status.code() == Some(2) && output.stdout.is_empty(), "{flags}: {output:?}");
-        assert_mentions(&String::from_utf8_lossy(&output.stderr), words);
-    }
-}
-
-#[track_caller]
-fn number(report: &Value, pointer: &str) -> f64 {
-    report
-        .pointer(pointer)
-        .and_then(Value::as_f64)
-        .unwrap_or_else(|| panic!("no {pointer} in {report}"))
-}
 
 #[test]
 fn the_report_has_every_key_and_its_phases_add_up() {

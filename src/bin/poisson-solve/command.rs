@@ -5,7 +5,7 @@ use poisson_solve::{Error, Result};
 
 use crate::args::{Common, SolveArguments};
 use crate::ranks::Ranks;
-use crate::{bench, compare, effective, print, solve};
+use crate::{bench, compare, effective, print, solve, study};
 
 const EXAMPLES: &str = "\
 Values:
@@ -14,13 +14,15 @@ Values:
   FILE     may name a part of itself: fields.npz:k, wells.csv:porosity, system.petsc:2;
            a raw volume needs its shape and type: rock.raw:256x256x128:u8
   REGION   an F that is not zero inside, such as 'x^2+y^2<0.25'
-  WALLS    a comma list of xmin xmax ymin ymax zmin zmax, left right bottom top, x y z, or all
+  WALLS    a comma list of xmin xmax ymin ymax zmin zmax, left right bottom top, x y z, or all;
+           left and right cross x, and bottom and top cross y, in 3D too
   KIND     F (a fixed value), neumann[:INFLOW], robin:H:AMBIENT, or periodic
 
 Examples:
   poisson-solve --grid 1000 --plots plots
   poisson-solve --grid 200 --source 1 --bc left=neumann --probe 0,0.5 -o u.npy
   poisson-solve --grid 400 --domain -1:1,-1:1 --fix 'x^2+y^2<0.1' 1 -o coax.vti
+  poisson-solve study --domain -1:1,-1:1 --fix 'x^2+y^2<0.1' 1 --accuracy 1e-4
   poisson-solve --matrix A.mtx --rhs b.mtx -o x.mtx
   poisson-solve effective rock.tif --phase 0=0 --phase 255=1
   poisson-solve effective scan.tif --phase 0:89=1 --phase 90:255=4
@@ -42,13 +44,15 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Solve on a series of grids, for each result's limit and its uncertainty
+    Study(Box<study::Arguments>),
     /// Solve one problem under each preconditioner that applies
     Compare(Box<compare::Arguments>),
     /// Time the kernels or the solver on this machine
     #[command(subcommand)]
     Bench(bench::Benchmark),
     /// Effective conductivity of a field or a labelled image
-    Effective(effective::Arguments),
+    Effective(Box<effective::Arguments>),
     /// Print a script that completes the flags in a shell
     Completions {
         /// The shell
@@ -58,11 +62,12 @@ enum Command {
 
 pub fn run(Arguments { command, solve, common }: Arguments, ranks: &Ranks) -> Result<()> {
     if command.is_some() {
-        ranks.require_one("a subcommand (compare, bench, effective)")?;
+        ranks.require_one("a subcommand (study, compare, bench, effective)")?;
     }
     ranks.agree(start_threads(common.threads.map_or(ranks.default_threads(), usize::from)))?;
     match command {
         None => solve::run(&solve, &common, ranks),
+        Some(Command::Study(arguments)) => study::run(&arguments, &common),
         Some(Command::Compare(arguments)) => compare::run(&arguments, &common, ranks),
         Some(Command::Bench(benchmark)) => bench::run(&benchmark, &common),
         Some(Command::Effective(arguments)) => effective::run(&arguments, &common),

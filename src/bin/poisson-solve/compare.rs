@@ -41,6 +41,8 @@ pub struct Arguments {
 #[derive(Clone, Copy)]
 struct Method {
     name: &'static str,
+    /// Its place among them all, which gives it its colour.
+    place: usize,
     options: Options,
 }
 
@@ -96,13 +98,18 @@ fn describe(job: &Job) -> (usize, Vec<(&'static str, String)>) {
 
 fn methods(arguments: &Arguments) -> Vec<Method> {
     let (tolerance, balance) = (arguments.stopping.tolerance(), arguments.problem.balance);
-    let method = |name, precond, storage| Method {
+    let method = |(place, (name, precond, storage))| Method {
         name,
+        place,
         options: Options { precond, storage, tolerance, balance, ..Options::default() },
     };
-    let packed =
-        PRECONDITIONERS.map(|precond| method(method_name(precond), precond, Storage::Auto));
-    packed.into_iter().chain([method("plain CG on CSR", Precond::None, Storage::Csr)]).collect()
+    let packed = PRECONDITIONERS.map(|precond| (method_name(precond), precond, Storage::Auto));
+    packed
+        .into_iter()
+        .chain([("plain CG on CSR", Precond::None, Storage::Csr)])
+        .enumerate()
+        .map(method)
+        .collect()
 }
 
 /// The run of median length of each method that applies, and why the others do not.
@@ -196,11 +203,18 @@ impl Run {
         row
     }
 
-    /// The residuals from iteration `first` on, against `x(iteration, sample)`.
-    fn series(&self, first: usize, x: impl Fn(usize, &Sample) -> f64) -> Series {
-        let samples = self.history.iter().enumerate().skip(first);
+    fn label(&self) -> String {
+        let note =
+            if self.report.status == Status::Stopped { ", stopped by the time limit" } else { "" };
+        format!("{}{note}", self.method.name)
+    }
+
+    /// The residuals against `x(iteration, sample)`.
+    fn series(&self, x: impl Fn(usize, &Sample) -> f64) -> Series {
+        let samples = self.history.iter().enumerate();
         let points = samples.map(|(step, sample)| (x(step, sample), sample.relative_residual));
-        Series::new(self.method.name, points)
+        let series = Series::new(self.label(), points).styled_as(self.method.place);
+        if self.report.status == Status::Stopped { series.cut_short() } else { series }
     }
 
     /// The Chebyshev bound on the residual, `2 sqrt(k) ((sqrt(k) - 1) / (sqrt(k) + 1))^steps` times
@@ -212,7 +226,7 @@ impl Run {
         let steps = (1..=self.report.iterations).map(|step| step as f64);
         let points = steps.map(|step| (step, first * 2.0 * root * rate.powf(step)));
         Series::new(format!("CG's bound, condition {condition:.1e}"), points)
-            .dashed_like(self.method.name)
+            .dashed_like(self.label())
     }
 }
 
@@ -259,9 +273,9 @@ fn figure(runs: &[Run], rtol: f64) -> Panels {
     for run in runs {
         // The form of the matrix changes only the time.
         if run.method.options.storage != Storage::Csr {
-            by_step = by_step.series(run.series(1, |step, _| step as f64));
+            by_step = by_step.series(run.series(|step, _| step as f64));
         }
-        by_time = by_time.series(run.series(0, |_, sample| run.setup + sample.seconds));
+        by_time = by_time.series(run.series(|_, sample| run.setup + sample.seconds));
     }
     Panels::new(
         "Conjugate gradients under each preconditioner",

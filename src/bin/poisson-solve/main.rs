@@ -3,7 +3,7 @@
 //! Each module imports only from those in later lines:
 //!
 //! - `command`: the grammar of the whole command line, and which command runs
-//! - `solve`, `compare`, `effective`, then `bench`: the commands
+//! - `solve`, `study`, `compare`, `effective`, then `bench`: the commands
 //! - `job`: a problem, read from the flags and their files
 //! - `args`: the flags that commands share
 //! - `ranks`, then `failure`, `gallery`, `progress` and `print`
@@ -20,6 +20,7 @@ mod print;
 mod progress;
 mod ranks;
 mod solve;
+mod study;
 
 use std::process::ExitCode;
 

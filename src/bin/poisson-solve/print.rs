@@ -54,6 +54,12 @@ impl Table {
     }
 }
 
+impl Display for Table {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
 /// A table with a heading over each column.
 ///
 /// Sets the first `text_columns` flush left, and the rest, which hold numbers, flush right.
@@ -63,17 +69,24 @@ pub fn columns<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
     let lines: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        lines.iter().map(|line| line[column].chars().count()).fold(0, usize::max)
-    });
-    let set = |line: &[String; N]| {
-        let cells = line.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
-            if column < text_columns {
-                format!("{cell:<width$}")
-            } else {
-                format!("{cell:>width$}")
-            }
-        });
+    aligned(&lines, text_columns)
+}
+
+/// The same for `lines` of one length, of which the first holds the headings.
+pub fn aligned<Line: AsRef<[String]>>(lines: &[Line], text_columns: usize) -> String {
+    let width = |column: usize| {
+        lines.iter().map(|line| line.as_ref()[column].chars().count()).fold(0, usize::max)
+    };
+    let widths: Vec<usize> = (0..lines[0].as_ref().len()).map(width).collect();
+    let set = |line: &Line| {
+        let cells =
+            line.as_ref().iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+                if column < text_columns {
+                    format!("{cell:<width$}")
+                } else {
+                    format!("{cell:>width$}")
+                }
+            });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     lines.iter().map(set).collect()

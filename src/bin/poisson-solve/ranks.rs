@@ -93,12 +93,11 @@ impl Ranks {
     /// Writes the solution to each of `outputs`, of which there are `count` on the first rank and
     /// none on the others.
     pub fn write_field(&self, outputs: &[Output], count: usize, solution: &Solution) -> Result<()> {
-        let (grid, values) = (solution.grid(), solution.values());
         (0..count).try_for_each(|at| match self.shared() {
             Some(world) => {
                 world.write_npy(outputs.get(at).map_or("".as_ref(), Output::path), solution)
             }
-            None => outputs[at].write_field(values.view(), grid.origin(), grid.spacing()),
+            None => outputs[at].write_solution(solution),
         })
     }
 }

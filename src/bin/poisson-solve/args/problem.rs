@@ -115,7 +115,8 @@ pub struct GridArguments {
     /// The coefficient c [default: 0]
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     pub shift: Option<FieldText>,
-    /// The condition on some walls; repeatable, and a later one overrides [default: all=0]
+    /// The condition on some walls; repeatable, and a later one overrides. bottom and top are ymin
+    /// and ymax, in 3D too [default: all=0]
     #[arg(long, value_name = "WALLS=KIND")]
     pub bc: Vec<Condition>,
     #[command(flatten)]

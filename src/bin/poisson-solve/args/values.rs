@@ -78,7 +78,7 @@ impl FromStr for Along {
 }
 
 /// A number, or an expression with no variable such as `2*pi`.
-fn constant(text: &str) -> Result<f64, String> {
+pub fn constant(text: &str) -> Result<f64, String> {
     let value = expression(text).ok().and_then(|expression| expression.constant());
     value.filter(|value| value.is_finite()).ok_or(format!("`{text}` is not a finite number"))
 }

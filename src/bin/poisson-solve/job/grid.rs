@@ -23,19 +23,32 @@ pub struct GridJob {
 
 impl GridJob {
     pub fn read(arguments: &ProblemArguments, ranks: &Ranks) -> Result<Self> {
-        let flags = &arguments.grid;
-        let grid = flags.grid.as_ref().map(|cells| Grid::new(cells.0.clone()));
-        let mut fields = FieldReader { is_shared: ranks.count() > 1, grid, ..Default::default() };
+        let grid = arguments.grid.grid.as_ref().map(|cells| Grid::new(cells.0.clone()));
+        let fields = FieldReader { is_shared: ranks.count() > 1, grid, ..Default::default() };
+        let mut job = Self::with(&arguments.grid, fields, None)?;
+        job.guess =
+            arguments.guess.as_ref().map(|path| job.fields.file(path, false)).transpose()?;
+        Ok(Self { problem: ranks.share(job.problem), ..job })
+    }
+
+    /// On the cells of its files, whatever `--grid` says, or with no files on `fallback`.
+    pub fn on_own_cells(flags: &GridArguments, fallback: Grid) -> Result<Self> {
+        Self::with(flags, FieldReader::default(), Some(fallback))
+    }
+
+    fn with(
+        flags: &GridArguments,
+        mut fields: FieldReader,
+        fallback: Option<Grid>,
+    ) -> Result<Self> {
         let (case, mut grey_levels, mut notes) = (flags.built_in(), None, Vec::new());
-        let problem = match (case, fields.grid.clone()) {
+        let problem = match (case, fields.grid.clone().or(fallback.clone())) {
             (Some(case), Some(grid)) => case.problem(grid),
-            _ => own_problem(flags, &mut fields, &mut grey_levels, &mut notes)?,
+            _ => own_problem(flags, &mut fields, fallback, &mut grey_levels, &mut notes)?,
         };
         problem.grid().check()?;
-        let guess = arguments.guess.as_ref().map(|path| fields.file(path, false)).transpose()?;
         let description = describe(flags, problem.grid(), notes);
-        let job =
-            Self { problem: ranks.share(problem), guess, case, description, grey_levels, fields };
+        let job = Self { problem, guess: None, case, description, grey_levels, fields };
         job.refuse_z_in_2d().map(|()| job)
     }
 
@@ -58,6 +71,7 @@ impl GridJob {
 fn own_problem(
     flags: &GridArguments,
     fields: &mut FieldReader,
+    fallback: Option<Grid>,
     grey_levels: &mut Option<f64>,
     notes: &mut Lines,
 ) -> Result<Problem<'static>> {
@@ -78,7 +92,7 @@ fn own_problem(
     }
     *grey_levels = fields.grey_levels;
 
-    let grid = place_grid(flags, fields, notes)?;
+    let grid = place_grid(flags, fields, fallback, notes)?;
     fields.grid = Some(grid.clone());
     let (mut problem, mut files) = (Problem::new(grid), files.into_iter());
     let mut read = |text: &FieldText| files.next().flatten().map_or_else(|| fields.field(text), Ok);
@@ -112,12 +126,17 @@ fn own_problem(
 }
 
 /// The grid over its box, with its faces where the flags put them.
-fn place_grid(flags: &GridArguments, fields: &FieldReader, notes: &mut Lines) -> Result<Grid> {
+fn place_grid(
+    flags: &GridArguments,
+    fields: &FieldReader,
+    fallback: Option<Grid>,
+    notes: &mut Lines,
+) -> Result<Grid> {
     let has_faces = |axis| flags.faces.iter().any(|faces| faces.0 == axis);
     let dimensions = if has_faces(Axis::Z) { 3 } else { 2 };
     let implied =
         (has_faces(Axis::X) && has_faces(Axis::Y)).then(|| Grid::new(vec![1; dimensions]));
-    let grid = fields.grid.clone().or(implied).ok_or_else(|| {
+    let grid = fields.grid.clone().or(implied).or(fallback).ok_or_else(|| {
         Error::Invalid(
             "there is nothing to solve; give --grid N, a field's file, or --matrix FILE".into(),
         )

@@ -1,7 +1,7 @@
 //! The plots of one run.
 
 use poisson_solve::frontend::Outcome;
-use poisson_solve::plot::{FieldMap, Lines, Scale, Series, Timing};
+use poisson_solve::plot::{FieldMap, Lines, Scale, Series, Timing, View};
 use poisson_solve::{Result, Solution};
 
 use super::record::{Record, Seconds};
@@ -32,8 +32,19 @@ pub fn timing(record: &Record, seconds: Seconds) -> Timing {
         .subtitle(format!("{unknowns} on {threads}, up to the drawing of the plots"))
 }
 
-pub fn solution(solution: &Solution, is_picture: bool, ranks: &Ranks) -> Result<FieldMap> {
-    let (title, grid) = (format!("Solution on {} cells", solution.grid()), solution.grid());
-    let map = FieldMap::on_grid(title, "u", ranks.overview(solution).view(), grid)?;
+pub fn solution(
+    solution: &Solution,
+    view: View,
+    is_picture: bool,
+    ranks: &Ranks,
+) -> Result<FieldMap> {
+    // A photograph keeps its pixels, and no rank knows all the shapes.
+    if view.flux || !is_picture && ranks.count() == 1 {
+        return FieldMap::of_solution(solution, &view);
+    }
+    let title =
+        view.title.clone().or_else(|| Some(format!("Solution on {} cells", solution.grid())));
+    let view = View { title, label: view.label.clone().or_else(|| Some("u".into())), ..view };
+    let map = FieldMap::of_values(ranks.overview(solution).view(), solution.grid(), &view)?;
     Ok(if is_picture { map.grey().without_contours() } else { map })
 }

@@ -79,9 +79,9 @@ fn solve_grid(
         || solver.matrix(),
         |output| output.write_array(ArrayView1::from(&*solver.balanced_rhs()).into_dyn()),
     )?;
-    let picture = solution
-        .filter(|_| wanted.plots.is_some())
-        .map(|solution| figures::solution(solution, job.grey_levels.is_some(), ranks));
+    let picture = solution.filter(|_| wanted.plots.is_some()).map(|solution| {
+        figures::solution(solution, wanted.picture.view(), job.grey_levels.is_some(), ranks)
+    });
     ranks.agree(outputs.write_run(&record, options.tolerance.rtol, clock, picture.transpose()?))?;
     Ok(record)
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use ndarray::ArrayViewD;
 use poisson_solve::cg::Sample;
 use poisson_solve::io::{Content, Output};
-use poisson_solve::plot::{FieldMap, Figure};
+use poisson_solve::plot::{FieldMap, Figure, View};
 use poisson_solve::{Csr, Error, Grid, Result, Solution};
 
 use super::figures;
@@ -37,23 +37,26 @@ impl Outputs {
     ) -> Result<Self> {
         check_shared(wanted, ranks)?;
         check_distinct(wanted)?;
-        let is_graded =
-            grid.is_some_and(|grid| grid.axes().iter().any(|&axis| grid.is_graded(axis)));
-        let is_image =
-            |path: &&PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("vti"));
-        if let Some(path) = wanted.output.iter().find(is_image).filter(|_| is_graded) {
-            let cause = "a .vti file has equal cells, but this grid is graded; write .npy";
-            return Err(Error::Invalid(cause.into()).in_file(path));
+        let view = wanted.picture.view();
+        match grid {
+            Some(grid) => view.check(grid)?,
+            None if view == View::default() => {}
+            None => {
+                return Err(Error::Invalid(
+                    "a given matrix has no picture of its solution; leave out that picture's flags"
+                        .into(),
+                ));
+            }
         }
         let solution_count = wanted.output.len();
         if !ranks.is_first() {
             return Ok(Self { solution_count, ..Self::default() });
         }
-        let content = || {
-            grid.map_or(Content::Vector, |grid| Content::Field { dimensions: grid.cells().len() })
-        };
         let solution = |path: &PathBuf| {
-            let output = Output::create(path, content())?;
+            let output = match grid {
+                Some(grid) => Output::for_solution(path, grid)?,
+                None => Output::create(path, Content::Vector)?,
+            };
             Ok(if let Some(brightest) = grey_levels {
                 output.with_grey_levels(brightest)
             } else {
@@ -76,12 +79,7 @@ impl Outputs {
 
     pub fn write_field(&self, solution: &Solution, ranks: &Ranks) -> Result<()> {
         ranks.write_field(&self.solutions, self.solution_count, solution)?;
-        let Some(output) = &self.flux else { return Ok(()) };
-        let along = |&axis: &poisson_solve::Axis| Ok((axis.to_string(), solution.flux(axis)?));
-        let fluxes = solution.grid().axes().iter().map(along).collect::<Result<Vec<_>>>()?;
-        output.write_arrays(
-            &fluxes.iter().map(|(name, flux)| (name.as_str(), flux.view())).collect::<Vec<_>>(),
-        )
+        self.flux.iter().try_for_each(|output| output.write_fluxes(solution))
     }
 
     pub fn write_vectors(&self, x: ArrayViewD<f64>) -> Result<()> {
@@ -129,6 +127,7 @@ fn check_shared(wanted: &OutputArguments, ranks: &Ranks) -> Result<()> {
         |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("npy"));
     let unshared = [
         ("--flux", wanted.flux.is_some()),
+        ("--show flux", wanted.picture.view().flux),
         ("--export-matrix", wanted.export_matrix.is_some()),
         ("--export-rhs", wanted.export_rhs.is_some()),
         ("-o in a format other than .npy", !wanted.output.iter().all(is_npy)),

@@ -2,6 +2,7 @@
 
 use poisson_solve::frontend::Outcome;
 use poisson_solve::kernel::instruction_set;
+use poisson_solve::poisson::Flows;
 use poisson_solve::{Precond, Status, Summary};
 
 use super::record::Record;
@@ -134,6 +135,25 @@ fn method(summary: &Summary) -> String {
     }
 }
 
+/// A sum that holds for the numbers as they are printed.
+fn balance(flows: &Flows) -> String {
+    let total = |sign: f64| flows.through.iter().map(|flow| (sign * flow.1).max(0.0)).sum();
+    let terms = [
+        ("inflow", 1.0, total(1.0)),
+        (" - outflow", -1.0, total(-1.0)),
+        (" + source", 1.0, flows.source),
+        (" - absorbed", -1.0, flows.absorbed),
+    ];
+    let (mut text, mut sum, mut size) = (String::new(), 0.0, 0.0);
+    for (name, sign, value) in &terms[..if flows.absorbed == 0.0 { 3 } else { 4 }] {
+        let shown = number(*value);
+        (sum, size) = (sum + sign * shown.parse().unwrap_or(*value), size + value.abs());
+        text += &format!("{name} {shown}");
+    }
+    let sum = if sum.abs() < 1e-14 * size { 0.0 } else { sum };
+    format!("{text} = {} ({:.1e} before rounding)", number(sum), flows.imbalance())
+}
+
 fn add_results(table: &mut Table, record: &Record) {
     let list = |pairs: &mut dyn Iterator<Item = String>| pairs.collect::<Vec<_>>().join(", ");
     if !record.solution.is_empty() {
@@ -157,19 +177,7 @@ fn add_results(table: &mut Table, record: &Record) {
             "flows in",
             list(&mut flows.through.iter().map(|(name, flow)| format!("{name} {}", number(*flow)))),
         );
-        let absorbed = if flows.absorbed == 0.0 {
-            String::new()
-        } else {
-            format!(" - absorbed {}", number(flows.absorbed))
-        };
-        table.row(
-            "balance",
-            format_args!(
-                "flows + source {}{absorbed} = {:.1e}",
-                number(flows.source),
-                flows.imbalance()
-            ),
-        );
+        table.row("balance", balance(flows));
     }
     for (label, all) in [("peak flux", &record.peak_flux), ("floating", &record.floating)] {
         if !all.is_empty() {
