@@ -6,13 +6,15 @@ use poisson_solve::io::Expression;
 use poisson_solve::{Error, Grid, Result};
 use pyo3::prelude::*;
 
+use crate::problem::Geometry;
+
 #[derive(FromPyObject)]
 pub enum Field<'py> {
     // Before `Number`, which an array of one value would pass for.
     Array(PyReadonlyArrayDyn<'py, f64>),
     Number(f64),
     Formula(Formula<'py>),
-    LevelSet { level: PyReadonlyArrayDyn<'py, f64>, inside: f64, outside: f64 },
+    LevelSet { level: PyReadonlyArrayDyn<'py, f64>, inside: f64, outside: f64, geometry: Geometry },
 }
 
 impl Field<'_> {
@@ -22,9 +24,12 @@ impl Field<'_> {
             Self::Array(values) => Ok(values.as_array().into()),
             Self::Number(value) => Ok((*value).into()),
             Self::Formula(formula) => formula.on(&formula.parse(&formula.text)?, grid),
-            Self::LevelSet { level, inside, outside } => {
-                poisson_solve::Field::level_set(grid, level.as_array(), *inside, *outside)
-            }
+            Self::LevelSet { level, inside, outside, geometry } => poisson_solve::Field::level_set(
+                &geometry.grid()?,
+                level.as_array(),
+                *inside,
+                *outside,
+            ),
         }
     }
 }

@@ -13,6 +13,7 @@ mod pool;
 mod problem;
 mod report;
 mod solver;
+mod study;
 mod walls;
 
 use pyo3::prelude::*;
@@ -28,6 +29,7 @@ mod _native {
         problem::faces,
         report::Outcome,
         solver::{Solver, solve},
+        study::Study,
         walls::walls,
     };
 

@@ -1,8 +1,10 @@
 //! Solves a grid problem, and reads its solution.
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyArrayMethods};
+use poisson_solve::io::Output;
 use poisson_solve::kernel::Buffer;
 use poisson_solve::poisson::{Conductances, Deviation, Flows, Statistics};
 use poisson_solve::{Csr, Grid, Wall, frontend};
@@ -93,7 +95,7 @@ impl GridSolver {
             Some(solver) => solver.into_solution(),
             None => self.run(py, |solver, _| Ok(solver.solution().clone()))?,
         };
-        Ok(Solution { inner, threads: self.threads })
+        Ok(Solution::new(inner, self.threads))
     }
 }
 
@@ -155,6 +157,28 @@ impl Solution {
         Ok(self.read(py, |u| u.flux(axis))?.into_pyarray(py))
     }
 
+    fn centred_flux<'py>(
+        &self,
+        py: Python<'py>,
+        axis: &str,
+    ) -> Result<Bound<'py, PyArrayDyn<f64>>> {
+        let axis = axis_named(axis, self.inner.grid())?;
+        Ok(self.read(py, |u| u.centred_flux(axis))?.into_pyarray(py))
+    }
+
+    fn gradient<'py>(&self, py: Python<'py>, axis: &str) -> Result<Bound<'py, PyArrayDyn<f64>>> {
+        let axis = axis_named(axis, self.inner.grid())?;
+        Ok(self.read(py, |u| u.gradient(axis))?.into_pyarray(py))
+    }
+
+    fn labels<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyArrayDyn<i32>>> {
+        Ok(self.read(py, |u| u.labels())?.into_pyarray(py))
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> Result<()> {
+        self.read(py, |u| Output::for_solution(&path, u.grid())?.write_solution(u))
+    }
+
     fn probe(&self, point: Vec<f64>) -> Result<f64> {
         Ok(self.inner.probe(&point)?)
     }
@@ -167,6 +191,10 @@ impl Solution {
 }
 
 impl Solution {
+    pub fn new(inner: poisson_solve::Solution, threads: Option<usize>) -> Self {
+        Self { inner, threads }
+    }
+
     fn read<R: Send>(
         &self,
         py: Python,

@@ -1,10 +1,10 @@
 //! A grid problem from the Python half's description of it.
 
 use poisson_solve::frontend::Walls;
-use poisson_solve::{Axis, Grid};
+use poisson_solve::{Axis, Error, Grid};
 use pyo3::prelude::*;
 
-use crate::error::{Result, refuse};
+use crate::error::Result;
 use crate::field::{Field, Formula};
 use crate::walls::Condition;
 
@@ -18,7 +18,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    pub fn grid(&self) -> Result<Grid> {
+    pub fn grid(&self) -> poisson_solve::Result<Grid> {
         let mut grid = Grid::new(self.cells.clone());
         if let Some(domain) = &self.domain {
             grid = grid.over(domain.iter().map(|&[start, end]| start..end).collect::<Vec<_>>());
@@ -68,10 +68,12 @@ pub fn entry_count(grid: &Grid) -> usize {
     grid.cells().iter().product::<usize>() * (grid.walls().len() + 1)
 }
 
-pub fn axis_named(name: &str, grid: &Grid) -> Result<Axis> {
+pub fn axis_named(name: &str, grid: &Grid) -> poisson_solve::Result<Axis> {
     match grid.axes().iter().find(|axis| axis.to_string() == name) {
         Some(&axis) => Ok(axis),
-        None => refuse(format!("the {grid} grid has no axis `{name}`; use x, y or, in 3D, z")),
+        None => Err(Error::Invalid(format!(
+            "the {grid} grid has no axis `{name}`; use x, y or, in 3D, z"
+        ))),
     }
 }
 

@@ -43,3 +43,28 @@ def test_a_range_of_grey_levels_gets_one_k(phases):
 def test_a_phase_that_is_no_range_is_named(key):
     with pytest.raises(ValueError, match="the phase"):
         ps.effective(LAYERS, phases={key: 1})
+
+
+def test_a_periodic_medium_has_the_tensor_of_a_dense_solve():
+    k = np.exp(np.random.default_rng(1).normal(size=(3, 4, 5)))
+    cells = np.arange(k.size).reshape(k.shape)
+    drops, links = [], []
+    for axis in (2, 1, 0):
+        drops.append(np.eye(k.size)[np.roll(cells, -1, axis).ravel()] - np.eye(k.size))
+        links.append(2 / (1 / k + 1 / np.roll(k, -1, axis)).ravel())
+    drop, link = np.vstack(drops), np.concatenate(links)[:, None]
+    mean = np.repeat(np.eye(3), k.size, axis=0)
+    fluctuation = np.linalg.lstsq(drop.T @ (link * drop), -drop.T @ (link * mean))[0]
+    expected = mean.T @ (link * (mean + drop @ fluctuation)) / k.size
+    found = ps.effective(k, periodic=True, fields=True)
+    np.testing.assert_allclose(found.tensor, expected, atol=1e-9)
+    # The box is 1 long in x, so the mean flux under that drop is the tensor's column.
+    fluxes = [found.fields["x"].centred_flux(axis).mean() for axis in "xyz"]
+    np.testing.assert_allclose(fluxes, expected[:, 0], atol=1e-6)
+
+
+def test_only_clusters_that_cross_the_sample_percolate():
+    pores = np.array([[1, 1, 1, 1], [0, 1, 0, 0], [0, 0, 0, 0], [1, 0, 1, 0]])
+    found = ps.effective(pores, fields=True)
+    assert found.percolating_porosity == pytest.approx({"x": 5 / 16, "y": 0})
+    np.testing.assert_allclose(found.fields["x"].u[3], [1, np.nan, 0, np.nan])

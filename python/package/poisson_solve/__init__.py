@@ -5,7 +5,8 @@
 0.07366
 
 `solve` and `Solver` take any SciPy sparse matrix, `cg` replaces SciPy's, `poisson` solves
--div(k grad u) + c u = f on a grid, and `effective` finds a medium's effective conductivity.
+-div(k grad u) + c u = f on a grid, `study` finds the error that the grid leaves, and `effective`
+finds a medium's effective conductivity.
 """
 
 from ._cg import cg
@@ -16,13 +17,15 @@ from ._native import VERSION
 from ._options import Options
 from ._poisson import GridSolver, poisson
 from ._report import Report, Result, Summary
-from ._solution import Conductances, Deviation, Solution
+from ._solution import Conductances, Deviation, Solution, SolvedField
 from ._solver import Solver, solve
+from ._study import AccuracyError, Quantity, Study, study
 from ._walls import Floating, Neumann, Robin
 
 __version__ = VERSION
 
 __all__ = [
+    "AccuracyError",
     "Conductances",
     "Deviation",
     "Effective",
@@ -33,14 +36,18 @@ __all__ = [
     "NoSolutionError",
     "NotSolvedError",
     "Options",
+    "Quantity",
     "Report",
     "Result",
     "Robin",
     "Solution",
+    "SolvedField",
     "Solver",
+    "Study",
     "Summary",
     "cg",
     "effective",
     "poisson",
     "solve",
+    "study",
 ]

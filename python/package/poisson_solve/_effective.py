@@ -1,18 +1,20 @@
 """The effective conductivity of a medium."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import filled, floats
+from ._arrays import Floats, filled, floats
 from ._errors import NotSolvedError
 from ._fields import Domain, geometry
 from ._keywords import axis_name, native_options
 from ._options import Options
+from ._reader import Reader
+from ._solution import SolvedField
 
 # The label that masked cells are given.
 _MASKED = float(np.finfo(float).min)
@@ -31,6 +33,12 @@ class Effective:
     """The part of the cells that are not solid."""
     error_estimate: dict[str, float]
     """The estimated largest error of `u`, which drops by 1."""
+    percolating_porosity: dict[str, float]
+    """The part of the cells in clusters that cross the sample, with their dead ends."""
+    tensor: Floats | None = field(compare=False)
+    """Under `periodic=True`, the `K` in `mean flux = -K mean gradient`, with x first."""
+    fields: dict[str, SolvedField] = field(compare=False)
+    """Under `fields=True`, the solutions."""
 
 
 def effective(
@@ -39,6 +47,8 @@ def effective(
     phases: Mapping[Any, float] | None = None,
     axis: Literal["x", "y", "z", "all"] = "all",
     domain: Domain | None = None,
+    periodic: bool = False,
+    fields: bool = False,
     **options: Unpack[Options],
 ) -> Effective:
     """Drops `u` by 1 along each axis of a medium, with the other walls sealed.
@@ -46,21 +56,23 @@ def effective(
     `k` holds each cell's conductivity, or else a label that `phases` maps to one; 0 or a
     masked cell is solid. A key of `phases` is a label, a pair `(first, last)` or a `range`, and a
     later one overrides. `domain` is as in `poisson`, and the options are those of `solve`.
+    `periodic` makes the sample one period of an endless medium, and gives the whole `tensor`.
+    `fields` keeps the solutions.
     """
     settings = native_options(options)
     labels = None if phases is None else [*_phases(phases), (_MASKED, _MASKED, 0.0)]
     values = filled(k, 0 if phases is None else _MASKED, "k")
     box = geometry(None, domain, [values])
-    found = {}
-    for name in "xyz"[: len(box.cells)] if axis == "all" else [axis_name(axis)]:
-        found[name] = along = _native.effective(values, labels, box, name, settings)
+    wanted = None if axis == "all" else axis_name(axis), bool(periodic), bool(fields)
+    found, tensor, solutions = _native.effective(values, labels, box, wanted, settings)
+    for _, along in found:
         if along["failure"]:
             raise NotSolvedError(along["failure"])
-    conductivity, tortuosity, iterations, errors = (
-        {name: along[figure] for name, along in found.items()}
-        for figure in ("conductivity", "tortuosity", "iterations", "error_estimate")
-    )
-    return Effective(conductivity, tortuosity, iterations, along["porosity"], errors)
+    figures = ("conductivity", "tortuosity", "iterations", "error_estimate", "percolating_porosity")
+    by_axis = {figure: {name: along[figure] for name, along in found} for figure in figures}
+    reader = Reader(box, {}, {})
+    kept = {own[0]: SolvedField(u, reader) for own, u in zip(found, solutions, strict=False)}
+    return Effective(**by_axis, porosity=along["porosity"], tensor=tensor, fields=kept)
 
 
 def _phases(phases: object) -> list[tuple[float, float, float]]:

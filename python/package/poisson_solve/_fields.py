@@ -33,7 +33,6 @@ class Formula(NamedTuple):
 Field = ArrayLike | str | Callable[..., ArrayLike] | LevelSet
 """A number, an expression or a function of `x`, `y` and `z`, a `LevelSet`, or an array that
 broadcasts to `[y, x]` or `[z, y, x]`."""
-NativeField = float | Formula | Floats | LevelSet
 Domain = Sequence[Sequence[float]]
 
 
@@ -44,13 +43,24 @@ class Geometry(NamedTuple):
     axisymmetric: bool = False
 
 
+@dataclass(frozen=True)
+class SampledLevelSet:
+    level: Floats
+    inside: float
+    outside: float
+    geometry: Geometry
+
+
+NativeField = float | Formula | Floats | SampledLevelSet
+
+
 def geometry(
     grid: int | Sequence[int] | None, domain: Domain | None, fields: Iterable[Any]
 ) -> Geometry:
     """The cells are `grid`, or else those that the arrays among `fields` broadcast to."""
     ranges = None if domain is None else _ranges(domain)
     if grid is not None:
-        return Geometry(_cells(grid), ranges)
+        return Geometry(cell_counts(grid), ranges)
     arrays: list[Any] = [own.level if isinstance(own, LevelSet) else own for own in fields]
     shapes = [shape for given in arrays if (shape := np.shape(given))]
     if not shapes:
@@ -72,7 +82,7 @@ def _is_mesh(shapes: Sequence[Sequence[int]]) -> bool:
     return len({tuple(shape) for shape in shapes if len(shape) == len(shapes[0])}) > 1
 
 
-def _cells(grid: Any) -> list[int]:
+def cell_counts(grid: Any) -> list[int]:
     cells = list(grid) if isinstance(grid, Iterable) else [grid, grid]
     if not all(isinstance(count, Integral) for count in cells):
         raise TypeError(f"grid must be n, (nx, ny) or (nx, ny, nz) in whole numbers, not {grid!r}")

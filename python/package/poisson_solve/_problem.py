@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple, TypedDict
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import filled, floats, is_masked
@@ -45,8 +46,25 @@ class Problem(NamedTuple):
     point_sources: list[tuple[list[float], float]]
 
 
-def read(source: Field, guess: Field | None, given: dict[str, Any]) -> tuple[Problem, Reader]:
+def array_cells(source: Field, given: dict[str, Any]) -> list[int] | None:
+    """The cells that the problem's arrays imply, if it has any but on its walls."""
+    fields = _fields(source, given)
+    has_any = any(np.ndim(getattr(own, "level", own)) for own in fields)
+    return geometry(None, None, fields).cells if has_any else None
+
+
+def _fields(source: Field, given: dict[str, Any]) -> list[Any]:
+    pairs = [_pairs(dict(given), name, "(region, value)") for name in ("fix", "pin")]
+    others = [given.get(name) for name in ("shift", "kx", "ky", "kz")]
+    constants = given.get("constants", {}).values()
+    return list(chain([given.get("k"), source], others, *pairs[0], *pairs[1], constants))
+
+
+def read(
+    source: Field, guess: Field | None, given: dict[str, Any], resized: Geometry | None = None
+) -> tuple[Problem, Reader]:
     """Takes the problem's keywords out of `given`, and leaves the options."""
+    fields = [*_fields(source, given), guess]
     k, shift = given.pop("k", 1.0), given.pop("shift", 0.0)
     along = {name: given.pop(name, None) for name in ("kx", "ky", "kz")}
     if is_masked(k):
@@ -59,8 +77,7 @@ def read(source: Field, guess: Field | None, given: dict[str, Any]) -> tuple[Pro
     fix, pin = (_pairs(given, name, "(region, value)") for name in ("fix", "pin"))
     points = _pairs(given, "point_sources", "((x, y), strength)")
     constants = given.pop("constants", {})
-    fields = chain([k, source, shift], along.values(), *fix, *pin, [guess], constants.values())
-    reader = Reader(_box(given, list(fields)), constants, given.pop("spacing", {}))
+    reader = Reader(_box(given, fields), constants, given.pop("spacing", {}), resized)
     field, condition = reader.field, reader.condition
     walls = reader.each_wall(given.pop("bc", 0.0))
     return Problem(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Floats, floats
-from ._fields import Field, Formula, Geometry, LevelSet, NativeField, long_axes
+from ._fields import Field, Formula, Geometry, LevelSet, NativeField, SampledLevelSet, long_axes
 from ._walls import Condition, Floating, Neumann, Robin
 
 T = TypeVar("T")
@@ -17,12 +17,21 @@ Spacing = Mapping[str, str | Callable[[float], float]]
 
 
 class Reader:
-    def __init__(self, box: Geometry, constants: Mapping[str, ArrayLike], spacing: Spacing) -> None:
+    def __init__(
+        self,
+        box: Geometry,
+        constants: Mapping[str, ArrayLike],
+        spacing: Spacing,
+        resized: Geometry | None = None,
+    ) -> None:
+        """Functions are called on the `resized` grid, if there is one."""
         self.geometry = box
+        self._resized = None if resized is None else Reader(resized, {}, {})
         self.shape = tuple(box.cells[::-1])
         named = [(name, self._values(value, name, None)) for name, value in constants.items()]
         self._numbers = [(name, value) for name, value in named if isinstance(value, float)]
         self._arrays = [(name, value) for name, value in named if not isinstance(value, float)]
+        self.has_arrays = bool(self._arrays)
         for axis, width in spacing.items():
             if axis in dict(box.faces):
                 raise ValueError(f"{axis} has both faces and a spacing; give one")
@@ -35,11 +44,15 @@ class Reader:
     def field(self, given: Field, name: str, wall: str | None = None) -> NativeField:
         if isinstance(given, str):
             return self._formula(given)
+        if self._resized and callable(getattr(given, "level", given)):
+            return self._resized.field(given, name, wall)
         if isinstance(given, LevelSet):
             level = self._values(given.level, name, None)
             full = np.full(self.shape, level) if isinstance(level, float) else level
-            return LevelSet(full, given.inside, given.outside)
-        return self._values(given, name, wall)
+            return SampledLevelSet(full, given.inside, given.outside, self.geometry)
+        values = self._values(given, name, wall)
+        self.has_arrays |= not callable(given) and not isinstance(values, float)
+        return values
 
     def condition(self, given: Condition, name: str, wall: str | None = None) -> Any:
         read: Callable[..., Any] = self.field

@@ -1,6 +1,7 @@
 """A solved field, and what can be read off it."""
 
 from functools import cached_property
+from os import PathLike
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -29,36 +30,16 @@ class Conductances(NamedTuple):
     matrix: Floats
 
 
-class Solution:
-    """What `poisson` returns. NumPy takes it as the array `u`."""
+class SolvedField:
+    """A solution on a grid, and what can be read off it. NumPy takes it as the array `u`."""
 
     u: Floats
     """The read-only field, indexed `[y, x]` or `[z, y, x]`. Solid cells are NaN."""
-    report: Report
-    system: "tuple[sparse.csr_array[np.float64], Floats] | None"
-    """The matrix and the right-hand side as they were solved, under `export=True`."""
-    conductances: Conductances | None
-    """The conductance matrix, under `conductances=True`."""
 
-    def __init__(
-        self,
-        native: _native.Solution,
-        reader: Reader,
-        report: Report,
-        system: Any,
-        conductances: Conductances | None,
-    ) -> None:
+    def __init__(self, native: _native.Solution, reader: Reader) -> None:
         self._native = native
         self._reader = reader
-        self.conductances = conductances
         self.u = native.values()
-        self.report = report
-        self.system = system
-
-    @property
-    def history(self) -> list[float]:
-        """The relative residual at the start and after each step."""
-        return self.report.history
 
     @property
     def min(self) -> float:
@@ -98,6 +79,23 @@ class Solution:
         """`-k grad u` on the faces across `axis`, along which it has one more entry than `u`."""
         return self._native.flux(axis_name(axis))
 
+    def centred_flux(self, axis: Literal["x", "y", "z"]) -> Floats:
+        """`-k grad u` along `axis` at the cells' centres; 0 in solids and regions."""
+        return self._native.centred_flux(axis_name(axis))
+
+    def gradient(self, axis: Literal["x", "y", "z"]) -> Floats:
+        """`grad u` along `axis` at the cells' centres; NaN in solids, and 0 in other regions."""
+        return self._native.gradient(axis_name(axis))
+
+    @cached_property
+    def labels(self) -> NDArray[np.int32]:
+        """0 in a free cell, -1 where `k` is 0, or the region's number: `fix` from 1, then `pin`."""
+        return self._native.labels()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes `u` as the program's `-o` does; `.vti` and `.vtr` hold the other fields too."""
+        self._native.save(path)
+
     def probe(self, *point: float) -> float:
         """`u` at `x, y` or `x, y, z`, interpolated linearly and with the walls' conditions."""
         at = floats(point, "the point")
@@ -111,8 +109,39 @@ class Solution:
         return np.array(self.u, dtype) if copy else np.asarray(self.u, dtype)
 
     def __repr__(self) -> str:
-        return f"Solution(shape={self.u.shape}, report={self.report})"
+        return f"SolvedField(shape={self.u.shape})"
 
     @cached_property
     def _statistics(self) -> tuple[float, float, float]:
         return self._native.statistics()
+
+
+class Solution(SolvedField):
+    """What `poisson` returns: the field, and how it was solved."""
+
+    report: Report
+    system: "tuple[sparse.csr_array[np.float64], Floats] | None"
+    """The matrix and the right-hand side as they were solved, under `export=True`."""
+    conductances: Conductances | None
+    """The conductance matrix, under `conductances=True`."""
+
+    def __init__(
+        self,
+        native: _native.Solution,
+        reader: Reader,
+        report: Report,
+        system: Any,
+        conductances: Conductances | None,
+    ) -> None:
+        super().__init__(native, reader)
+        self.conductances = conductances
+        self.report = report
+        self.system = system
+
+    @property
+    def history(self) -> list[float]:
+        """The relative residual at the start and after each step."""
+        return self.report.history
+
+    def __repr__(self) -> str:
+        return f"Solution(shape={self.u.shape}, report={self.report})"
