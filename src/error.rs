@@ -57,11 +57,10 @@ pub enum MatrixFault {
          for least squares, form A'A"
     )]
     NotSquare { rows: usize, columns: usize },
-    /// An entry differs from its mirror image.
+    /// An entry differs from its mirror image, and the method needs a symmetric matrix.
     #[error(
         "the matrix is not symmetric: entry ({row}, {column}) is {value:?} but ({column}, {row}) is \
-         {mirror:?}, counting from 0; convection or rows scaled one by one do this; undo the \
-         scaling, or use GMRES or BiCGStab"
+         {mirror:?}, counting from 0, so the method that was asked for does not apply"
     )]
     NotSymmetric { row: usize, column: usize, value: f64, mirror: f64 },
     /// All the entries lie on one side of the diagonal.
@@ -71,11 +70,10 @@ pub enum MatrixFault {
          the Matrix Market banner"
     )]
     OneTriangle { row: usize, column: usize, value: f64 },
-    /// A diagonal entry is zero, or differs in sign from the others.
+    /// A diagonal entry is zero, or differs in sign from the others, and CG was asked for.
     #[error(
         "the matrix is indefinite: row {row} (from 0) has {diagonal:?} on the diagonal, where all \
-         must be of one sign; conjugate gradients need a definite matrix, so use MINRES or a \
-         direct solver"
+         must be of one sign; conjugate gradients need a definite matrix"
     )]
     Indefinite { row: usize, diagonal: f64 },
 }
@@ -91,6 +89,14 @@ pub enum Unsupported {
         name: &'static str,
         /// What it needs.
         reason: String,
+    },
+    /// The Krylov method does not suit the problem or the preconditioner.
+    #[error("the method {name} {reason}")]
+    Method {
+        /// Its name.
+        name: &'static str,
+        /// What it needs.
+        reason: &'static str,
     },
     /// The storage does not suit the problem, or does not run on several ranks.
     #[error("{name} storage {reason}")]

@@ -1,5 +1,5 @@
-//! A solver for Poisson problems and sparse symmetric positive definite systems: conjugate
-//! gradients with geometric or algebraic multigrid, chosen from the matrix.
+//! A solver for Poisson problems and sparse linear systems: conjugate gradients, MINRES or GMRES
+//! with geometric or algebraic multigrid, chosen from the matrix.
 //!
 //! ```
 //! use poisson_solve::{Grid, Point, Problem, Solver};
@@ -45,7 +45,7 @@ pub use grid::{Axis, Grid, Point, Wall};
 pub use poisson::{Boundary, Field, GridSolver, Problem, Solution};
 pub use precond::LevelSize;
 pub use solver::{
-    Matrix, NearNull, Options, Precond, Progress, Report, Solver, Status, Storage, Summary,
+    Krylov, Matrix, NearNull, Options, Precond, Progress, Report, Solver, Status, Storage, Summary,
     Tolerance, Vector, VectorMut,
 };
 pub use sparse::Csr;

@@ -1,6 +1,6 @@
 //! The options that lead out of the library's errors, which themselves name none.
 
-use crate::{Error, Unsupported};
+use crate::{Error, MatrixFault, Unsupported};
 
 /// An option and its value, for a front end to spell as a flag or a keyword.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +24,13 @@ pub fn explain(error: &Error, spell: impl Fn(Setting) -> String) -> String {
         }
         Error::Unsupported(Unsupported::Storage { .. }) => {
             ("; use", Setting::Choice("storage", "auto"))
+        }
+        Error::Matrix(MatrixFault::OneTriangle { .. }) => {
+            ("; if a triangular system is meant, use", Setting::Choice("method", "gmres"))
+        }
+        Error::Matrix(MatrixFault::NotSymmetric { .. } | MatrixFault::Indefinite { .. })
+        | Error::Unsupported(Unsupported::Method { .. }) => {
+            ("; use", Setting::Choice("method", "auto"))
         }
         _ => return error.to_string(),
     };

@@ -78,9 +78,10 @@ impl Outcome {
         Self { report: self.report.worst(report), summary, history }
     }
 
-    /// The report's fields, and the preconditioner that it was reached with.
+    /// The report's fields, and the method and preconditioner that it was reached with.
     pub fn fields(&self) -> Fields {
         let mut fields = report_fields(&self.report);
+        fields.push(("method", Value::text(self.summary.method)));
         fields.push(("preconditioner", Value::text(self.summary.precond)));
         fields
     }

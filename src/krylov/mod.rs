@@ -1,16 +1,21 @@
 //! Krylov methods, each as its textbook recurrence. When to stop is the caller's business.
 
 mod cg;
+mod gmres;
 mod lanczos;
+mod minres;
 mod operator;
 
 use std::ops::ControlFlow;
 
 pub(crate) use self::cg::cg;
+pub(crate) use self::gmres::{gmres, restart_length};
 pub(crate) use self::lanczos::Lanczos;
+pub(crate) use self::minres::minres;
 pub use self::operator::{Operator, Preconditioner};
 pub(crate) use self::operator::{System, next_direction, update_solution};
 use crate::kernel::Buffer;
+use crate::kernel::vector::update;
 
 /// The residual, the preconditioned residual, the direction and its product with the matrix.
 pub(crate) struct Vectors {
@@ -18,6 +23,25 @@ pub(crate) struct Vectors {
     pub z: Buffer<f64>,
     pub p: Buffer<f64>,
     pub q: Buffer<f64>,
+}
+
+/// The further vectors of GMRES and MINRES, which are made when they are first needed.
+#[derive(Default)]
+pub(crate) struct Basis(Vec<Buffer<f64>>);
+
+impl Basis {
+    fn first(&mut self, count: usize, len: usize) -> &mut [Buffer<f64>] {
+        self.0.resize_with(count.max(self.0.len()), || Buffer::zeros(len));
+        &mut self.0[..count]
+    }
+}
+
+/// `z = M r`, where no `inverse` is the identity.
+fn precondition(inverse: &mut Option<&mut dyn Preconditioner>, r: &[f64], z: &mut [f64]) {
+    match inverse {
+        Some(inverse) => inverse.apply(r, z),
+        None => update(z, r, |_, r| r),
+    }
 }
 
 /// Writes `z = M r` and returns `r . z`. It may project `r`.
@@ -32,6 +56,7 @@ pub(crate) struct Step<'a> {
     pub r: &'a [f64],
     pub r_norm: f64,
     /// `M r` and `r . M r` from before the step, which spares the preconditioner a last run.
+    /// The methods that minimise the residual give `r` and `r . r`.
     pub z: &'a [f64],
     pub rho: f64,
     pub lanczos: &'a Lanczos,
@@ -44,4 +69,6 @@ pub(crate) enum Failure {
     Indefinite,
     /// A NaN, or a preconditioner that is not positive definite.
     Breakdown,
+    /// The least residual has stopped falling.
+    Stagnation,
 }

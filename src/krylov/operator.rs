@@ -5,7 +5,7 @@ use crate::kernel::dot;
 use crate::kernel::vector::{add_scaled_pair, tiles, update};
 use crate::sparse::{Csr, Packed};
 
-/// A symmetric positive definite matrix, known by its product with a vector.
+/// A matrix, known by its product with a vector.
 pub trait Operator: Sync {
     /// `y = A x`.
     fn apply(&self, x: &[f64], y: &mut [f64]);
@@ -29,7 +29,7 @@ impl Operator for Packed {
     }
 }
 
-/// A symmetric positive definite approximation `M` to a matrix's inverse.
+/// An approximation `M` to a matrix's inverse. CG and MINRES need it symmetric and definite.
 pub trait Preconditioner: Send {
     /// `z = M r`.
     fn apply(&mut self, r: &[f64], z: &mut [f64]);

@@ -5,6 +5,7 @@ mod direct;
 mod fft;
 mod geometric;
 mod jacobi;
+mod lu;
 
 use std::sync::Arc;
 
@@ -123,6 +124,10 @@ pub(crate) fn direct(ordering: &Ordering, grounded: &[usize]) -> Result<Arc<dyn 
     Ok(Arc::new(direct::Factor::new(ordering, grounded, 0.0)?))
 }
 
+pub(crate) fn lu(matrix: &Csr) -> Result<Arc<dyn Prepared>> {
+    Ok(Arc::new(lu::Lu::new(matrix)?))
+}
+
 pub(crate) fn jacobi(coefficients: &Coefficients) -> Arc<dyn Prepared> {
     Arc::new(jacobi::Jacobi::new(coefficients))
 }
@@ -148,13 +153,13 @@ pub(crate) fn fft_work(stencil: &Stencil) -> Option<f64> {
     fft::work(stencil)
 }
 
-pub(crate) fn algebraic(input: Input, is_singular: bool) -> Arc<dyn Prepared> {
+pub(crate) fn algebraic(input: Input, is_singular: bool, is_symmetric: bool) -> Arc<dyn Prepared> {
     let statistics = input.statistics;
     let settings = Settings {
         null: NullSpace::of(statistics, is_singular),
         is_f32: suits_f32(statistics, is_singular),
         aggressive_levels: 2,
-        is_adaptive: !input.has_smooth_constants,
+        is_adaptive: is_symmetric && !input.has_smooth_constants,
     };
-    algebraic::prepare(input, settings)
+    algebraic::prepare_as(input, settings, is_symmetric)
 }

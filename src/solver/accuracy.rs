@@ -37,14 +37,17 @@ pub(super) struct Gain<'a> {
     pub of_r: f64,
     /// A further error, over the largest value.
     pub of_x: f64,
+    /// A further error, on every component.
+    pub bound: f64,
     /// Each component's error in its constant mode; or empty.
     pub modes: &'a [f64],
-    /// `z`, `r` and `modes` are this many times their true size.
+    /// `z`, `r`, `bound` and `modes` are this many times their true size.
     pub scale: f64,
 }
 
 impl Gain<'_> {
-    pub const NONE: Self = Self { of_z: 0.0, of_r: 0.0, of_x: 0.0, modes: &[], scale: 1.0 };
+    pub const NONE: Self =
+        Self { of_z: 0.0, of_r: 0.0, of_x: 0.0, bound: 0.0, modes: &[], scale: 1.0 };
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,7 +120,8 @@ impl Ranges {
             let hidden =
                 if self.squares[at] == 0.0 { 0.0 } else { gain.of_r * self.squares[at].sqrt() };
             let mode = gain.modes.get(at).map_or(0.0, |mode| mode.abs());
-            let error = (gain.of_z * z + hidden + mode) / gain.scale + gain.of_x * size;
+            let error =
+                (gain.of_z * z + hidden + gain.bound + mode) / gain.scale + gain.of_x * size;
             if !(error.is_finite() && size.is_finite()) {
                 return Estimate::UNBOUNDED;
             }

@@ -2,11 +2,12 @@
 
 use std::time::Instant;
 
+use super::classify::analyse;
 use super::correction::{End, Pause};
 use super::cost::Cost;
 use super::method::Method;
 use super::spectrum::{self, Least};
-use super::{Precond, Solver, Status};
+use super::{Krylov, Options, Precond, Solver, Status};
 use crate::kernel::Buffer;
 use crate::sparse::analysis::Support;
 
@@ -78,6 +79,30 @@ impl Solver {
         next.is_some_and(|next| self.change_to(next))
     }
 
+    /// Whether CG, having ended so, has handed over to another method under `auto`. A positive
+    /// diagonal had hidden that the matrix is indefinite, or the scaling of its rows did not serve.
+    pub(super) fn give_up_cg(&mut self, status: Status) -> bool {
+        let (equations, options) = (&*self.equations, self.options);
+        let is_symmetrised = !equations.scales.is_empty() || equations.asymmetry > 0.0;
+        let is_unfit = match status {
+            Status::Indefinite | Status::Breakdown => {
+                let statistics = &equations.statistics;
+                is_symmetrised
+                    || !statistics.is_diagonally_dominant()
+                    || statistics.relative_row_sums.min < 0.0
+            }
+            Status::IllConditioned => is_symmetrised,
+            _ => false,
+        };
+        let is_open = options.method == Krylov::Auto && equations.general.is_none();
+        let Some(given) = equations.given().filter(|_| is_unfit && is_open) else {
+            return false;
+        };
+        analyse(given, Options { method: Krylov::Gmres, ..options }, self.near_null.as_deref())
+            .and_then(|equations| self.update_equations(equations))
+            .is_ok()
+    }
+
     /// Replaces Jacobi under `auto`, unless the diagonal dominates.
     pub(super) fn strengthen(&mut self) {
         let is_weak = self.method.kind == Precond::Jacobi
@@ -90,7 +115,8 @@ impl Solver {
 
     /// A factor is measured before its first solve, which then needs no second one to be judged.
     pub(super) fn measure_factor(&mut self) -> Option<Pause> {
-        if self.method.kind != Precond::Direct || self.method.least != Least::Unknown {
+        let is_cholesky = self.method.kind == Precond::Direct && self.equations.general.is_none();
+        if !is_cholesky || self.method.least != Least::Unknown {
             return None;
         }
         let (known, is_exact) = ((&*self.equations, &self.null_space), self.method.is_exact());

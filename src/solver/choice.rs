@@ -62,7 +62,10 @@ impl Choice {
             return Precond::Mg;
         }
         self.has_hubs = equations.matrix.as_ref().is_some_and(has_hubs);
-        if self.has_hubs && equations.statistics.is_diagonally_dominant() {
+        if self.has_hubs
+            && equations.statistics.is_diagonally_dominant()
+            && equations.general.is_none()
+        {
             return Precond::Jacobi;
         }
         let cost = |kind| Cost::of(equations, kind, None).total(solves);
@@ -162,7 +165,7 @@ impl Choice {
         current: Precond,
         status: Status,
     ) -> Option<Precond> {
-        // No preconditioner mends a matrix that is not definite.
+        // Under CG, no preconditioner mends a matrix that is not definite.
         let is_mendable = matches!(status, Status::IllConditioned | Status::Breakdown)
             || status == Status::Indefinite && equations.statistics.is_diagonally_dominant();
         if !is_mendable || !equations.comm().is_alone() {

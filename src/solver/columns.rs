@@ -117,6 +117,7 @@ impl Solver {
         let (equations, tolerance, rows) =
             (&*self.equations.clone(), self.options.tolerance, self.size());
         let is_plain = !equations.is_deflated()
+            && equations.general.is_none()
             && self.null_space.0.is_empty()
             && tolerance.max_iterations.is_none();
         let has_room =

@@ -6,10 +6,11 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::accuracy::Gain;
 use super::deflation::Deflated;
+use super::general::minimise;
 use super::refine::{MARGIN, Refinement, Start, estimate};
 use super::spectrum::{Least, USEFUL_BOUND};
 use super::workspace::Workspace;
-use super::{Progress, Sample, Status};
+use super::{Krylov, Progress, Sample, Status};
 use crate::kernel::vector::{fill, tiles, update, update_tile};
 use crate::kernel::{dot, normaliser};
 use crate::krylov::{Failure, Precondition, Step, Vectors, cg};
@@ -61,14 +62,14 @@ impl Refinement<'_> {
         let norm = match start {
             Start::Zero(b) if is_direct => return self.solve_directly(b, None),
             Start::Zero(b) => {
-                let squares = tiles(r.len()).sum(r, |rows, r| {
+                let squares = tiles(r.len()).sum(&mut *r, |rows, r| {
                     match b {
                         Some(b) => update_tile(r, &b[rows], move |_, b| scale * b),
                         None => r.iter_mut().for_each(|r| *r *= scale),
                     }
                     dot(r, r)
                 });
-                comm.sum(squares).sqrt()
+                self.system.callers_norm(r, comm.sum(squares).sqrt())
             }
             Start::Guess => self.system.plain_residual(self.x, scale, r),
         };
@@ -142,7 +143,8 @@ impl Refinement<'_> {
         end
     }
 
-    /// Takes the constant modes out of `r`, writes `z = M r`, and returns `r . z`.
+    /// Takes the constant modes out of `r`, writes `z = M r`, and returns `r . z`. Only CG
+    /// starts from that; for the other methods `M` is left out.
     pub(super) fn precondition(&mut self) -> f64 {
         let (equations, Workspace { vectors, sums, modes, .. }) =
             (self.system.equations(), &mut *self.work);
@@ -150,18 +152,29 @@ impl Refinement<'_> {
         if let Some(equations) = equations.filter(|all| all.components.has(Support::Weak)) {
             equations.deflation.project_residual(&equations.components, &mut vectors.r, modes);
         }
-        let inverse = self.inverse.as_mut().map(|inverse| &mut **inverse as _);
+        let inverse = self.inverse.as_mut().filter(|_| self.method == Krylov::Cg);
+        let inverse = inverse.map(|inverse| &mut **inverse as _);
         Deflated::new(self.system.known(), inverse, sums).apply(&mut vectors.r, &mut vectors.z)
     }
 
-    /// Runs CG from a residual of relative norm `first`, which `r` holds `scale` times. The error
+    /// Runs the method from a residual of relative norm `first`, which `r` holds `scale` times. The error
     /// is looked at from `target` down.
     fn iterate(&mut self, first_rho: f64, scale: f64, [first, mut target]: [f64; 2]) -> End {
         let (system, limit, is_confirmed) =
             (self.system, self.iteration_limit(), self.rounding_gain().is_some());
         let (atol, rtol) = (self.tolerance.atol / self.reference, self.tolerance.rtol);
         let Workspace {
-            vectors, low, has_low, history, sums, modes, ranges, lanczos, began, ..
+            vectors,
+            basis,
+            low,
+            has_low,
+            history,
+            sums,
+            modes,
+            ranges,
+            lanczos,
+            began,
+            ..
         } = &mut *self.work;
         let (unknown, high) =
             if *has_low { (&mut **low, Some(&*self.x)) } else { (&mut *self.x, None) };
@@ -179,7 +192,7 @@ impl Refinement<'_> {
             (if self.least == Least::Singular { DIVERGED.powf(0.25) } else { DIVERGED }, first);
         let start = history.len() - 1;
         let mut monitor = |step: Step| -> ControlFlow<End> {
-            let residual = step.r_norm / (scale * self.reference);
+            let residual = system.callers_norm(step.r, step.r_norm) / (scale * self.reference);
             history.push(Sample {
                 seconds: began.elapsed().as_secs_f64(),
                 relative_residual: residual,
@@ -197,15 +210,16 @@ impl Refinement<'_> {
                 return Break(End::MetAtol);
             }
             if residual <= target {
-                let mut gain = Gain { scale, ..self.least.gain(step.lanczos, self.resistance) };
+                let gain = self.least.gain((system, step.r), step.lanczos, self.resistance);
+                let mut gain = Gain { scale, ..gain };
                 gain.of_z *= lag;
                 if let Some(equations) = system.equations() {
                     ranges.measure(&equations.components, x, step.z, Some((step.r, step.r_norm)));
                 }
                 let hidden = ranges.estimate(system.is_driven(), Gain { of_z: 0.0, ..gain }, rtol);
                 let is_provable = system.equations().is_none() || hidden.excess <= USEFUL_BOUND;
-                gain.of_r = if is_provable { gain.of_r } else { 0.0 };
-                let norm = residual * self.reference;
+                gain = if is_provable { gain } else { Gain { of_r: 0.0, bound: 0.0, ..gain } };
+                let norm = step.r_norm / scale;
                 let excess = estimate(system, ranges, gain, (x, low), norm, rtol).excess / margin;
                 if excess <= 1.0 {
                     return Break(if is_provable { End::Met(gain) } else { End::Unproven });
@@ -225,6 +239,19 @@ impl Refinement<'_> {
             }
         };
         let inverse = self.inverse.as_mut().map(|inverse| &mut **inverse as _);
+        if self.method != Krylov::Cg {
+            let weights = system.general().map_or(&[][..], |general| &general.weights);
+            let (matrix, vectors) = (system.operator(high.is_some()), (&mut *vectors.r, basis));
+            return minimise(
+                self.method,
+                (matrix, weights),
+                inverse,
+                (unknown, scale),
+                vectors,
+                &mut monitor,
+            )
+            .unwrap_or_else(End::Failed);
+        }
         let mut m = Deflated::new(system.known(), inverse, sums);
         let is_plain = m.is_identity();
         let precondition: &mut Precondition = &mut |r, z| m.apply(r, z);

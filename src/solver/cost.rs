@@ -11,6 +11,11 @@ use crate::sparse::Stencil;
 /// A factor's solves for each right-hand side, its checks included.
 const DIRECT_STEPS: f64 = 1.2;
 
+/// An LU factor's entries and set-up, over those of a Cholesky factor of its pattern. It
+/// has two triangles, and an order that leaves room for any pivot.
+pub(super) const LU_ENTRIES: f64 = 4.0;
+const LU_SETUP: f64 = 5.0;
+
 /// The rows that are linked to others, and their entries. Solids and pins cost next to nothing.
 pub(super) fn coupled_size(equations: &Equations) -> (f64, f64) {
     let decoupled = equations.statistics.decoupled_rows;
@@ -29,6 +34,21 @@ pub(super) struct Cost {
 impl Cost {
     /// Without an `ordering`, a factor's cost is that of a 2D mesh with as many entries.
     pub fn of(equations: &Equations, kind: Precond, ordering: Option<&Ordering>) -> Self {
+        let Self { setup, step, steps } = Self::under_cg(equations, kind, ordering);
+        let Some(general) = &equations.general else { return Self { setup, step, steps } };
+        // The steps include those that measure the inverse.
+        match kind {
+            Precond::Direct => {
+                Self { setup: LU_SETUP * setup, step: LU_ENTRIES * step, steps: 2.0 }
+            }
+            Precond::Amg if general.is_symmetric => Self { setup, step, steps: 150.0 },
+            Precond::Amg => Self { setup: 2.0 * setup, step: 2.5 * step, steps: 25.0 },
+            _ if equations.statistics.coupling.max < 1.0 => Self { setup, step: 3.0 * step, steps },
+            _ => Self { setup, step, steps: f64::INFINITY },
+        }
+    }
+
+    fn under_cg(equations: &Equations, kind: Precond, ordering: Option<&Ordering>) -> Self {
         let statistics = &equations.statistics;
         let (rows, entries) = coupled_size(equations);
         let product =

@@ -35,7 +35,7 @@ pub(crate) trait Discretisation: Sync {
 /// What was found in a right-hand side.
 #[derive(Default)]
 pub(super) struct Elimination {
-    /// Each floating component's net source, and scratch vectors of the same length.
+    /// The density of each floating component's net source, and scratch vectors of that length.
     pub nets: Vec<f64>,
     pub sizes: Vec<f64>,
     parts: Vec<f64>,
@@ -68,8 +68,8 @@ impl Elimination {
             check_net_sources(self, (equations, grid), options, [b, reduced], scratch)?;
             if components.has(Support::Floating) {
                 // Twice, or what rounding leaves of a large mean would drive the little that remains.
-                components.remove_means(reduced, &mut self.nets);
-                components.remove_means(reduced, &mut self.sizes);
+                equations.remove_net_sources(reduced, &mut self.nets);
+                equations.remove_net_sources(reduced, &mut self.sizes);
                 self.nets.iter_mut().zip(&self.sizes).for_each(|(net, rest)| *net += rest);
             }
             if !null.0.is_empty() {
@@ -82,7 +82,7 @@ impl Elimination {
                 )?;
                 null.project(components, reduced, &mut self.sizes);
             }
-            self.reference = self.reference.min(equations.comm().norm(norm(reduced)));
+            self.reference = self.reference.min(equations.residual_norm(reduced));
             if let Some(mask) = equations.is_decoupled.as_deref() {
                 write_decoupled(equations, b, scratch);
                 tiles(x.len()).each(x, |rows, x| {
@@ -104,17 +104,17 @@ impl Elimination {
     }
 }
 
-/// Writes `sign (b - A x)` on the coupled rows, for the `x` that is zero on them.
+/// Writes `b - A x`, scaled, on the coupled rows, for the `x` that is zero on them.
 fn write_reduced(equations: &Equations, b: &[f64], [reduced, scratch]: [&mut [f64]; 2]) {
-    let sign = equations.sign;
     match equations.original.as_ref().filter(|_| equations.is_decoupled.is_some()) {
         Some(original) => {
             write_decoupled(equations, b, scratch);
             original.multiply(scratch, reduced);
-            update(reduced, b, move |fixed, b| sign * (b - fixed));
+            update(reduced, b, |fixed, b| b - fixed);
         }
-        None => update(reduced, b, move |_, b| sign * b),
+        None => update(reduced, b, |_, b| b),
     }
+    equations.scale_rows(reduced);
     clear_decoupled(equations, reduced);
 }
 
@@ -162,6 +162,16 @@ pub(super) fn clear_decoupled(equations: &Equations, values: &mut [f64]) {
     });
 }
 
+pub(super) fn clear_empty_rows(equations: &Equations, values: &mut [f64]) {
+    let Some(mask) = equations.is_decoupled.as_deref() else { return };
+    tiles(values.len()).each(values, |rows, values| {
+        let diagonal = &mut [0.0; TILE][..values.len()];
+        equations.coefficients.write_diagonal(rows.clone(), diagonal);
+        update_tile(diagonal, &mask[rows], |entry, mask| if mask == 1 { entry } else { 1.0 });
+        update_tile(values, diagonal, |value, entry| if entry == 0.0 { 0.0 } else { value });
+    });
+}
+
 /// The norm of a vector, which is refused if it holds a NaN or an infinity.
 pub(super) fn finite_norm(equations: &Equations, values: &[f64], name: &str) -> Result<f64> {
     let norm = equations.comm().norm(norm(values));
@@ -204,13 +214,13 @@ impl Reduced<'_> {
     pub fn write_exact_residual(&self, x: &[f64], r: &mut [f64], scratch: &mut [f64]) {
         let Self { equations, b, elimination, .. } = *self;
         fill(r, 0.0);
-        let (components, sign) = (&equations.components, equations.sign);
-        components.add(Some(Support::Floating), r, |at| {
-            -sign * elimination.nets[at] / components.sizes[at]
-        });
+        if equations.components.has(Support::Floating) {
+            equations.subtract_sources(r, |at| elimination.nets[at]);
+            equations.unscale_rows(r);
+        }
         if let Some(grid) = self.grid {
             grid.add_residual(x, r, scratch);
-        } else if let Some(matrix) = equations.original.as_ref().or(equations.matrix.as_ref()) {
+        } else if let Some(matrix) = equations.given() {
             let finish = |row: usize, offset: f64, product| {
                 -Compensated::plus(product, -b[row]).plus(-offset).value()
             };
@@ -241,17 +251,17 @@ impl Refinable for Reduced<'_> {
         let (components, factor) = (&equations.components, equations.sign * scale);
         let squares = equations.unpacked.fused(x, &mut *r, |rows, r, product| {
             product(r);
-            update_tile(r, &b[rows], move |product, b| factor * (b - product));
-            dot(r, r)
+            update_tile(r, &b[rows.clone()], move |product, b| factor * (b - product));
+            let squares = dot(r, r);
+            update_tile(r, equations.scales.get(rows).unwrap_or_default(), |r, scale| scale * r);
+            squares
         });
         if equations.is_decoupled.is_none() && !components.has(Support::Floating) {
             return equations.comm().sum(squares).sqrt();
         }
-        components.add(Some(Support::Floating), r, |at| {
-            -scale * elimination.nets[at] / components.sizes[at]
-        });
+        equations.subtract_sources(r, |at| scale * elimination.nets[at]);
         clear_decoupled(equations, r);
-        equations.comm().norm(norm(r))
+        equations.residual_norm(r)
     }
 
     fn residual(&self, x: &mut [f64], r: &mut [f64], scratch: &mut [f64]) {
@@ -260,8 +270,7 @@ impl Refinable for Reduced<'_> {
         if equations.original.is_some() {
             // A penalty row still feels its neighbours a little.
             relax_decoupled(equations, r, x);
-            let sign = equations.sign;
-            tiles(r.len()).each(&mut *r, |_, r| r.iter_mut().for_each(|r| *r *= sign));
+            equations.scale_rows(r);
         }
         clear_decoupled(equations, r);
     }
@@ -278,12 +287,13 @@ impl Refinable for Reduced<'_> {
         }
         // Row `i` takes in `b_i - s_i x_i` from outside, where `s_i` is its sum.
         tiles(x.len()).sum((), |rows, ()| {
-            let (flows, sign) = (&mut [0.0; TILE][..rows.len()], equations.sign);
+            let ([flows, b], sign) = (&mut [[0.0; TILE]; 2], equations.sign);
+            let (flows, b) = (&mut flows[..rows.len()], &mut b[..rows.len()]);
+            b.copy_from_slice(&self.b[rows.clone()]);
+            update_tile(b, equations.scales.get(rows.clone()).unwrap_or_default(), |b, it| b * it);
             equations.coefficients.write_row_sums(rows.clone(), flows);
             update_tile(flows, &x[rows.clone()], |row_sum, x| row_sum * x);
-            update_tile(flows, &self.b[rows.clone()], move |out, b| {
-                (sign * b - out).abs() + f64::EPSILON * out.abs()
-            });
+            update_tile(flows, b, move |out, b| (sign * b - out).abs() + f64::EPSILON * out.abs());
             if let Some(mask) = &equations.is_decoupled {
                 update_tile(flows, &mask[rows], |flow, mask| if mask == 1 { 0.0 } else { flow });
             }

@@ -3,26 +3,32 @@
 use std::sync::Arc;
 
 use super::deflation::Deflation;
+use super::general::General;
+use crate::Result;
 use crate::grid::Communicator;
-use crate::kernel::vector::{TILE, Tile, add_scaled_pair, update, update_tile};
-use crate::kernel::{Buffer, dot};
+use crate::kernel::vector::{TILE, Tile, add_scaled_pair, tiles, update, update_tile};
+use crate::kernel::{Buffer, dot, norm, sum, sum_of_magnitudes};
 use crate::krylov::{Operator, System, next_direction, update_solution};
 use crate::precond::Structure;
-use crate::sparse::analysis::{
-    Cleaned, Coefficients, Components, MatrixStatistics, ROUGHEST_ROW_SUM, Support, clean,
-    rounded_singular_rows, with_zero_row_sums,
-};
+use crate::sparse::analysis::{Coefficients, Components, MatrixStatistics, Support};
 use crate::sparse::{Csr, Packed, Stencil};
-use crate::{MatrixFault, Result};
 
 pub(crate) struct Equations {
-    /// The matrix with a positive diagonal and its Dirichlet rows decoupled, unless it is
-    /// matrix-free.
+    /// The matrix with its rows scaled and its Dirichlet rows decoupled, unless it is matrix-free.
+    /// It is symmetric with a positive diagonal, unless it is `general`.
     pub matrix: Option<Csr>,
     /// The matrix as given, if that differs.
     pub original: Option<Csr>,
     /// -1 if the coupled rows were negated.
     pub sign: f64,
+    /// What else each row was multiplied by, which is at most 1 in size; empty if nothing.
+    pub scales: Buffer<f64>,
+    /// The sum of their sizes on each floating component.
+    pub volumes: Vec<f64>,
+    /// The largest relative change that then made the matrix symmetric.
+    pub asymmetry: f64,
+    /// Present if CG does not apply.
+    pub general: Option<General>,
     /// The largest relative change that made a rounded matrix singular again.
     pub rounding: f64,
     pub coefficients: Coefficients,
@@ -45,43 +51,24 @@ pub(crate) struct Equations {
 impl Equations {
     pub fn of_grid(stencil: Arc<Stencil>, matrix: Option<Csr>) -> Self {
         let statistics = MatrixStatistics::of_stencil(&stencil);
-        Self::new(matrix, Coefficients::Stencil(stencil), statistics, true)
+        Self::with(matrix, Coefficients::Stencil(stencil), statistics, None, true)
     }
 
-    pub fn of_matrix(given: &Csr) -> Result<Self> {
-        let (rows, columns) = (given.nrows(), given.ncols());
-        if rows != columns {
-            return Err(MatrixFault::NotSquare { rows, columns }.into());
-        }
-        let (mut coefficients, mut statistics, is_symmetric) = examine(given);
-        let (mut matrix, mut original, mut sign) = (given.clone(), None, 1.0);
-        if !is_symmetric || statistics.diagonal.min <= 0.0 || statistics.has_penalty_rows() {
-            let dropped;
-            Cleaned { matrix, sign, dropped } = clean(given)?;
-            if sign < 0.0 || dropped {
-                (coefficients, statistics, _) = examine(&matrix);
-                original = Some(given.clone());
-            }
-        }
-        let mut equations = Self::new(Some(matrix.clone()), coefficients, statistics, false);
-        let may_be_rounded = equations.components.count() > 1
-            || statistics.relative_row_sums.largest_magnitude() <= ROUGHEST_ROW_SUM;
-        let rounded = may_be_rounded.then(|| rounded_singular_rows(&matrix, &equations.components));
-        if let Some((rows, rounding)) = rounded.flatten() {
-            let singular = with_zero_row_sums(&matrix, &rows);
-            let (coefficients, statistics, _) = examine(&singular);
-            equations =
-                Self { rounding, ..Self::new(Some(singular), coefficients, statistics, false) };
-            original = original.map(|original| with_zero_row_sums(&original, &rows));
-        }
-        let unpacked = original.as_ref().map_or(equations.unpacked, Packed::unpacked);
-        Ok(Self { original, sign, unpacked, ..equations })
-    }
-
-    fn new(
+    /// For a given matrix. Its `components` are found unless they are known.
+    pub(super) fn new(
         matrix: Option<Csr>,
         coefficients: Coefficients,
         statistics: MatrixStatistics,
+        components: Option<Components>,
+    ) -> Self {
+        Self::with(matrix, coefficients, statistics, components, false)
+    }
+
+    fn with(
+        matrix: Option<Csr>,
+        coefficients: Coefficients,
+        statistics: MatrixStatistics,
+        components: Option<Components>,
         is_grid: bool,
     ) -> Self {
         let packed = match &coefficients {
@@ -89,7 +76,9 @@ impl Equations {
             Coefficients::Stored { matrix, .. } => Packed::unpacked(matrix),
         };
         let is_decoupled = coefficients.decoupled_rows(&statistics);
-        let components = Components::find(&coefficients, &statistics, is_decoupled.as_deref());
+        let components = components.unwrap_or_else(|| {
+            Components::find(&coefficients, &statistics, is_decoupled.as_deref())
+        });
         let mut equations = Self {
             unpacked: matrix.as_ref().map_or_else(|| packed.clone(), Packed::unpacked),
             is_floating: if is_grid {
@@ -103,6 +92,10 @@ impl Equations {
             matrix,
             original: None,
             sign: 1.0,
+            scales: Buffer::default(),
+            volumes: Vec::new(),
+            asymmetry: 0.0,
+            general: None,
             rounding: 0.0,
             coefficients,
             statistics,
@@ -127,6 +120,86 @@ impl Equations {
     /// The rows of all the processes.
     pub fn unknowns(&self) -> usize {
         self.stencil().map_or(self.len(), |stencil| stencil.lattice().len())
+    }
+
+    /// The caller's matrix, unless it is a grid's.
+    pub fn given(&self) -> Option<&Csr> {
+        self.original.as_ref().or(self.matrix.as_ref()).filter(|_| !self.is_grid)
+    }
+
+    /// Whether the one's preconditioner can serve the other's method.
+    pub fn is_of_a_kind_with(&self, other: &Self) -> bool {
+        let kind = |it: &Self| it.general.as_ref().map(|general| general.is_symmetric);
+        kind(self) == kind(other)
+    }
+
+    /// Brings a right-hand side from the caller's rows to these.
+    pub fn scale_rows(&self, r: &mut [f64]) {
+        let sign = self.sign;
+        if !self.scales.is_empty() {
+            update(r, &self.scales, move |r, scale| sign * scale * r);
+        } else if sign < 0.0 {
+            tiles(r.len()).each(r, |_, r| r.iter_mut().for_each(|r| *r = -*r));
+        }
+    }
+
+    /// The way back.
+    pub fn unscale_rows(&self, r: &mut [f64]) {
+        let sign = self.sign;
+        match self.scales.is_empty() {
+            true => self.scale_rows(r),
+            false => update(r, &self.scales, move |r, scale| sign * r / scale),
+        }
+    }
+
+    /// The norm that the caller's rows give a residual, if that is not its own.
+    pub fn unscaled_norm(&self, r: &[f64]) -> Option<f64> {
+        let of_tile = |rows: std::ops::Range<usize>, ()| {
+            let unscaled = &mut [0.0; TILE][..rows.len()];
+            unscaled.copy_from_slice(&r[rows.clone()]);
+            update_tile(unscaled, &self.scales[rows], |r, scale| r / scale);
+            norm(unscaled)
+        };
+        (!self.scales.is_empty()).then(|| tiles(r.len()).reduce((), of_tile, f64::hypot))
+    }
+
+    /// The same in either case.
+    pub fn residual_norm(&self, r: &[f64]) -> f64 {
+        self.unscaled_norm(r).unwrap_or_else(|| self.comm().norm(norm(r)))
+    }
+
+    /// Takes from each floating component the source that is even in the caller's rows and
+    /// balances `r`. Leaves its density in `densities`.
+    pub fn remove_net_sources(&self, r: &mut [f64], densities: &mut Vec<f64>) {
+        let (components, floating) = (&*self.components, Some(Support::Floating));
+        if !components.has(Support::Floating) {
+            return;
+        }
+        components.totals(floating, densities, |run| sum(&r[run]));
+        let volumes = if self.scales.is_empty() { &components.sizes } else { &self.volumes };
+        densities.iter_mut().zip(volumes).for_each(|(net, volume)| *net /= volume);
+        self.subtract_sources(r, |at| densities[at]);
+    }
+
+    /// Subtracts a source of that `density` from each floating component.
+    pub fn subtract_sources(&self, r: &mut [f64], density: impl Fn(usize) -> f64) {
+        if self.scales.is_empty() {
+            return self.components.add(Some(Support::Floating), r, |at| -density(at));
+        }
+        for (run, at) in self.components.runs(Some(Support::Floating)) {
+            let density = density(at);
+            update(&mut r[run.clone()], &self.scales[run], move |r, it| r - density * it.abs());
+        }
+    }
+
+    pub(super) fn with_scales(mut self, scales: Buffer<f64>, asymmetry: f64) -> Self {
+        if !scales.is_empty() {
+            let floating = Some(Support::Floating);
+            self.components
+                .totals(floating, &mut self.volumes, |run| sum_of_magnitudes(&scales[run]));
+            self.volumes.iter_mut().for_each(|volume| *volume = volume.max(f64::MIN_POSITIVE));
+        }
+        Self { scales, asymmetry, ..self }
     }
 
     /// Whether a constant on some component is a null vector, or nearly one.
@@ -169,13 +242,6 @@ impl Equations {
     fn recomputes(&self) -> bool {
         self.packed.form() == "stencil" && self.stencil().is_some_and(Stencil::is_compact)
     }
-}
-
-/// The third result is whether the matrix is known to be symmetric.
-fn examine(matrix: &Csr) -> (Coefficients, MatrixStatistics, bool) {
-    let Some(stencil) = Stencil::recognise(matrix) else { return Coefficients::of_csr(matrix) };
-    let statistics = MatrixStatistics::of_stencil(&stencil);
-    (Coefficients::Stencil(Arc::new(stencil)), statistics, true)
 }
 
 impl Operator for Equations {

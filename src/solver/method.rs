@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Precond;
+use super::cost::LU_ENTRIES;
 use super::equations::Equations;
 use super::spectrum::{Least, condition_bound};
 use crate::kernel::ensure_room;
@@ -55,6 +56,9 @@ fn prepare(
     kind: Precond,
     ordering: Option<&Ordering>,
 ) -> Result<Option<Arc<dyn Prepared>>> {
+    let is_symmetric = equations.general.as_ref().is_none_or(|general| general.is_symmetric);
+    let part = matches!(kind, Precond::Jacobi | Precond::Amg).then(|| equations.definite_part());
+    let equations = part.as_ref().and_then(Option::as_ref).unwrap_or(equations);
     let (statistics, rows, comm) =
         (&equations.statistics, equations.len() as f64, equations.comm());
     let unsupported = |reason: &str| {
@@ -90,7 +94,16 @@ fn prepare(
                 structure: &equations.structure,
                 has_smooth_constants: equations.has_smooth_constants(),
             };
-            precond::algebraic(input, equations.is_deflated())
+            precond::algebraic(input, equations.is_deflated(), is_symmetric)
+        }
+        (Precond::Direct, _) if equations.general.is_some() => {
+            let matrix = equations.to_csr()?;
+            let entries = match ordering {
+                Some(ordering) => ordering.entries,
+                None => Ordering::new(&matrix)?.entries,
+            };
+            ensure_room(LU_ENTRIES * 24.0 * entries + 40.0 * matrix.nnz() as f64, "the LU factor")?;
+            precond::lu(&matrix)?
         }
         (Precond::Direct, _) => {
             let components = &equations.components;

@@ -3,6 +3,7 @@
 mod accuracy;
 mod adapt;
 mod choice;
+mod classify;
 mod columns;
 mod correction;
 mod cost;
@@ -10,6 +11,7 @@ mod deflation;
 mod drift;
 mod eliminate;
 mod equations;
+mod general;
 mod inputs;
 #[cfg(test)]
 mod instruction_sets;
@@ -31,38 +33,37 @@ use std::sync::Arc;
 
 use self::adapt::Usage;
 use self::choice::Choice;
+use self::classify::analyse;
 pub(crate) use self::eliminate::Discretisation;
-use self::eliminate::Elimination;
+use self::eliminate::{Elimination, clear_empty_rows};
 pub(crate) use self::equations::Equations;
 pub use self::inputs::{Matrix, Vector, VectorMut};
 use self::method::Method;
 pub use self::near_null::NearNull;
 use self::null_space::NullSpace;
 pub use self::opaque::Cg;
-pub use self::options::{Options, Precond, Storage, Tolerance};
+pub use self::options::{Krylov, Options, Precond, Storage, Tolerance};
 pub use self::report::{Progress, Report, Sample, Status};
 use self::spectrum::{Least, condition_bound};
 pub use self::summary::Summary;
 use self::workspace::Workspace;
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
-use crate::kernel::vector::{TILE, tiles, update, update_tile};
 use crate::kernel::{Buffer, ensure_room};
 use crate::krylov::Preconditioner;
-use crate::precond::Structure;
-use crate::sparse::analysis::{Components, block_size};
-use crate::sparse::{Csr, Packed};
+use crate::sparse::Packed;
+use crate::sparse::analysis::{ASYMMETRY, Components, unsymmetric_entry};
 use crate::{Result, Unsupported};
 
 /// A preconditioner is kept while no ratio of coefficients has changed by more than this, which
 /// costs at most its square root in iterations.
 const TOLERATED_DRIFT: f64 = 1.5;
 
-/// Solves `A x = b` for one symmetric definite or semidefinite matrix and any number of `b`.
+/// Solves `A x = b` for one square matrix and any number of `b`.
 ///
 /// It works in the rayon pool that it is called from. A clone shares the set-up and has its own
 /// vectors, so clones can solve at the same time. After its first, a solve allocates nothing,
-/// unless `auto` changes the preconditioner.
+/// unless `auto` changes course or GMRES takes more steps than before.
 ///
 /// ```
 /// use nalgebra_sparse::CooMatrix;
@@ -93,8 +94,7 @@ impl Solver {
     /// Analyses `matrix` and sets up the preconditioner that suits it.
     ///
     /// # Errors
-    /// If the matrix is not square, not symmetric apart from its fixed-value rows, or has
-    /// diagonal entries of both signs.
+    /// If the matrix is not square, or only one triangle of it is stored.
     pub fn new(matrix: &impl Matrix) -> Result<Self> {
         Self::with_options(matrix, Options::default())
     }
@@ -135,7 +135,11 @@ impl Solver {
 
     pub(crate) fn for_equations(mut equations: Equations, options: Options) -> Result<Self> {
         options.tolerance.check()?;
-        let (choice, method) = choose(&equations, options.precond, None)?;
+        if equations.is_grid && !matches!(options.method, Krylov::Auto | Krylov::Cg) {
+            let (name, reason) = (Krylov::NAMES[options.method as usize], "is for given matrices");
+            return Err(Unsupported::Method { name, reason }.into());
+        }
+        let (choice, method) = choose(&equations, options, None)?;
         pack(&mut equations, options.storage, method.kind);
         Ok(Self {
             work: Workspace::new(equations.len()),
@@ -174,7 +178,7 @@ impl Solver {
     pub(crate) fn update_equations(&mut self, mut equations: Equations) -> Result<()> {
         self.check_size(equations.len())?;
         let change = match self.method.kind {
-            Precond::Mg | Precond::Amg => {
+            Precond::Mg | Precond::Amg if self.equations.is_of_a_kind_with(&equations) => {
                 drift::drift(&self.equations, &equations, TOLERATED_DRIFT / self.drift)
             }
             _ => f64::INFINITY,
@@ -182,13 +186,16 @@ impl Solver {
         if self.drift * change <= TOLERATED_DRIFT {
             self.drift *= change;
             // Only between diffusion matrices does the drift bound the change in energy.
-            let is_bounded = equations.statistics.is_diagonally_dominant();
+            let is_bounded =
+                equations.statistics.is_diagonally_dominant() && equations.general.is_none();
             self.method.least =
                 if is_bounded { self.method.least.after(change) } else { Least::Unknown };
             self.method.condition = condition_bound(&equations);
         } else {
-            let learnt = (self.method.kind == Precond::Amg).then_some(Precond::Amg);
-            (self.choice, self.method) = choose(&equations, self.options.precond, learnt)?;
+            let is_learnt =
+                self.method.kind == Precond::Amg && self.equations.is_of_a_kind_with(&equations);
+            let learnt = is_learnt.then_some(Precond::Amg);
+            (self.choice, self.method) = choose(&equations, self.options, learnt)?;
             self.drift = 1.0;
         }
         pack(&mut equations, self.options.storage, self.method.kind);
@@ -233,9 +240,16 @@ impl Solver {
     ) -> Result<Report> {
         let (equations, plain) =
             (self.equations.clone(), Method::new(&self.equations, Precond::None, None)?);
+        let mut unscaled = Buffer::zeros(equations.scales.len());
         let mut inverse = |r: &[f64], z: &mut [f64]| {
-            preconditioner.apply(r, z);
-            update(z, r, |z, _| equations.sign * z);
+            if unscaled.is_empty() {
+                preconditioner.apply(r, z);
+                equations.scale_rows(z);
+            } else {
+                unscaled.copy_from_slice(r);
+                equations.unscale_rows(&mut unscaled);
+                preconditioner.apply(&unscaled, z);
+            }
             eliminate::clear_decoupled(&equations, z);
         };
         let own = (
@@ -270,14 +284,35 @@ impl Solver {
     /// `b`, less the net sources that a solve would remove from floating components and empty rows.
     pub fn balanced(&self, b: &[f64]) -> Buffer<f64> {
         let (equations, mut balanced) = (&*self.equations, Buffer::from(b));
-        equations.components.remove_means(&mut balanced, &mut Vec::new());
+        equations.scale_rows(&mut balanced);
+        equations.remove_net_sources(&mut balanced, &mut Vec::new());
         self.null_space.project(&equations.components, &mut balanced, &mut Vec::new());
-        tiles(b.len()).each(&mut *balanced, |rows, b| {
-            let diagonal = &mut [0.0; TILE][..b.len()];
-            equations.coefficients.write_diagonal(rows, diagonal);
-            update_tile(b, diagonal, |b, entry| if entry == 0.0 { 0.0 } else { b });
-        });
+        equations.unscale_rows(&mut balanced);
+        clear_empty_rows(equations, &mut balanced);
         balanced
+    }
+
+    /// Takes the null vectors that have been found so far out of `x`, as a solve does.
+    ///
+    /// # Panics
+    /// If `x` has the wrong length.
+    pub fn remove_null_vectors(&self, x: &mut [f64]) {
+        assert_eq!(x.len(), self.size(), "the vector does not fit the matrix");
+        let equations = &*self.equations;
+        equations.components.remove_means(x, &mut Vec::new());
+        self.null_space.project(&equations.components, x, &mut Vec::new());
+        equations.general.iter().for_each(|general| general.remove_means(x));
+        clear_empty_rows(equations, x);
+    }
+
+    /// A solver for the transposed matrix. It is a clone if that is the same.
+    pub fn transposed(&self) -> Result<Self> {
+        match self.equations.given().filter(|it| unsymmetric_entry(it, ASYMMETRY).is_some()) {
+            Some(given) => {
+                Self::for_matrix(&given.transpose()?, self.options, self.near_null.clone())
+            }
+            None => Ok(self.clone()),
+        }
     }
 
     /// The residuals of the last solve.
@@ -306,36 +341,23 @@ impl Clone for Solver {
     }
 }
 
-fn analyse(matrix: &Csr, options: Options, near_null: Option<&NearNull>) -> Result<Equations> {
-    let (equations, rows) = (Equations::of_matrix(matrix)?, matrix.nrows());
-    if let Some(size) =
-        options.block_size.filter(|&size| !(1..=255).contains(&size) || !rows.is_multiple_of(size))
-    {
-        refuse!(
-            "the block size must be from 1 to 255 and divide the matrix's {rows} rows, but is {size}"
-        );
-    }
-    let is_scalar = options.block_size.is_some() || equations.statistics.is_diagonally_dominant();
-    let found = equations.matrix.as_ref().filter(|_| !is_scalar).map_or(1, block_size);
-    let structure = match near_null {
-        Some(near_null) => near_null.structure(rows, options.block_size, found)?,
-        None => {
-            Structure { block_size: options.block_size.unwrap_or(found), ..Structure::default() }
-        }
-    };
-    Ok(Equations { structure, ..equations })
-}
-
-/// Sets up the `wanted` kind; under `auto`, the one that was `learnt` or else the best.
+/// Sets up the kind that is wanted; under `auto`, the one that was `learnt` or else the best.
 fn choose(
     equations: &Equations,
-    wanted: Precond,
+    Options { precond: wanted, method: krylov, .. }: Options,
     learnt: Option<Precond>,
 ) -> Result<(Option<Choice>, Method)> {
+    if (wanted, krylov) == (Precond::Direct, Krylov::Minres) {
+        let reason = "needs a definite preconditioner, which an LU factor is not";
+        return Err(Unsupported::Method { name: "minres", reason }.into());
+    }
     if wanted != Precond::Auto {
         return Ok((None, Method::new(equations, wanted, None)?));
     }
     let mut choice = Choice::default();
+    if krylov == Krylov::Minres {
+        choice.give_up(Precond::Direct);
+    }
     let mut kind = learnt.unwrap_or_else(|| choice.first(equations, 1.0));
     let mut method = Method::new(equations, kind, choice.ordering.as_deref());
     if method.is_err() && kind == Precond::Direct {

@@ -49,7 +49,10 @@ pub(super) fn check_net_sources(
     }
     components.totals(FLOATING, &mut found.nets, |run| sum(&reduced[run]));
     components.totals(FLOATING, &mut found.sizes, |run| sum_of_magnitudes(&reduced[run]));
-    let share = tolerance.atol / (components.count() as f64).sqrt();
+    // No scale is over 1, so what they leave of `atol` is at least this.
+    let least_scale = || equations.scales.iter().fold(1.0, |least: f64, it| least.min(it.abs()));
+    let atol = if tolerance.atol > 0.0 { tolerance.atol * least_scale() } else { 0.0 };
+    let share = atol / (components.count() as f64).sqrt();
     // Leaves in `sizes` what is beyond the tolerance, as a size to measure sampling against.
     for (at, (net, size)) in found.nets.iter().zip(&mut found.sizes).enumerate() {
         let rows = components.sizes[at];
@@ -68,10 +71,14 @@ pub(super) fn check_net_sources(
         None => {
             // A product with a rounded matrix adds up to `sum s_i x_i`, where each row sum `s_i` is
             // noise, and `|b|` adds up to at least `d x` for one row.
-            let of_matrix = equations.rounding * (b.len() as f64).sqrt();
+            let of_matrix = equations.rounding.max(equations.asymmetry) * (b.len() as f64).sqrt();
             let precision = Precision::of(b, FEWEST_DIGITS);
             tiles(b.len()).each(&mut *scratch, |rows, errors| {
-                update_tile(errors, &b[rows], |_, b| precision.error(b) + of_matrix * b.abs());
+                update_tile(errors, &b[rows.clone()], |_, b| {
+                    precision.error(b) + of_matrix * b.abs()
+                });
+                let scales = equations.scales.get(rows).unwrap_or_default();
+                update_tile(errors, scales, |error, scale| error * scale.abs());
             });
         }
     }

@@ -26,7 +26,7 @@ impl NullSpace {
     /// The null vectors among the near-null ones that the caller gave.
     pub fn of_near_null(equations: &Equations) -> Self {
         let (mut null, structure) = (Self::default(), &equations.structure);
-        for mode in 0..structure.width {
+        for mode in 0..if equations.general.is_none() { structure.width } else { 0 } {
             let vector = Buffer::from_fn(equations.len(), |row| {
                 structure.near_null[row * structure.width + mode]
             });

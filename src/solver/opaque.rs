@@ -1,11 +1,11 @@
-//! Conjugate gradients on the caller's own operator and preconditioner.
+//! A Krylov method on the caller's own operator and preconditioner.
 
 use std::ops::ControlFlow;
 
 use super::refine::{Refinable, Refinement, Start};
 use super::spectrum::{Least, noise};
 use super::workspace::Workspace;
-use super::{Progress, Report, Sample, Tolerance};
+use super::{Krylov, Progress, Report, Sample, Tolerance};
 use crate::Result;
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
@@ -32,6 +32,7 @@ const SAMPLES: usize = 255;
 /// # Ok::<(), poisson_solve::Error>(())
 /// ```
 pub struct Cg {
+    method: Krylov,
     tolerance: Tolerance,
     work: Workspace,
 }
@@ -39,7 +40,12 @@ pub struct Cg {
 impl Cg {
     /// Makes room for solves with `size` unknowns.
     pub fn new(size: usize, tolerance: Tolerance) -> Self {
-        Self { tolerance, work: Workspace::new(size) }
+        Self { method: Krylov::Cg, tolerance, work: Workspace::new(size) }
+    }
+
+    /// Runs MINRES or GMRES in place of CG. As nothing is known of the operator, `Auto` is CG.
+    pub fn with_method(self, method: Krylov) -> Self {
+        Self { method: if method == Krylov::Auto { Krylov::Cg } else { method }, ..self }
     }
 
     /// Solves `A x = b`, starting from what `x` holds.
@@ -76,7 +82,7 @@ impl Cg {
             }
         }
         self.work.begin();
-        let (tolerance, work) = (self.tolerance, &mut self.work);
+        let (method, tolerance, work) = (self.method, self.tolerance, &mut self.work);
         Ok(in_pool(size, || {
             let Vectors { r, z, .. } = &mut work.vectors;
             let system = Opaque { operator, b, penalties: find_penalties(operator, [r, z]) };
@@ -103,6 +109,7 @@ impl Cg {
             });
             let refinement = Refinement {
                 system: &system,
+                method,
                 inverse: inverse.as_mut().map(|inverse| inverse as _),
                 is_exact: false,
                 known: &mut Least::Unknown,

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 pub struct Options {
     /// The preconditioner.
     pub precond: Precond,
+    /// The Krylov method for a given matrix.
+    pub method: Krylov,
     /// The form of the matrix in the iteration.
     pub storage: Storage,
     /// When to stop.
@@ -33,6 +35,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             precond: Precond::Auto,
+            method: Krylov::Auto,
             storage: Storage::Auto,
             tolerance: Tolerance::default(),
             balance: false,
@@ -50,7 +53,7 @@ pub struct Tolerance {
     pub rtol: f64,
     /// Also converged when `|r| <= atol`, whatever the error. The default is 0.
     pub atol: f64,
-    /// The most steps to take. The default is ten for each unknown.
+    /// The most steps to take. The default is ten for each unknown, and at least 1000.
     pub max_iterations: Option<usize>,
     #[doc(hidden)]
     pub non_exhaustive: NonExhaustive,
@@ -81,7 +84,7 @@ pub enum Precond {
     /// Chosen from the matrix, and changed if it converges slowly.
     #[default]
     Auto,
-    /// Plain conjugate gradients.
+    /// The Krylov method alone.
     None,
     /// The diagonal.
     Jacobi,
@@ -91,8 +94,23 @@ pub enum Precond {
     Amg,
     /// An exact solve by transforms, for a box whose stencil separates along the axes.
     Fft,
-    /// A sparse Cholesky factor, for any matrix.
+    /// A sparse Cholesky or LU factor, for any matrix.
     Direct,
+}
+
+/// A Krylov method.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Krylov {
+    /// CG wherever it can serve, and otherwise the one that suits the matrix.
+    #[default]
+    Auto,
+    /// Conjugate gradients, for a definite matrix that is symmetric once its rows are scaled.
+    Cg,
+    /// MINRES, for any symmetric matrix.
+    Minres,
+    /// Restarted GMRES, for any matrix.
+    Gmres,
 }
 
 /// The form of the matrix in the iteration.
@@ -113,6 +131,12 @@ impl Precond {
     pub const NAMES: &[&str] = &["auto", "none", "jacobi", "mg", "amg", "fft", "direct"];
     const ALL: &[Self] =
         &[Self::Auto, Self::None, Self::Jacobi, Self::Mg, Self::Amg, Self::Fft, Self::Direct];
+}
+
+impl Krylov {
+    /// Each method's name, as [`FromStr`] reads it and [`fmt::Display`] writes it.
+    pub const NAMES: &[&str] = &["auto", "cg", "minres", "gmres"];
+    const ALL: &[Self] = &[Self::Auto, Self::Cg, Self::Minres, Self::Gmres];
 }
 
 impl Storage {
@@ -151,4 +175,5 @@ macro_rules! named {
 }
 
 named!(Precond, "preconditioner");
+named!(Krylov, "Krylov method");
 named!(Storage, "kind of storage");

@@ -13,10 +13,11 @@ use std::time::Instant;
 use super::accuracy::{ERROR_OVER_RTOL, Estimate, Gain, Ranges, WORST_AT_FLOOR};
 use super::correction::{End, Pause};
 use super::equations::Equations;
+use super::general::{Bound, General};
 use super::null_space::NullSpace;
 use super::spectrum::{self, Least};
 use super::workspace::Workspace;
-use super::{Progress, Report, Sample, Status, Tolerance};
+use super::{Krylov, Progress, Report, Sample, Status, Tolerance};
 use crate::kernel::vector::{fill, tiles, update};
 use crate::kernel::{norm, normaliser, sum, sum_of_magnitudes, two_sum};
 use crate::krylov::{Failure, Preconditioner, System, Vectors};
@@ -26,6 +27,8 @@ use crate::sparse::analysis::Support;
 pub(super) const MARGIN: f64 = 0.25;
 /// The corrections that may fail to halve the distance from the tolerance.
 const STALLS: usize = 3;
+/// The least limit on steps by default. Rounding can keep CG going for many times the unknowns.
+const LEAST_LIMIT: usize = 1000;
 /// With no error estimate, the largest relative residual that can count as the floor.
 const WORST_RESIDUAL_AT_FLOOR: f64 = 1e-5;
 
@@ -37,7 +40,7 @@ pub(crate) type IsTooSlow<'a> = dyn Fn(&[Sample], f64) -> Option<f64> + Sync + '
 pub(crate) trait Refinable: Sync {
     fn operator(&self, is_accurate: bool) -> &dyn System;
 
-    /// Writes `scale (b - A x)` from a plain product, and returns its norm.
+    /// Writes `scale (b - A x)` from a plain product, and returns its norm in the caller's rows.
     fn plain_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64;
 
     /// Writes `b - A x` as accurately as it can be known. It may solve eliminated rows again.
@@ -55,6 +58,15 @@ pub(crate) trait Refinable: Sync {
 
     fn equations(&self) -> Option<&Equations> {
         self.known().map(|known| known.0)
+    }
+
+    fn general(&self) -> Option<&General> {
+        self.equations()?.general.as_ref()
+    }
+
+    /// The norm that the caller's rows give `r`, whose own is `norm`.
+    fn callers_norm(&self, r: &[f64], norm: f64) -> f64 {
+        self.equations().and_then(|equations| equations.unscaled_norm(r)).unwrap_or(norm)
     }
 
     /// Whether each component has a right-hand side.
@@ -79,6 +91,8 @@ pub(crate) enum Start<'a> {
 
 pub(crate) struct Refinement<'a> {
     pub system: &'a dyn Refinable,
+    /// Never `Auto`.
+    pub method: Krylov,
     pub inverse: Option<&'a mut dyn Preconditioner>,
     /// Whether `inverse` is the matrix's own, but for rounding.
     pub is_exact: bool,
@@ -108,6 +122,16 @@ impl Refinement<'_> {
         if matches!(self.known, Least::Bounded(_) | Least::Singular) {
             self.least = *self.known;
         }
+        // The bound is always needed unless the run may end early, and tells the first correction
+        // where to stop.
+        let Tolerance { atol, max_iterations, .. } = self.tolerance;
+        if self.system.general().is_some() && atol == 0.0 && max_iterations.is_none() {
+            match self.measure_spectrum() {
+                Some(End::Paused(pause)) => return Err(pause),
+                Some(_) => self.least = Least::Inverse(Bound::NONE),
+                None => {}
+            }
+        }
         let mut end = self.first_correction(start);
         if let End::Met(gain) = end
             && let Some(report) = self.confirm(gain)
@@ -136,11 +160,15 @@ impl Refinement<'_> {
             let excess = to_floor.min(rounded / rtol).max(estimate.excess);
             stalls += usize::from(excess >= last_excess / 2.0 && self.work.has_low);
             let is_indefinite = end == End::Failed(Failure::Indefinite) && self.work.has_low;
-            if excess <= 1.0 || stalls == STALLS || is_indefinite {
+            let is_unbounded = self.least == Least::Inverse(Bound::NONE);
+            if excess <= 1.0 || stalls == STALLS || is_indefinite || is_unbounded {
                 return Ok(self.report(self.status(end, rounded, estimate), rounded, estimate));
             }
             // Two digits show whether the residual of `x` follows that of `x + low`.
             let target = (MARGIN * rtol).max(1e-2 * rounded).min(residual / excess);
+            // A grounded row collects what is left in all the others.
+            let is_grounded = self.system.general().is_some_and(|it| !it.grounds.is_empty());
+            let target = if is_grounded { target / self.x.len() as f64 } else { target };
             (end, last_excess) = (self.later_correction(rho, scale, [residual, target]), excess);
         }
     }
@@ -152,6 +180,7 @@ impl Refinement<'_> {
         match end {
             _ if rounded <= rtol && estimate.meets(rtol) => Status::Converged,
             End::Failed(Failure::Indefinite) if !has_small_residual => Status::Indefinite,
+            End::Failed(Failure::Stagnation) => Status::Breakdown,
             _ if estimate.of_size <= WORST_AT_FLOOR && (is_bounded || has_small_residual) => {
                 Status::RoundingFloor
             }
@@ -165,8 +194,9 @@ impl Refinement<'_> {
     }
 
     fn report(&self, status: Status, relative_residual: f64, estimate: Estimate) -> Report {
-        let (iterations, condition_estimate) =
-            (self.work.iterations(), self.work.lanczos.condition());
+        let iterations = self.work.iterations();
+        let condition_estimate =
+            if self.method == Krylov::Cg { self.work.lanczos.condition() } else { f64::NAN };
         Report {
             status,
             iterations,
@@ -202,26 +232,30 @@ impl Refinement<'_> {
     /// Returns why the least eigenvalue stays unknown, if it does.
     fn measure_spectrum(&mut self) -> Option<End> {
         let known = self.system.known()?;
-        self.least = *self.known;
+        if self.least == Least::Unknown || self.method == Krylov::Cg {
+            self.least = *self.known;
+        }
         if self.least != Least::Unknown {
             return None;
         }
-        let limit = self.iteration_limit().max(10 * self.work.iterations() + 100);
+        let limits =
+            (self.iteration_limit().max(10 * self.work.iterations() + 100), self.is_too_slow);
         let (began, inverse) =
             (Instant::now(), self.inverse.as_mut().map(|inverse| &mut **inverse as _));
-        let measured = spectrum::measure(known, inverse, self.work, (limit, self.is_too_slow));
+        let measured = match &known.0.general {
+            Some(general) => general
+                .measure((known.0, self.method), inverse, &mut self.work.basis, limits)
+                .map(Least::Inverse),
+            None => spectrum::measure(known, inverse, self.work, limits)
+                .map(|found| Least::Measured(found.least)),
+        };
         self.work.setup_seconds += began.elapsed().as_secs_f64();
-        measured
-            .map(|found| {
-                (self.least, *self.known) =
-                    (Least::Measured(found.least), Least::Measured(found.least))
-            })
-            .err()
+        measured.map(|least| (self.least, *self.known) = (least, least)).err()
     }
 
     pub(super) fn iteration_limit(&self) -> usize {
         let unknowns = self.system.equations().map_or(self.x.len(), Equations::unknowns);
-        self.tolerance.max_iterations.unwrap_or(10 * unknowns)
+        self.tolerance.max_iterations.unwrap_or((10 * unknowns).max(LEAST_LIMIT))
     }
 
     /// Makes the last correction a part of `x`, with the null space and the components that
@@ -256,13 +290,18 @@ impl Refinement<'_> {
         let (matrix, Vectors { r, z, .. }) = (self.system.operator(true), &mut self.work.vectors);
         self.system.residual(self.x, r, z);
         if let Some((equations, null)) = self.system.known() {
+            if equations.asymmetry > 0.0 {
+                // The net source was known only as well as the scales.
+                equations.remove_net_sources(r, &mut self.work.sums);
+            }
             null.project(&equations.components, r, &mut self.work.sums);
         }
-        let mut norms = [matrix.comm().norm(norm(r)); 2];
+        let norm_of = |r: &[f64]| self.system.callers_norm(r, matrix.comm().norm(norm(r)));
+        let mut norms = [norm_of(r); 2];
         if self.work.has_low {
             matrix.apply(&self.work.low, z);
             update(r, z, |r, product| r - product);
-            norms[1] = matrix.comm().norm(norm(r));
+            norms[1] = norm_of(r);
         }
         // With a norm near 1, no square overflows or flushes, whatever the units.
         let scale = normaliser(if norms[1] > 0.0 { norms[1] } else { self.reference });
@@ -272,7 +311,10 @@ impl Refinement<'_> {
     }
 
     /// Estimates the error from a fresh residual. Leaves `z = M r`, and returns `r . z` too.
-    fn judge(&mut self, residual: f64, scale: f64) -> (f64, Estimate) {
+    fn judge(&mut self, mut residual: f64, scale: f64) -> (f64, Estimate) {
+        if self.system.equations().is_some_and(|equations| !equations.scales.is_empty()) {
+            residual = norm(&self.work.vectors.r) / (scale * self.reference);
+        }
         let rho = self.precondition();
         let Some(equations) = self.system.equations().filter(|_| self.least != Least::Singular)
         else {
@@ -290,7 +332,8 @@ impl Refinement<'_> {
             &vectors.z,
             Some((&vectors.r, residual * self.reference * scale)),
         );
-        let gain = Gain { modes, scale, ..self.least.gain(lanczos, self.resistance) };
+        let gain = self.least.gain((self.system, &vectors.r), lanczos, self.resistance);
+        let gain = Gain { modes, scale, ..gain };
         let (x, rtol) = ((&*self.x, has_low.then_some(&**low)), self.tolerance.rtol);
         (rho, estimate(self.system, ranges, gain, x, residual * self.reference, rtol))
     }

@@ -16,9 +16,9 @@ pub enum Status {
     IllConditioned,
     /// The limit on iterations came first.
     MaxIterations,
-    /// The matrix is not positive definite.
+    /// CG was asked for, and the matrix is not positive definite.
     Indefinite,
-    /// The iteration diverged or met a NaN, or the preconditioner is not positive definite.
+    /// The iteration diverged, stagnated or met a NaN, or the preconditioner is not positive definite.
     Breakdown,
     /// The caller's callback stopped it.
     Stopped,
@@ -51,7 +51,7 @@ impl fmt::Display for Status {
 pub struct Report {
     /// How it ended.
     pub status: Status,
-    /// The number of CG steps.
+    /// The number of steps of the Krylov method.
     pub iterations: usize,
     /// `|b - A x| / |b|`, computed afresh from the solution; 0 when `b` is 0.
     pub relative_residual: f64,
@@ -59,7 +59,8 @@ pub struct Report {
     /// constant. NaN where nothing is known: for a caller's own operator, after `atol` was met, or
     /// in a run that was cut short.
     pub error_estimate: f64,
-    /// The preconditioned matrix's condition number, from below, by Lanczos; 1 with no steps.
+    /// The preconditioned matrix's condition number, from below, by Lanczos; 1 with no steps, and
+    /// NaN under a method other than CG.
     pub condition_estimate: f64,
 }
 
@@ -95,9 +96,7 @@ impl Report {
             Status::MaxIterations => {
                 "raise the limit on iterations or use a stronger preconditioner"
             }
-            Status::Indefinite => {
-                "the matrix is not positive definite, so use MINRES or a direct solver"
-            }
+            Status::Indefinite => "the matrix is not positive definite, so use the method minres",
             Status::Breakdown => {
                 "the matrix may be singular with no solution, or too badly scaled for f64"
             }

@@ -11,7 +11,7 @@ use super::eliminate::{
 use super::equations::Accurate;
 use super::refine::{Refinable, Refinement, Start, Watcher};
 use super::spectrum::{Least, resistance};
-use super::{Report, Solver};
+use super::{Krylov, Precond, Report, Solver};
 use crate::Result;
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
@@ -82,6 +82,8 @@ impl Solver {
                 }
                 Err(Pause::Singular) => self.set_up(Self::add_null_vector),
                 Ok(report) if self.set_up(|solver| solver.recover(report.status)) => {}
+                Ok(report)
+                    if callers.is_none() && self.set_up(|it| it.give_up_cg(report.status)) => {}
                 Ok(report) => break report,
             }
             // What a failed run or a null vector left in `x` would swamp the next.
@@ -97,6 +99,17 @@ impl Solver {
         Ok(report)
     }
 
+    /// MINRES needs a definite preconditioner, which an LU factor is not and a caller's may not be.
+    pub(super) fn krylov(&self, is_callers: bool) -> Krylov {
+        let is_definite = !is_callers && self.method.kind != Precond::Direct;
+        match (&self.equations.general, self.options.method) {
+            (None, _) => Krylov::Cg,
+            (Some(general), Krylov::Auto) if general.is_symmetric && is_definite => Krylov::Minres,
+            (_, Krylov::Auto) => Krylov::Gmres,
+            (_, wanted) => wanted,
+        }
+    }
+
     /// Eliminates and refines, under the present preconditioner.
     fn refine(
         &mut self,
@@ -106,6 +119,7 @@ impl Solver {
         is_from_zero: bool,
         watch: &mut Watcher,
     ) -> Result<Result<Report, Pause>> {
+        let krylov = self.krylov(callers.is_some());
         let Self { equations, options, method, work, elimination, null_space, choice, .. } = self;
         let (equations, Vectors { r, z, .. }) = (&**equations, &mut work.vectors);
         let is_changed =
@@ -115,7 +129,7 @@ impl Solver {
         let system =
             Reduced { equations, accurate: Accurate(equations), null_space, grid, b, elimination };
         if is_from_zero && reference > 0.0 {
-            let is_worthwhile = !is_exact && !equations.is_deflated();
+            let is_worthwhile = !is_exact && !equations.is_deflated() && krylov == Krylov::Cg;
             match is_worthwhile
                 .then(|| constant_start(equations, if is_changed { r } else { b }, reference))
             {
@@ -132,6 +146,7 @@ impl Solver {
         } else {
             let refinement = Refinement {
                 system: &system,
+                method: krylov,
                 inverse: callers
                     .map(|inverse| inverse as _)
                     .or(method.instance.as_mut().map(|instance| &mut **instance as _)),
@@ -139,7 +154,8 @@ impl Solver {
                 known: &mut method.least,
                 least: Least::Unknown,
                 resistance: resistance(equations, method.kind),
-                condition: method.condition,
+                // Making the matrix symmetric counts as so many more roundings.
+                condition: method.condition * (1.0 + equations.asymmetry / f64::EPSILON),
                 tolerance: options.tolerance,
                 reference,
                 x,
@@ -149,6 +165,7 @@ impl Solver {
             };
             refinement.run(start)
         };
+        equations.general.iter().for_each(|general| general.remove_means(x));
         // The flows into an isolated cell can be differences that only show in its low part.
         if grid
             .zip(equations.is_decoupled.as_deref())
@@ -166,7 +183,7 @@ impl Solver {
 
 /// One application of the solver's preconditioner, for use in other iterations. Under `auto` it is
 /// never a weak one, even where the solver's own solves would make do with Jacobi. It has the sign of
-/// the matrix as given, and is exact on the rows that are solved directly.
+/// the matrix as given, and is exact on the rows that are solved directly. It is symmetric if the matrix is.
 impl Preconditioner for Solver {
     fn apply(&mut self, r: &[f64], z: &mut [f64]) {
         assert_eq!(
@@ -179,13 +196,14 @@ impl Preconditioner for Solver {
         in_pool(equations.packed.cost(), || {
             update(scaled, r, |_, r| r);
             clear_decoupled(equations, scaled);
-            let (scale, sign) = (normaliser(norm(scaled)), equations.sign);
+            equations.scale_rows(scaled);
+            let scale = normaliser(norm(scaled));
             update(scaled, r, move |r, _| scale * r);
             match &mut self.method.instance {
                 Some(instance) => instance.apply(scaled, z),
                 None => z.copy_from_slice(scaled),
             }
-            update(z, r, move |z, _| sign * z / scale);
+            update(z, r, move |z, _| z / scale);
             if equations.is_decoupled.is_some() {
                 clear_decoupled(equations, z);
                 write_decoupled(equations, r, scaled);

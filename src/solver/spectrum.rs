@@ -13,8 +13,9 @@ use super::accuracy::Gain;
 use super::correction::{End, Pause};
 use super::deflation::Deflated;
 use super::equations::{Accurate, Equations};
+use super::general::Bound;
 use super::null_space::NullSpace;
-use super::refine::IsTooSlow;
+use super::refine::{IsTooSlow, Refinable};
 use super::workspace::Workspace;
 use super::{Precond, Sample, Status};
 use crate::kernel::vector::{Extremes, TILE, fill, tiles, update_tile};
@@ -27,11 +28,11 @@ use crate::sparse::analysis::Support;
 pub(super) const USEFUL_BOUND: f64 = 1e3;
 /// A measurement ends when `A w = d` holds to this part of `d` in every row. A hidden region would
 /// keep all of its `d`.
-const PART_OF_DIAGONAL: f64 = 0.25;
+pub(super) const PART_OF_DIAGONAL: f64 = 0.25;
 /// The same for the 2-norm, from unit noise. It misses a mode about this often.
-const PART_OF_NOISE: f64 = 1e-3;
+pub(super) const PART_OF_NOISE: f64 = 1e-3;
 /// Below this Rayleigh quotient over the diagonal, a plain product has under three digits left.
-const PLAIN_PRODUCT: f64 = 1e3 * f64::EPSILON;
+pub(super) const PLAIN_PRODUCT: f64 = 1e3 * f64::EPSILON;
 /// Below this one, the rounding of the entries could make the matrix singular.
 const SINGULAR: f64 = 4.0 * f64::EPSILON;
 /// Links within this ratio cannot explain such a quotient in under 1e8 rows.
@@ -48,12 +49,17 @@ pub(crate) enum Least {
     Measured(f64),
     /// The matrix has more null vectors than are worth finding, so the residual alone decides.
     Singular,
+    /// What stands in for it where CG does not apply.
+    Inverse(Bound),
 }
 
 impl Least {
     pub fn bound(equations: &Equations, kind: Precond) -> Self {
-        // Gershgorin's bound holds for Jacobi, and for all that smooths at least as well.
         let statistics = &equations.statistics;
+        if let Some(general) = &equations.general {
+            return general.known_bound(statistics).map_or(Self::Unknown, Self::Inverse);
+        }
+        // Gershgorin's bound holds for Jacobi, and for all that smooths at least as well.
         match (kind, 1.0 - statistics.coupling.max.max(0.0)) {
             (Precond::Fft, _) => Self::Bounded(1.0),
             (Precond::Direct, _) => Self::Unknown,
@@ -69,16 +75,26 @@ impl Least {
             Self::Bounded(least) => Self::Bounded(least / factor),
             Self::Measured(least) => Self::Measured(least / factor),
             Self::Unknown | Self::Singular => self,
+            Self::Inverse(_) => Self::Unknown,
         }
     }
 
     /// How the error follows from `z` and `r`, given a solve's own steps and the [`resistance`].
-    pub fn gain(self, lanczos: &Lanczos, resistance: f64) -> Gain<'static> {
+    pub fn gain(
+        self,
+        (system, r): (&dyn Refinable, &[f64]),
+        lanczos: &Lanczos,
+        resistance: f64,
+    ) -> Gain<'static> {
+        if let Some(general) = system.general() {
+            let bound = if let Self::Inverse(bound) = self { bound } else { Bound::NONE };
+            return Gain { bound: general.error(bound, r), ..Gain::NONE };
+        }
         let (ritz, gain) = (lanczos.least(), |least: f64| Gain { of_z: 1.0 / least, ..Gain::NONE });
         match self {
             Self::Bounded(least) | Self::Measured(least) => gain(least.min(ritz.unwrap_or(least))),
             Self::Unknown => Gain { of_r: resistance, ..gain(ritz.unwrap_or(1.0)) },
-            Self::Singular => Gain::NONE,
+            Self::Singular | Self::Inverse(_) => Gain::NONE,
         }
     }
 }
@@ -211,7 +227,7 @@ pub(super) fn measure(
             }
             Ok(Err(cause)) => return Err(cause),
             Ok(Ok(false)) => Status::IllConditioned,
-            Err(Failure::Breakdown) => Status::Breakdown,
+            Err(Failure::Breakdown | Failure::Stagnation) => Status::Breakdown,
             Err(Failure::Indefinite) => {
                 Accurate(equations).apply(&vectors.p, &mut vectors.q);
                 let energy = equations.comm().sum(dot(&vectors.p, &vectors.q));

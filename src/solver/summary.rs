@@ -1,6 +1,6 @@
 //! What the solver found in a matrix, and what it chose.
 
-use super::{Precond, Solver};
+use super::{Krylov, Precond, Solver};
 use crate::precond::LevelSize;
 use crate::sparse::analysis::Support;
 
@@ -10,7 +10,9 @@ use crate::sparse::analysis::Support;
 pub struct Summary {
     /// The preconditioner now in use; never [`Precond::Auto`].
     pub precond: Precond,
-    /// The type that it computes in, `f32` or `f64`. CG itself is always in `f64`.
+    /// The Krylov method now in use; never [`Krylov::Auto`].
+    pub method: Krylov,
+    /// The type that the preconditioner computes in, `f32` or `f64`. The method is always in `f64`.
     pub precision: &'static str,
     /// Its levels, the finest first, if it is a multigrid.
     pub levels: Vec<LevelSize>,
@@ -45,6 +47,7 @@ impl Solver {
         let (equations, prepared) = (&self.equations, self.method.prepared.as_ref());
         Summary {
             precond: self.method.kind,
+            method: self.krylov(false),
             precision: prepared.map_or("f64", |prepared| prepared.precision()),
             levels: prepared.map(|prepared| prepared.levels()).unwrap_or_default(),
             storage: equations.packed.form(),
@@ -56,7 +59,8 @@ impl Solver {
                 .supports
                 .iter()
                 .filter(|&&support| support == Support::Floating)
-                .count(),
+                .count()
+                + equations.general.as_ref().map_or(0, |general| general.grounds.len()),
             removed_source: self.elimination.removed,
             late_setup_seconds: self.work.setup_seconds,
         }

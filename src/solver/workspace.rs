@@ -5,12 +5,13 @@ use std::time::Instant;
 use super::accuracy::Ranges;
 use super::{Report, Sample, Status};
 use crate::kernel::Buffer;
-use crate::krylov::{Lanczos, Vectors};
+use crate::krylov::{Basis, Lanczos, Vectors};
 
 /// The vectors and records of a solve, kept for the next. One that is never written takes no
 /// memory.
 pub(crate) struct Workspace {
     pub vectors: Vectors,
+    pub(super) basis: Basis,
     /// What rounding leaves out of the solution, if `has_low`.
     pub low: Buffer<f64>,
     pub has_low: bool,
@@ -30,6 +31,7 @@ impl Workspace {
         let [r, z, p, q, low] = std::array::from_fn(|_| Buffer::zeros(size));
         Self {
             vectors: Vectors { r, z, p, q },
+            basis: Basis::default(),
             low,
             has_low: false,
             history: Vec::with_capacity(4096),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Rows;
 use crate::error::refuse;
-use crate::kernel::blocks::Blocks;
+use crate::kernel::blocks::{Blocks, Ragged};
 use crate::kernel::simd::vectorised;
 use crate::kernel::{Buffer, prefetch, sum_of_magnitudes};
 use crate::{Error, Result};
@@ -15,9 +15,13 @@ use crate::{Error, Result};
 /// Each row's columns are in range, sorted and distinct, and each value is finite. Clones share
 /// their arrays.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Csr(Arc<Arrays>);
+pub struct Csr {
+    ncols: usize,
+    offsets: Arc<Buffer<u32>>,
+    columns: Arc<Buffer<u32>>,
+    values: Arc<Buffer<f64>>,
+}
 
-#[derive(Debug, PartialEq)]
 struct Arrays {
     ncols: usize,
     offsets: Buffer<u32>,
@@ -52,7 +56,7 @@ impl Csr {
             );
             arrays.check_entries()?;
         }
-        Ok(Self(Arc::new(arrays)))
+        Ok(arrays.shared())
     }
 
     /// Takes arrays that this crate built to satisfy the invariants.
@@ -64,7 +68,35 @@ impl Csr {
     ) -> Self {
         let arrays = Arrays { ncols, offsets, columns, values };
         debug_assert!(arrays.check_offsets().is_ok() && arrays.is_canonical());
-        Self(Arc::new(arrays))
+        arrays.shared()
+    }
+
+    /// Other finite values on the same pattern, which is shared.
+    pub(crate) fn with_values(&self, values: Buffer<f64>) -> Self {
+        debug_assert_eq!(values.len(), self.nnz());
+        Self { values: Arc::new(values), ..self.clone() }
+    }
+
+    /// The same with `value(row, column, old)` for each entry.
+    pub(crate) fn mapped(&self, value: impl Fn(usize, usize, f64) -> f64 + Sync) -> Self {
+        let (rows, mut values) = (self.rows(), Buffer::zeros(self.nnz()));
+        rows.blocks().each(Ragged(&mut values, self.offsets()), |own, Ragged(values, starts)| {
+            for (row, start) in own.zip(starts) {
+                let out = &mut values[(start - starts[0]) as usize..];
+                rows.stream(row).zip(out).for_each(|((at, old), out)| *out = value(row, at, old));
+            }
+        });
+        self.with_values(values)
+    }
+
+    pub(crate) fn diagonal(&self) -> Buffer<f64> {
+        Buffer::from_fn(self.nrows(), |row| self.get(row, row))
+    }
+
+    /// Whether no entry off the diagonal is positive.
+    pub(crate) fn has_no_positive_link(&self) -> bool {
+        let fits = |row| self.rows().stream(row).all(|(at, value)| (value <= 0.0) | (at == row));
+        self.rows().blocks().reduce((), |mut own, ()| own.all(fits), |a, b| a & b)
     }
 
     /// Refuses a shape or a count of entries that 32-bit indices cannot hold.
@@ -80,35 +112,35 @@ impl Csr {
 
     /// The number of rows.
     pub fn nrows(&self) -> usize {
-        self.0.offsets.len() - 1
+        self.offsets.len() - 1
     }
 
     /// The number of columns.
     pub fn ncols(&self) -> usize {
-        self.0.ncols
+        self.ncols
     }
 
     /// The number of stored entries.
     pub fn nnz(&self) -> usize {
-        self.0.values.len()
+        self.values.len()
     }
 
     /// Where each row starts among the entries, and where the last one ends.
     #[inline]
     pub fn offsets(&self) -> &[u32] {
-        &self.0.offsets
+        &self.offsets
     }
 
     /// The column of each entry.
     #[inline]
     pub fn columns(&self) -> &[u32] {
-        &self.0.columns
+        &self.columns
     }
 
     /// The value of each entry.
     #[inline]
     pub fn values(&self) -> &[f64] {
-        &self.0.values
+        &self.values
     }
 
     #[inline]
@@ -120,21 +152,26 @@ impl Csr {
 
     /// The entry at `row` and `column`, which is zero where none is stored.
     pub fn get(&self, row: usize, column: usize) -> f64 {
-        let span = self.0.span(row);
+        let offsets = self.offsets();
+        let span = offsets[row] as usize..offsets[row + 1] as usize;
         let found = self.columns()[span.clone()].binary_search(&(column as u32));
         found.map_or(0.0, |at| self.values()[span.start + at])
     }
 
     /// Each stored entry as `(row, column, value)`, row by row.
     pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
-        let (columns, values) = (self.columns(), self.values());
-        (0..self.nrows()).flat_map(move |row| {
-            self.0.span(row).map(move |at| (row, columns[at] as usize, values[at]))
-        })
+        let rows = self.rows();
+        (0..rows.len())
+            .flat_map(move |row| rows.entries(row).map(move |(at, value)| (row, at, value)))
     }
 }
 
 impl Arrays {
+    fn shared(self) -> Csr {
+        let Self { ncols, offsets, columns, values } = self;
+        Csr { ncols, offsets: offsets.into(), columns: columns.into(), values: values.into() }
+    }
+
     fn span(&self, row: usize) -> Range<usize> {
         self.offsets[row] as usize..self.offsets[row + 1] as usize
     }

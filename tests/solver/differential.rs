@@ -9,7 +9,7 @@ use fastrand::Rng;
 use poisson_solve::{Csr, Options, Precond, Report, Solver};
 use rayon::prelude::*;
 
-use crate::elimination::{Double, eliminate};
+use crate::elimination::{Double, eliminate, eliminate_with_pivots};
 use crate::network::{SEALED, Side, Sketch};
 use crate::support::*;
 
@@ -162,6 +162,84 @@ fn system(rng: &mut Rng) -> System {
     System { name, matrix, b, floating, parts: layout.parts }
 }
 
+/// A system of at most 600 rows that is not symmetric, or not definite.
+fn general_system(rng: &mut Rng) -> System {
+    let mut layout = Layout::new(rng);
+    layout.parts.truncate(layout.nx * (layout.parts.len().min(560) / layout.nx));
+    let (mut len, nx) = (layout.parts.len(), layout.nx);
+    let weak = if rng.bool() { 1.0 } else { decades(rng, -12.0..-1.0) };
+    let mut entries = match rng.u8(..4) {
+        0 => layout.elements(rng, 1.0 / weak),
+        _ => layout.graph(rng, weak),
+    };
+    let diffusion = csr(len, entries.clone());
+    let walls = (0..nx).flat_map(|x| [x, len - 1 - x]);
+    entries.extend(walls.map(|node| (node, node, diffusion.get(node, node) / 2.0)));
+    let names =
+        ["rows scaled", "upwind", "conservative", "central", "waves", "constraints", "noise"];
+    let name = names[rng.usize(..names.len())];
+    let (peclet, [a, b, c]) = (decades(rng, -3.0..2.5), [(); 3].map(|()| rng.f64() - 0.5));
+    // A stream with sources and sinks, in proportion to each link.
+    let flow = |from: usize, to: usize| {
+        let (x, y) = ((from + to) as f64 / 2.0 % nx as f64, (from + to) as f64 / 2.0 / nx as f64);
+        let along =
+            if from.abs_diff(to) == 1 { (a * y + c * x).sin() } else { (b * x + c * y).cos() };
+        peclet * along * diffusion.get(from, to).abs() * if to > from { 1.0 } else { -1.0 }
+    };
+    let links = diffusion
+        .entries()
+        .filter(|entry| entry.0 != entry.1)
+        .map(|it| (it.0, it.1, flow(it.0, it.1)));
+    match name {
+        "upwind" => entries
+            .extend(links.flat_map(|(i, j, out)| [(i, i, -out.min(0.0)), (i, j, out.min(0.0))])),
+        "conservative" => entries
+            .extend(links.flat_map(|(i, j, out)| [(i, i, out.max(0.0)), (i, j, out.min(0.0))])),
+        "central" => {
+            entries.extend(links.flat_map(|(i, j, out)| [(i, i, -out / 2.0), (i, j, out / 2.0)]))
+        }
+        "waves" => {
+            let shift = decades(rng, -3.0..-0.3) * if rng.bool() { weak } else { 1.0 };
+            entries.extend((0..len).map(|node| (node, node, -shift * diffusion.get(node, node))));
+        }
+        "constraints" => {
+            let (nodes, slack) = (len, if rng.bool() { 0.0 } else { decades(rng, -8.0..0.0) });
+            for first in (0..nodes - 1).step_by(rng.usize(15..60)) {
+                let last = if first == 0 && rng.bool() { nodes } else { first + 2 };
+                let border = (first..last).map(|node| (node, 0.5 + rng.f64())).collect::<Vec<_>>();
+                entries.extend(
+                    border.iter().flat_map(|&(node, it)| [(len, node, it), (node, len, it)]),
+                );
+                entries.push((len, len, -slack));
+                len += 1;
+            }
+        }
+        "noise" => entries.iter_mut().for_each(|entry| entry.2 *= 4.0 * rng.f64() - 1.5),
+        _ => {}
+    }
+    let reaches = [name == "rows scaled" || rng.u8(..5) == 0, rng.u8(..8) == 0];
+    let [rows, columns] = reaches.map(|is_scaled| {
+        let (reach, is_by_part) = (if is_scaled { 8.0 * rng.f64() } else { 0.0 }, rng.bool());
+        let of_parts = [(); 3].map(|()| decades(rng, 0.0..reach));
+        let scale = |row: usize| match layout.parts.get(row).filter(|_| is_by_part) {
+            Some(part) => of_parts[part % 3],
+            None => decades(rng, 0.0..reach),
+        };
+        (0..len).map(scale).collect::<Vec<_>>()
+    });
+    let unit = 2f64.powi(rng.i32(-60..60)) * if rng.bool() { 1.0 } else { -1.0 };
+    let matrix = mapped(&csr(len, entries), |i, j, value| unit * rows[i] * value * columns[j]);
+    layout.parts.resize(len, 0);
+    let steps = |node: usize| (node as f64 / 50.0).sin() + layout.parts[node] as f64;
+    let b = match rng.u8(..4) {
+        0 => noise(len, rng.u64(..)),
+        1 => product(&matrix, &noise(len, rng.u64(..))),
+        2 => product(&matrix, &(0..len).map(steps).collect::<Vec<_>>()),
+        _ => (0..len).map(|node| if node < nx { rows[node] } else { 0.0 }).collect(),
+    };
+    System { name, matrix, b, floating: Vec::new(), parts: layout.parts }
+}
+
 /// The largest error over the spread. No solution is known to better than its own rounding.
 fn error_of(found: &[f64], expected: &[f64]) -> f64 {
     let [low, high] =
@@ -184,10 +262,27 @@ fn options(rng: &mut Rng, precond: Precond) -> Options {
     options
 }
 
-fn check_matrix(rng: &mut Rng) -> Result<(), String> {
-    let System { name, matrix, b, floating, parts } = system(rng);
-    let expected = eliminate::<Double>(&matrix, &b, &floating);
-    let is_solvable = error_of(&eliminate::<f64>(&matrix, &b, &floating), &expected) <= 1e-5;
+fn check_definite(rng: &mut Rng) -> Result<(), String> {
+    let system = system(rng);
+    let System { matrix, b, floating, .. } = &system;
+    let answers = [eliminate::<Double>, eliminate::<f64>].map(|solve| solve(matrix, b, floating));
+    check_matrix(rng, system, answers)
+}
+
+fn check_general(rng: &mut Rng) -> Result<(), String> {
+    let system = general_system(rng);
+    let solves = [eliminate_with_pivots::<Double>, eliminate_with_pivots::<f64>];
+    let answers = solves.map(|solve| solve(&system.matrix, &system.b));
+    check_matrix(rng, system, answers)
+}
+
+/// The answers are those in twice the precision and in `f64`.
+fn check_matrix(
+    rng: &mut Rng,
+    System { name, matrix, b, parts, .. }: System,
+    [expected, plain]: [Vec<f64>; 2],
+) -> Result<(), String> {
+    let is_solvable = error_of(&plain, &expected) <= 1e-5;
     let size = expected.iter().fold(0.0, |size: f64, x| size.max(x.abs()));
     let nudge = size * decades(rng, -7.0..0.0);
     let guess: Vec<f64> = match rng.u8(..4) {
@@ -260,9 +355,13 @@ fn check_grid(rng: &mut Rng) -> Result<(), String> {
     Ok(())
 }
 
-fn check(seeds: Range<u64>) {
+fn check(seeds: Range<u64>, is_general: bool) {
     let of_seed = |seed: u64| {
-        let check = if seed % 6 == 5 { check_grid } else { check_matrix };
+        let check = match seed % 6 {
+            _ if is_general => check_general,
+            5 => check_grid,
+            _ => check_definite,
+        };
         check(&mut Rng::with_seed(seed)).map_err(|fault| format!("seed {seed}, {fault}"))
     };
     assert_all(seeds.into_par_iter().map(of_seed).collect::<Vec<_>>());
@@ -270,7 +369,12 @@ fn check(seeds: Range<u64>) {
 
 #[test]
 fn a_success_is_as_right_as_it_says() {
-    check(0..600);
+    check(0..600, false);
+}
+
+#[test]
+fn so_it_is_on_unsymmetric_and_indefinite_systems() {
+    check(0..250, true);
 }
 
 /// Run it as `SEEDS=1000..21000 cargo test --release --test solver differential -- --ignored`.
@@ -279,5 +383,7 @@ fn a_success_is_as_right_as_it_says() {
 fn a_success_is_as_right_as_it_says_on_other_seeds() {
     let seeds = std::env::var("SEEDS").unwrap_or("1000..21000".into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is a range");
-    check(first.parse().unwrap()..end.parse().unwrap());
+    for is_general in [true, false] {
+        check(first.parse().unwrap()..end.parse().unwrap(), is_general);
+    }
 }

@@ -119,3 +119,32 @@ pub fn eliminate<T: Number>(matrix: &Csr, b: &[f64], floating: &[Vec<usize>]) ->
     centre(&mut x);
     x.into_iter().map(Into::into).collect()
 }
+
+/// Solves any regular system, with partial pivoting on rows that are scaled to one size.
+pub fn eliminate_with_pivots<T: Number>(matrix: &Csr, b: &[f64]) -> Vec<f64> {
+    let (size, zero) = (b.len(), T::from(0.0));
+    let (mut rows, mut largest) = (vec![vec![zero; size + 1]; size], vec![0.0_f64; size]);
+    matrix.entries().for_each(|(row, _, value)| largest[row] = largest[row].max(value.abs()));
+    let sides = b.iter().enumerate().map(|(row, &b)| (row, size, b));
+    for (row, column, value) in matrix.entries().chain(sides) {
+        rows[row][column] = (value / largest[row].log2().round().exp2()).into();
+    }
+    for step in 0..size {
+        let magnitude = |row: usize| Into::<f64>::into(rows[row][step]).abs();
+        let best = (step..size).max_by(|&a, &b| magnitude(a).total_cmp(&magnitude(b))).unwrap();
+        rows.swap(step, best);
+        let (done, rest) = rows.split_at_mut(step + 1);
+        let pivot = &done[step];
+        let columns: Vec<_> = (step + 1..=size).filter(|&at| pivot[at] != zero).collect();
+        for row in rest.iter_mut().filter(|row| row[step] != zero) {
+            let factor = row[step] / pivot[step];
+            columns.iter().for_each(|&at| row[at] = row[at] - factor * pivot[at]);
+        }
+    }
+    let mut x = vec![zero; size];
+    for (at, row) in rows.iter().enumerate().rev() {
+        let known = (at + 1..size).filter(|&column| row[column] != zero);
+        x[at] = known.fold(row[size], |rest, column| rest - row[column] * x[column]) / row[at];
+    }
+    x.into_iter().map(Into::into).collect()
+}

@@ -11,6 +11,7 @@ mod contrast;
 mod convergence;
 mod differential;
 mod fft;
+mod general;
 mod grid_inputs;
 mod known_answers;
 mod matrix_inputs;

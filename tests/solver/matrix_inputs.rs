@@ -258,7 +258,8 @@ fn entries_that_cancel_along_an_antidiagonal_are_not_symmetric() {
     // Each column's own row is a fixed value, so the system can be solved as it is.
     assert!(relative_residual(&matrix, &b, &solve(&matrix, &b, Precond::Auto)) < 1e-12);
     let chain = (1..7).flat_map(|row| link(row - 1, row, 1.0));
-    assert_refused(Solver::new(&csr(7, matrix.entries().chain(chain))), &["not symmetric"]);
+    let linked = csr(7, matrix.entries().chain(chain));
+    assert!(relative_residual(&linked, &b, &solve(&linked, &b, Precond::Auto)) < 1e-8);
 }
 
 #[test]
@@ -332,13 +333,7 @@ fn one_triangle_is_refused_with_the_likely_cause() {
 }
 
 #[test]
-fn an_unsymmetric_or_rectangular_matrix_is_refused() {
-    let skewed =
-        mapped(
-            &laplacian(SIDE, SIDE),
-            |row, column, value| if (row, column) == (40, 41) { -1.5 } else { value },
-        );
-    assert_refused(Solver::new(&skewed), &["(40, 41) is -1.5", "(41, 40) is -1", "GMRES"]);
+fn a_rectangular_matrix_is_refused() {
     let wide = Csr::new(3, vec![0, 1, 2], vec![0, 2], vec![1.0, 1.0]).unwrap();
     assert_refused(Solver::new(&wide), &["2 rows", "3 columns"]);
 }
@@ -354,20 +349,12 @@ fn an_indefinite_matrix_is_never_a_false_success() {
         {
             let b = noise(SIZE, 1);
             let (x, report) = try_solve(matrix, &b, using(precond)).unwrap();
-            match report.status {
-                Status::Indefinite => assert_refused(report.solved(), &["MINRES"]),
-                Status::Breakdown if precond == Precond::Amg => {}
-                _ => assert!(
-                    report.status.is_solved() && relative_residual(matrix, &b, &x) < 1e-8,
-                    "{report:?}"
-                ),
+            match report.status.is_solved() {
+                true => assert!(relative_residual(matrix, &b, &x) < 1e-8, "{report:?}"),
+                false => assert!(!matches!(precond, Precond::Auto | Precond::Direct), "{report:?}"),
             }
         }
     }
-    assert_refused(
-        Solver::new(&csr(2, [(0, 0, 1.0), (0, 1, 2.0), (1, 0, 2.0), (1, 1, -1.0)])),
-        &["indefinite", "row 1"],
-    );
 }
 
 #[test]

@@ -46,6 +46,28 @@ pub fn laplacian(nx: usize, ny: usize) -> Csr {
     mapped(&sealed_laplacian(nx, ny), |row, column, value| if row == column { 4.0 } else { value })
 }
 
+/// Diffusion, and upwind transport round a vortex at that Peclet number.
+pub fn vortex(side: usize, peclet: f64) -> Csr {
+    let transport = (0..side * side).flat_map(|cell| {
+        let at = [cell % side, cell / side];
+        let [x, y] = at.map(|at| (2 * at + 1) as f64 / side as f64 - 1.0);
+        let velocity = [2.0 * y * (1.0 - x * x), -2.0 * x * (1.0 - y * y)];
+        [0, 1].into_iter().flat_map(move |axis| {
+            let (speed, stride) = (peclet / side as f64 * velocity[axis], side.pow(axis as u32));
+            let behind = match speed > 0.0 {
+                true => (at[axis] > 0).then(|| cell - stride),
+                false => (at[axis] + 1 < side).then_some(cell + stride),
+            };
+            behind.map(|behind| (cell, behind, -speed.abs())).into_iter().chain([(
+                cell,
+                cell,
+                speed.abs(),
+            )])
+        })
+    });
+    csr(side * side, laplacian(side, side).entries().chain(transport))
+}
+
 /// The same system with its unknowns renumbered, so that no grid can be seen in it.
 pub fn shuffled(matrix: &Csr) -> Csr {
     let mut order: Vec<usize> = (0..matrix.nrows()).collect();

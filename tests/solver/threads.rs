@@ -63,13 +63,34 @@ fn grid_problems_have_the_same_bits_under_each_preconditioner() {
 
 #[test]
 fn given_matrices_have_the_same_bits_under_each_preconditioner() {
-    for matrix in [laplacian(200, 170), shuffled(&sealed_laplacian(200, 170))] {
+    let scaled = mapped(&laplacian(200, 170), |row, _, value| value / (1 + row % 7) as f64);
+    for matrix in [laplacian(200, 170), shuffled(&sealed_laplacian(200, 170)), scaled] {
         let b = noise(matrix.nrows(), 1);
         for precond in FOR_MATRICES {
             assert_same_bits(&precond.to_string(), || {
                 try_solve(&matrix, &b, briefly(precond)).unwrap().0
             });
         }
+    }
+}
+
+#[test]
+fn unsymmetric_and_indefinite_matrices_have_the_same_bits() {
+    let saddle = mapped(&laplacian(170, 170), |row, column, value| match row == column {
+        true if row % 97 == 0 => -1.0,
+        _ => value,
+    });
+    for matrix in [vortex(170, 1e3), saddle] {
+        let b = noise(matrix.nrows(), 1);
+        for precond in [Precond::Jacobi, Precond::Amg] {
+            assert_same_bits(&precond.to_string(), || {
+                try_solve(&matrix, &b, briefly(precond)).unwrap().0
+            });
+        }
+    }
+    let (matrix, b) = (vortex(100, 1e3), noise(10_000, 1));
+    for precond in [Precond::Amg, Precond::Direct] {
+        assert_same_bits("a whole solve", || solve(&matrix, &b, precond));
     }
 }
 

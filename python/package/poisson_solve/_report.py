@@ -24,7 +24,8 @@ class Report:
     error_estimate: float
     """The estimated largest error of `x`, over the spread of `x`; NaN if nothing is known."""
     condition_estimate: float
-    """The preconditioned matrix's condition number, estimated from below."""
+    """The preconditioned matrix's condition number, estimated from below; NaN but under CG."""
+    method: str
     preconditioner: str
     removed_source: float
     """The total size of the net sources that were taken out of floating components."""

@@ -1,4 +1,4 @@
-//! The V-cycle, with forward Gauss-Seidel on the way down and backward on the way up.
+//! The cycle, with forward Gauss-Seidel on the way down and backward on the way up.
 
 use std::sync::Arc;
 
@@ -151,6 +151,16 @@ fn cycle<T: Real, V: Lanes<T>>(
             cycle(&levels[1..], coarser, solve_last);
             let coarse_x = &*coarser[0].x;
             permute(coarse, &next.positions, |_, position| coarse_x[position]);
+            if levels[1].is_repeated {
+                levels[1].subtract_product(&mut coarser[0]);
+                cycle(&levels[1..], coarser, solve_last);
+                let coarse_x = &*coarser[0].x;
+                blocks::each(coarse.len(), &mut *coarse, |own, coarse| {
+                    for (sum, &position) in coarse.iter_mut().zip(&next.positions[own]) {
+                        *sum = sum.zip(coarse_x[position as usize], T::add);
+                    }
+                });
+            }
         } else {
             solve_last(coarse);
         }
@@ -174,6 +184,19 @@ fn cycle<T: Real, V: Lanes<T>>(
 }
 
 impl<T: Real> Level<T> {
+    /// `b -= A x`
+    fn subtract_product<V: Lanes<T>>(&self, Workspace { b, x, .. }: &mut Workspace<V>) {
+        let x = &**x;
+        self.each_window(b, |colour, window, b| {
+            let block = window / self.colouring.colours;
+            let own = &x[self.colouring.starts_of(colour)[block] as usize..];
+            let after = &x[self.colouring.positions_of(colour).end..];
+            self.earlier
+                .multiply(window, x, b, |b, sum, row| b.zip(sum, T::sub).zip(own[row], T::sub));
+            self.later.multiply(window, after, b, |b, sum, _| b.zip(sum, T::sub));
+        });
+    }
+
     /// Calls `work(window, its first position, x before and after the colour, its part of x)` for
     /// each of a colour's windows.
     fn relax<V: Send + Sync>(

@@ -20,6 +20,8 @@ pub(super) struct Level<T> {
     pub later: Sliced<T>,
     pub transfer: Option<Transfer<T>>,
     pub entries: usize,
+    /// Whether the level above runs the cycle from here down a second time.
+    pub is_repeated: bool,
 }
 
 /// To and from the next level, whose vectors are in their own order.
@@ -70,6 +72,7 @@ impl<T: Real> Level<T> {
             later: later.into_iter().collect(),
             transfer,
             entries: matrix.nnz,
+            is_repeated: false,
         }
     }
 }
@@ -142,7 +145,10 @@ impl<T: Real> Transfer<T> {
             },
         );
         let length = |position: usize| {
-            weights[rows[position] as usize].iter().filter(|&&entry| weight(entry) != 0.0).count()
+            weights[rows[position] as usize]
+                .iter()
+                .filter(|&&entry| column(entry) < coarse.len())
+                .count()
         };
         let interpolation =
             Sliced::new(&colouring.windows(), transposed.nnz(), length, |position| {

@@ -1,17 +1,18 @@
-//! Algebraic multigrid, for any symmetric matrix with a positive diagonal.
+//! Algebraic multigrid, for any matrix with a positive diagonal.
 //!
 //! Coarse matrices are Galerkin products and the smoother is Gauss-Seidel, so the cycle is
-//! positive definite whenever the matrix is, however far that is from a Laplacian.
+//! positive definite whenever the matrix is symmetric, however far that is from a Laplacian.
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `coupled` | leaves out the decoupled rows |
 //! | `unknowns`, `smooth_vector` | the fields of a system, and its smooth errors |
+//! | `upwind` | makes a level of an unsymmetric matrix fit to smooth and to coarsen |
 //! | `strength`, `coarsening`, `interpolation` | strong connections, the C/F splitting, and `P` |
 //! | `galerkin` | `P'`, `A P` and `P' A P` |
 //! | `colouring`, `level` | the smoother's order, and a level's matrices packed in that order |
 //! | `setup` | those steps, level after level, down to a factor |
-//! | `cycle` | the V-cycle |
+//! | `cycle` | the V-cycle, or the W-cycle of an unsymmetric matrix |
 
 mod coarsening;
 mod colouring;
@@ -24,6 +25,7 @@ mod setup;
 mod smooth_vector;
 mod strength;
 mod unknowns;
+mod upwind;
 
 use std::mem::take;
 use std::sync::Arc;
@@ -50,9 +52,18 @@ pub(super) struct Settings {
 }
 
 pub(super) fn prepare(input: Input, settings: Settings) -> Arc<dyn Prepared> {
+    prepare_as(input, settings, true)
+}
+
+/// An unsymmetric matrix must have a symmetric pattern.
+pub(super) fn prepare_as(
+    input: Input,
+    settings: Settings,
+    is_symmetric: bool,
+) -> Arc<dyn Prepared> {
     match settings.is_f32 {
-        true => Arc::new(Hierarchy::<f32>::new(input, settings)),
-        false => Arc::new(Hierarchy::<f64>::new(input, settings)),
+        true => Arc::new(Hierarchy::<f32>::new(input, settings, is_symmetric)),
+        false => Arc::new(Hierarchy::<f64>::new(input, settings, is_symmetric)),
     }
 }
 
@@ -69,7 +80,7 @@ struct Hierarchy<T> {
 }
 
 impl<T: Real> Hierarchy<T> {
-    fn new(input: Input, settings: Settings) -> Self {
+    fn new(input: Input, settings: Settings, is_symmetric: bool) -> Self {
         let Input { matrix, statistics, structure, .. } = input;
         let gain = 1.0 / normaliser(statistics.diagonal.max.max(f64::MIN_POSITIVE));
         let is_worthwhile =
@@ -85,7 +96,9 @@ impl<T: Real> Hierarchy<T> {
                 (pick(&diagonal, &coupled.rows, 0.0), unknowns.of_rows(&coupled.rows));
         }
         let matrix = coupled.as_ref().map_or(matrix.rows(), |coupled| coupled.matrix.rows());
-        let Levels { mut levels, coarsest } = setup::levels(matrix, &diagonal, &unknowns, settings);
+        let Levels { mut levels, coarsest, diagonal: upwinded } =
+            setup::levels(matrix, &diagonal, &unknowns, settings, is_symmetric);
+        let diagonal = upwinded.unwrap_or(diagonal);
         let finest = &mut levels[0].colouring;
         let inverse_diagonal = inverse_diagonal(&diagonal, finest, gain);
         let (mut rows, mut positions) = (take(&mut finest.rows), take(&mut finest.positions));

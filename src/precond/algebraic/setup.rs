@@ -7,10 +7,12 @@ use super::interpolation::{self, Entry, WIDTH};
 use super::level::{Level, Transfer};
 use super::smooth_vector::{self, Prolongation};
 use super::unknowns::Unknowns;
+use super::upwind::{Values, upwinded};
 use super::{Settings, coarsening, galerkin, strength};
 use crate::kernel::blocks::{WORTH_SHARING, join};
 use crate::kernel::{Buffer, Real};
 use crate::precond::direct::{Factor, Ordering};
+use crate::precond::lu::Lu;
 use crate::precond::{NullSpace, Prepared};
 use crate::sparse::{LooseCsr, Rows};
 
@@ -25,16 +27,23 @@ const TINY: f64 = 1000.0;
 /// and that share keeps falling by the second factor. Rows near a fixed boundary always do.
 const FEW_MISFITS: f64 = 0.05;
 const PROGRESS: f64 = 0.6;
+/// Upwinding makes each coarse level too diffusive, and a second visit makes up for that. The
+/// visits to a level may cost this many times the finest one.
+const MOST_VISITED: usize = 4;
 
 pub(super) struct Levels<T> {
     pub levels: Vec<Level<T>>,
     pub coarsest: Option<(Arc<dyn Prepared>, Buffer<f64>)>,
+    /// The finest level's, if it was upwinded.
+    pub diagonal: Option<Buffer<f64>>,
 }
 
 /// A coarse level before it is packed.
 struct Coarse {
     matrix: LooseCsr,
     diagonal: Buffer<f64>,
+    /// The two forms of an unsymmetric one. The first has given up its diagonal.
+    upwinded: Option<[Values; 2]>,
     unknowns: Unknowns,
 }
 
@@ -43,7 +52,10 @@ pub(super) fn levels<T: Real>(
     diagonal: &[f64],
     unknowns: &Unknowns,
     settings: Settings,
+    is_symmetric: bool,
 ) -> Levels<T> {
+    let finest = (!is_symmetric).then(|| upwinded(matrix, diagonal));
+    let diagonal = finest.as_ref().map_or(diagonal, |forms| &forms[0].diagonal);
     let mut smooth = if settings.is_adaptive {
         smooth_vector::start(diagonal, unknowns)
     } else {
@@ -54,15 +66,19 @@ pub(super) fn levels<T: Real>(
         let mut builder = Builder {
             settings,
             finest_entries: matrix.nnz,
+            visits: 1,
             levels: Vec::new(),
             prolongations: Vec::new(),
         };
-        let coarsest = builder.build(matrix, diagonal, unknowns, smooth);
+        let coarsest = builder.build((matrix, finest.as_ref()), diagonal, unknowns, smooth);
         match smooth_vector::improved(&builder.prolongations, coarsest.as_ref()) {
             Some((better, misfits)) if (FEW_MISFITS..most_misfits).contains(&misfits) => {
                 (smooth, most_misfits) = (better, PROGRESS * misfits);
             }
-            _ => return Levels { levels: builder.levels, coarsest },
+            _ => {
+                let diagonal = finest.map(|[upwind, _]| upwind.diagonal);
+                return Levels { levels: builder.levels, coarsest, diagonal };
+            }
         }
     }
 }
@@ -70,36 +86,42 @@ pub(super) fn levels<T: Real>(
 struct Builder<T> {
     settings: Settings,
     finest_entries: usize,
+    /// How often a cycle comes to the last level so far.
+    visits: usize,
     levels: Vec<Level<T>>,
     /// Kept only where the smooth vector is being found.
     prolongations: Vec<Prolongation>,
 }
 
+/// A level's matrix, with its two forms if it is unsymmetric.
+type Forms<'a> = (Rows<'a>, Option<&'a [Values; 2]>);
+
 impl<T: Real> Builder<T> {
     fn build(
         &mut self,
-        matrix: Rows,
+        matrix: Forms,
         diagonal: &[f64],
         unknowns: &Unknowns,
         smooth: Buffer<f64>,
     ) -> Option<(Arc<dyn Prepared>, Buffer<f64>)> {
         let mut coarse = self.add_level(matrix, diagonal, unknowns, smooth);
         loop {
-            let Coarse { matrix, diagonal, unknowns } = coarse?;
-            if let Some(factor) = self.factor(matrix.rows(), &diagonal, &unknowns) {
+            let Coarse { matrix, diagonal, upwinded, unknowns } = coarse?;
+            let matrix = (matrix.rows(), upwinded.as_ref());
+            if let Some(factor) = self.factor(matrix, &diagonal, &unknowns) {
                 return Some((factor, diagonal));
             }
             let ones =
                 Buffer::from_fn(if self.settings.is_adaptive { diagonal.len() } else { 0 }, |_| {
                     1.0
                 });
-            coarse = self.add_level(matrix.rows(), &diagonal, &unknowns, ones);
+            coarse = self.add_level(matrix, &diagonal, &unknowns, ones);
         }
     }
 
     fn factor(
         &self,
-        matrix: Rows,
+        (matrix, forms): Forms,
         diagonal: &[f64],
         unknowns: &Unknowns,
     ) -> Option<Arc<dyn Prepared>> {
@@ -108,10 +130,14 @@ impl<T: Real> Builder<T> {
         if matrix.nnz as f64 > most {
             return None;
         }
+        let matrix = forms.map_or(matrix, |[upwind, _]| upwind.on(matrix));
         let csr =
             matrix.to_csr(|row, column, value| if row == column { diagonal[row] } else { value });
         let ordering =
             Ordering::new(&csr).ok().filter(|ordering| ordering.entries <= 2.0 * most)?;
+        if forms.is_some() {
+            return Some(Arc::new(Lu::new(&csr).ok()?));
+        }
         // A null vector must not amplify the rounding of a residual beyond its own size.
         let shift = if self.settings.null == NullSpace::Known {
             f32::EPSILON.into()
@@ -125,21 +151,31 @@ impl<T: Real> Builder<T> {
     /// that is a constant.
     fn add_level(
         &mut self,
-        matrix: Rows,
+        (matrix, forms): Forms,
         diagonal: &[f64],
         unknowns: &Unknowns,
         smooth: Buffer<f64>,
     ) -> Option<Coarse> {
         let (depth, Settings { null, aggressive_levels, .. }) = (self.levels.len(), self.settings);
+        let (matrix, symmetric, its_diagonal) = match forms {
+            Some([upwind, symmetric]) => {
+                (upwind.on(matrix), symmetric.on(matrix), &*symmetric.diagonal)
+            }
+            None => (matrix, matrix, diagonal),
+        };
         let smooth = smooth_vector::relaxed(matrix, &unknowns.fields, smooth, depth);
-        let strong = strength::strong_neighbours(matrix, diagonal, &unknowns.fields, &smooth);
+        let strong =
+            strength::strong_neighbours(symmetric, its_diagonal, &unknowns.fields, &smooth);
+        // Across a flow the smoother leaves errors that are too rough for a wide first step.
+        let first = usize::from(forms.is_some());
+        let is_aggressive = (first..first + aggressive_levels).contains(&depth);
         // A fit needs several weights in each row.
         let passes = if depth == 0 && unknowns.width == 0 { 1 } else { 2 };
         // Each begins with a serial sweep, which the other's hides.
         let (colouring, chosen) = join(
             matrix.nnz > 4 * WORTH_SHARING,
-            || Colouring::new(matrix),
-            move || choose_interpolation(strong?.rows(), depth < aggressive_levels, passes),
+            || Colouring::new(symmetric),
+            move || choose_interpolation(strong?.rows(), is_aggressive, passes),
         );
         let coarsened = chosen.and_then(|(mut weights, points)| {
             let rescaled = (!smooth.is_empty()).then(|| unknowns.over(&smooth));
@@ -162,6 +198,10 @@ impl<T: Real> Builder<T> {
                     diagonal[row as usize] * smooth.get(row as usize).map_or(1.0, |v| v * v),
                 );
             }
+            let mut upwinded = forms.map(|_| upwinded(coarse.rows(), &coarse_diagonal));
+            if let Some([upwind, _]) = &mut upwinded {
+                coarse_diagonal = std::mem::take(&mut upwind.diagonal);
+            }
             let transfer =
                 Transfer::new(&colouring, &weights, &transposed, [diagonal, &coarse_diagonal]);
             self.prolongations
@@ -171,12 +211,18 @@ impl<T: Real> Builder<T> {
                 Coarse {
                     matrix: coarse,
                     diagonal: coarse_diagonal,
+                    upwinded,
                     unknowns: unknowns.of_rows(&points),
                 },
             ))
         });
         let (transfer, coarse) = coarsened.unzip();
-        self.levels.push(Level::new(matrix, diagonal, colouring, transfer));
+        let is_repeated = forms.is_some()
+            && depth > 0
+            && 2 * self.visits * matrix.nnz <= MOST_VISITED * self.finest_entries;
+        self.visits <<= usize::from(is_repeated);
+        self.levels
+            .push(Level { is_repeated, ..Level::new(matrix, diagonal, colouring, transfer) });
         coarse
     }
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::union_find::{join_slabs, roots};
+use super::union_find::{join_slabs, roots, roots_of_general};
 use super::{Coefficients, MatrixStatistics};
 use crate::grid::Communicator;
 use crate::kernel::vector::{Extremes, tiles, update_tile};
 use crate::kernel::{Buffer, blocks, sum, sum_of_magnitudes};
+use crate::sparse::Csr;
 
 /// An entry under this part of its row's diagonal one is a weak link.
 const WEAK_LINK: f64 = 1e-3;
@@ -67,6 +68,36 @@ impl Components {
                 all.unwrap_or(strong)
             }
         };
+        let components = Self {
+            weakest_link: links.min,
+            link_ratio: (links.max / links.min).max(1.0),
+            has_weak_bridge,
+            ..Self::firm(labelled, comm)
+        };
+        let mut holds = vec![statistics.row_sum_magnitude];
+        if components.count() != 1 {
+            let row_sums = coefficients.row_sums();
+            components.totals(None, &mut holds, |run| sum_of_magnitudes(&row_sums[run]));
+        }
+        let support = |hold: f64| match hold / statistics.diagonal.max {
+            0.0 => Support::Floating,
+            ..WEAK_LINK => Support::Weak,
+            _ => Support::Firm,
+        };
+        Self { supports: holds.into_iter().map(support).collect(), ..components }
+    }
+
+    /// Those of an unsymmetric or indefinite `matrix`. None has a mode to deflate.
+    pub fn of_general(
+        coefficients: &Coefficients,
+        matrix: &Csr,
+        is_decoupled: Option<&[u8]>,
+    ) -> Self {
+        let runs = labelled_runs(coefficients, &roots_of_general(matrix.rows()), is_decoupled, 0);
+        Self::firm(runs, coefficients.comm())
+    }
+
+    fn firm(labelled: Vec<(Range<usize>, usize)>, comm: Communicator) -> Self {
         let distinct = |mut labels: Vec<usize>| {
             labels.dedup();
             labels.sort_unstable();
@@ -77,29 +108,10 @@ impl Components {
             distinct(comm.gather(&distinct(labelled.iter().map(|run| run.1).collect())).concat());
         let number = |(rows, label)| (rows, first_rows.partition_point(|&first| first < label));
         let runs = labelled.into_iter().map(number).collect();
-        let supports = vec![Support::Firm; first_rows.len()];
-        let components = Self {
-            runs,
-            first_rows,
-            sizes: Vec::new(),
-            supports,
-            weakest_link: links.min,
-            link_ratio: (links.max / links.min).max(1.0),
-            has_weak_bridge,
-            comm,
-        };
-        let (mut sizes, mut holds) = (Vec::new(), vec![statistics.row_sum_magnitude]);
+        let (supports, mut sizes) = (vec![Support::Firm; first_rows.len()], Vec::new());
+        let components = Self { runs, first_rows, supports, comm, ..Self::default() };
         components.totals(None, &mut sizes, |run| run.len() as f64);
-        if components.count() != 1 {
-            let row_sums = coefficients.row_sums();
-            components.totals(None, &mut holds, |run| sum_of_magnitudes(&row_sums[run]));
-        }
-        let support = |hold: f64| match hold / statistics.diagonal.max {
-            0.0 => Support::Floating,
-            ..WEAK_LINK => Support::Weak,
-            _ => Support::Firm,
-        };
-        Self { sizes, supports: holds.into_iter().map(support).collect(), ..components }
+        Self { sizes, ..components }
     }
 
     pub fn count(&self) -> usize {

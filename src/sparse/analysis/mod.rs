@@ -4,16 +4,22 @@ mod blocks;
 mod clean;
 mod coefficients;
 mod components;
+mod general;
 mod rounding;
+mod scaling;
 mod statistics;
 mod symmetry;
 mod union_find;
 
 pub(crate) use blocks::block_size;
-pub(crate) use clean::{Cleaned, clean};
+pub(crate) use clean::{Cleaned, clean, triangle_entry};
 pub(crate) use coefficients::Coefficients;
 pub(crate) use components::{Components, Support};
+pub(crate) use general::{Ground, definite_part, grounds, padded, row_sizes};
 pub(crate) use rounding::{Precision, ROUGHEST_ROW_SUM, rounded_singular_rows, with_zero_row_sums};
+pub(crate) use scaling::{
+    ADDED_CONTRAST, Symmetrised, natural_scales, symmetrised, unsymmetric_entry,
+};
 pub(crate) use statistics::MatrixStatistics;
 pub(crate) use symmetry::EntryHasher;
 pub(crate) use union_find::roots;

@@ -101,5 +101,5 @@ pub(crate) fn with_zero_row_sums(matrix: &Csr, rows: &[usize]) -> Csr {
             values[view.span(row).start + at] = -others.sum::<f64>();
         }
     }
-    Csr::assembled(matrix.ncols(), matrix.offsets().into(), matrix.columns().into(), values)
+    matrix.with_values(values)
 }

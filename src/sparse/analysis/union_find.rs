@@ -6,21 +6,49 @@ use super::Coefficients;
 use crate::grid::Place;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::Blocks;
-use crate::sparse::Stencil;
+use crate::sparse::{Rows, Stencil};
 
 /// The first row of each row's connected component. In a stored matrix, only entries above
 /// `threshold` times their row's diagonal one connect.
 pub(crate) fn roots(coefficients: &Coefficients, threshold: f64) -> Buffer<u32> {
-    let mut parents = Buffer::from_fn(coefficients.len(), |row| row as u32);
-    let crossings = Blocks::per_thread(parents.len(), 16).map(&mut *parents, |own, parents| {
-        let mut crossings = Vec::new();
-        visit_edges(coefficients, threshold, own.clone(), |row, other| {
-            match own.contains(&other) {
-                true => unite(parents, own.start, row, other),
-                false => crossings.push((row, other)),
-            }
-        });
-        crossings
+    forest(coefficients.len(), |own, links| {
+        visit_edges(coefficients, threshold, own, |row, other| links.join(row, other))
+    })
+}
+
+/// The same for a matrix whose entries may lack their mirror images.
+pub(super) fn roots_of_general(matrix: Rows) -> Buffer<u32> {
+    forest(matrix.len(), |own, links| {
+        for row in own {
+            let entries = matrix.entries(row).filter(|entry| entry.1 != 0.0 && entry.0 != row);
+            entries.for_each(|(column, _)| links.join(row, column));
+        }
+    })
+}
+
+/// One thread's rows of a forest, and its links to the other rows.
+struct Links<'a> {
+    own: Range<usize>,
+    parents: &'a mut [u32],
+    crossings: Vec<(usize, usize)>,
+}
+
+impl Links<'_> {
+    #[inline(always)]
+    fn join(&mut self, row: usize, other: usize) {
+        match self.own.contains(&other) {
+            true => unite(self.parents, self.own.start, row, other),
+            false => self.crossings.push((row, other)),
+        }
+    }
+}
+
+fn forest(len: usize, visit: impl Fn(Range<usize>, &mut Links) + Sync) -> Buffer<u32> {
+    let mut parents = Buffer::from_fn(len, |row| row as u32);
+    let crossings = Blocks::per_thread(len, 16).map(&mut *parents, |own, parents| {
+        let mut links = Links { own: own.clone(), parents, crossings: Vec::new() };
+        visit(own, &mut links);
+        links.crossings
     });
     let all = &mut *parents;
     crossings.into_iter().flatten().for_each(|(row, other)| unite(all, 0, row, other));

@@ -6,7 +6,7 @@ mod values;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
-use poisson_solve::{Options, Precond, Storage, Tolerance};
+use poisson_solve::{Krylov, Options, Precond, Storage, Tolerance};
 
 pub use self::output::*;
 pub use self::problem::{GridArguments, ProblemArguments};
@@ -44,6 +44,11 @@ pub struct Method {
     #[arg(long, default_value = "auto", value_name = "KIND")]
     #[arg(value_parser = PossibleValuesParser::new(Precond::NAMES).try_map(|name| name.parse::<Precond>()))]
     pub precond: Precond,
+    /// The Krylov method for a matrix: auto is cg wherever that can serve, minres takes any
+    /// symmetric matrix, and gmres any at all
+    #[arg(long = "method", default_value = "auto", value_name = "KIND")]
+    #[arg(value_parser = PossibleValuesParser::new(Krylov::NAMES).try_map(|name| name.parse::<Krylov>()))]
+    pub krylov: Krylov,
     /// auto repacks the CSR matrix for speed, csr uses it as it is, matrix-free never stores it
     #[arg(long, default_value = "auto", value_name = "KIND")]
     #[arg(value_parser = PossibleValuesParser::new(Storage::NAMES).try_map(|name| name.parse::<Storage>()))]
@@ -81,6 +86,7 @@ impl Method {
     pub fn options(&self) -> Options {
         Options {
             precond: self.precond,
+            method: self.krylov,
             storage: self.storage,
             tolerance: self.stopping.tolerance(),
             ..Options::default()

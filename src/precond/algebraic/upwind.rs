@@ -1,0 +1,91 @@
+//! Prepares a level of an unsymmetric matrix.
+//!
+//! A Galerkin product turns upwind differences into central ones, on which Gauss-Seidel diverges.
+//! Each level therefore gets the least diffusion that takes away the positive entries of its skew
+//! part (discrete upwinding: Kuzmin and Turek, J. Comput. Phys. 175, 2002). It is then coarsened
+//! by its symmetric part, which is strong along the flow in both directions.
+
+use crate::kernel::Buffer;
+use crate::kernel::blocks::{Blocks, Ragged};
+use crate::sparse::Rows;
+
+/// Other values for the pattern of a matrix.
+pub(super) struct Values {
+    entries: Buffer<f64>,
+    pub diagonal: Buffer<f64>,
+}
+
+impl Values {
+    pub fn on<'a>(&'a self, pattern: Rows<'a>) -> Rows<'a> {
+        Rows { values: &self.entries, ..pattern }
+    }
+}
+
+/// The upwinded matrix and its symmetric part, both with the row sums that `matrix` has under
+/// `diagonal`. The pattern must be symmetric.
+pub(super) fn upwinded(matrix: Rows, diagonal: &[f64]) -> [Values; 2] {
+    let mut both = [(); 2].map(|()| Values {
+        entries: Buffer::zeros(matrix.values.len()),
+        diagonal: Buffer::zeros(matrix.len()),
+    });
+    let [upwind, symmetric] = both
+        .each_mut()
+        .map(|values| (Ragged(&mut values.entries, matrix.starts), &mut *values.diagonal));
+    Blocks::per_thread(matrix.len(), 16 * matrix.width()).each(
+        (upwind, symmetric),
+        |own, ((Ragged(upwind, starts), upwind_diagonal), (Ragged(symmetric, _), its_diagonal))| {
+            // The columns of these rows, which are as long as the rows. `symmetric` lends the room.
+            let mut next: Vec<u32> = starts[..own.len()].iter().map(|at| at - starts[0]).collect();
+            let mut sources = Buffer::<u32>::zeros(symmetric.len());
+            let (first, last) = (own.clone().flat_map(|row| &matrix.columns[matrix.span(row)]))
+                .fold((u32::MAX, 0), |(min, max), &column| (min.min(column), max.max(column)));
+            let sources = &mut *sources;
+            for row in first as usize..=last as usize {
+                for (column, value) in matrix.stream(row) {
+                    if let Some(at) = next.get_mut(column.wrapping_sub(own.start)) {
+                        (sources[*at as usize], symmetric[*at as usize]) = (row as u32, value);
+                        *at += 1;
+                    }
+                }
+            }
+            let mut mirrors = Buffer::<f64>::zeros(matrix.len());
+            let mirrors = &mut *mirrors;
+            for (at, row) in own.enumerate() {
+                let span = (starts[at] - starts[0]) as usize..next[at] as usize;
+                let (upwind, symmetric) = (&mut upwind[span.clone()], &mut symmetric[span.clone()]);
+                sources[span].iter().zip(&*symmetric).for_each(|(&j, &a)| mirrors[j as usize] = a);
+                let (mut added, mut skew_sum, mut centre) = (0.0, 0.0, 0);
+                for (place, (column, value)) in matrix.entries(row).enumerate() {
+                    let skew = (value - mirrors[column]) / 2.0;
+                    let diffusion = (value - skew + skew.abs()).clamp(0.0, skew.abs());
+                    (upwind[place], symmetric[place]) =
+                        (value - diffusion, value - skew - diffusion);
+                    (added, skew_sum) = (added + diffusion, skew_sum + skew);
+                    centre = if column == row { place } else { centre };
+                }
+                upwind[centre] += added;
+                upwind_diagonal[at] = diagonal[row] + added;
+                its_diagonal[at] = diagonal[row] + added + skew_sum;
+            }
+        },
+    );
+    both
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sparse::Csr;
+
+    #[test]
+    fn central_differences_become_upwind_ones() {
+        // Diffusion of 1 and a velocity of 6: the entries are -1 -+ 3.
+        let (columns, values) = ([0, 1, 0, 1, 2, 1, 2], [2.0, 2.0, -4.0, 2.0, 2.0, -4.0, 2.0]);
+        let matrix = Csr::new(3, vec![0, 2, 5, 7], &columns[..], &values[..]).unwrap();
+        let [upwind, symmetric] = upwinded(matrix.rows(), &[2.0; 3]);
+        assert_eq!(*upwind.entries, [4.0, 0.0, -6.0, 6.0, 0.0, -6.0, 4.0]);
+        assert_eq!(*upwind.diagonal, [4.0, 6.0, 4.0]);
+        assert_eq!([1, 2, 4, 5].map(|at| symmetric.entries[at]), [-3.0; 4]);
+        assert_eq!(*symmetric.diagonal, [7.0, 6.0, 1.0]);
+    }
+}
