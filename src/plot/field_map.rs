@@ -102,10 +102,10 @@ impl FieldMap {
             shown().any(|own| own / longest < THINNEST).then_some("not to scale"),
             (view.flux && domain.len() == 3)
                 .then_some("lines follow the flux's part in each plane"),
-            (view.log && !view.flux).then_some("negative values are blank"),
         ];
-        let notes: Vec<_> = notes.into_iter().flatten().collect();
-        heading.subtitle = (!notes.is_empty()).then(|| notes.join("; "));
+        let mut notes: Vec<_> = notes.into_iter().flatten().collect();
+        // The room is set aside now, though one note depends on the values.
+        heading.subtitle = (view.log || !notes.is_empty()).then(String::new);
 
         let tallest =
             planes.iter().map(|plane| side(plane.axes[1])).fold(LEAST_BAR_HEIGHT, f64::max);
@@ -121,6 +121,10 @@ impl FieldMap {
             slices.push(slice(plane, Frame { rect, x, y }));
             left += width + GAP;
         }
+        if view.log && slices.iter().flat_map(Slice::values).any(|value| value < 0.0) {
+            notes.push("negative values are blank");
+        }
+        heading.subtitle = heading.subtitle.map(|_| notes.join("; "));
         let (ends, is_exceeded) = colour_range(&slices, view);
         if let Some([least, _]) = ends.filter(|_| view.log) {
             slices.iter_mut().for_each(|slice| slice.raise_to(least));

@@ -69,7 +69,10 @@ impl FieldMap {
                     }),
                     Some(field_lines::trace(&raster.on_page(&flux))),
                 ),
-                false => (sample(solution.values(), |fill| fill == Fill::Solid), None),
+                false => {
+                    let inner = sample(solution.values(), |fill| fill == Fill::Solid);
+                    (raster.each(|pixel| raster.beside_wall(pixel).unwrap_or(inner[pixel])), None)
+                }
             };
             pixels.invert_axis(ArrayAxis(0));
             Slice::new(pixels.view(), frame, plane).with(outlines, lines)
@@ -156,6 +159,15 @@ impl<'a> Raster<'a> {
             }
         }
         total / weights
+    }
+
+    /// `u` between a wall and the first centres, where only the wall's condition can give it.
+    fn beside_wall(&self, (row, column): (usize, usize)) -> Option<f64> {
+        let axes = self.solution.grid().axes().len();
+        let along = [self.columns[column], self.rows[row], self.layers];
+        let is_outer = along[..axes].iter().any(|[before, after]| before.0 == after.0);
+        let point = is_outer.then(|| self.point((column as f64 + 0.5, row as f64 + 0.5)))?;
+        self.solution.probe(&point[..axes]).ok()
     }
 
     /// The part of a vector field that lies in the plane, as directions on the page.

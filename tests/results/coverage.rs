@@ -217,7 +217,7 @@ fn the_truth_is_covered_19_times_in_20() {
 }
 
 #[test]
-#[ignore = "it takes a minute"]
+#[ignore = "takes minutes"]
 fn the_truth_is_covered_from_many_grids() {
     let sizes: Vec<usize> = (25..200).step_by(5).chain([32, 48, 64, 96, 128]).collect();
     check(classics(), &sizes, 5.0);

@@ -96,6 +96,13 @@ fn a_log_scale_has_decades_and_slices_lie_where_they_are_put() {
 }
 
 #[test]
+fn the_colours_reach_the_walls_values_on_a_coarse_grid() {
+    let picture = Picture::of("--grid 2 --bc left=10 --bc y=neumann", "solution");
+    let is_at = |line: &[[f64; 2]], x: f64| line.iter().all(|point| (point[0] - x).abs() < 0.005);
+    assert!(picture.strokes("#FFFFFF").iter().any(|line| is_at(&line.1, 0.9)), "where u is 1");
+}
+
+#[test]
 fn a_study_draws_its_errors_and_error_bars() {
     let flags = "study --grid 32 --source 1";
     assert_eq!(Picture::of(flags, "errors").count("relative error"), 2);

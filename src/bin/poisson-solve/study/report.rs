@@ -8,6 +8,9 @@ use serde_json::{Map, Value, json};
 
 use crate::print::{self, Lines, Table, columns, duration, number};
 
+/// Past this, an uncertainty's leading zeros are too many to count.
+const MOST_DECIMALS: usize = 9;
+
 pub fn as_json(study: &Study, input: &Lines, seconds: f64) -> Value {
     let each = |figure: fn(&Step) -> Value| study.steps().iter().map(figure).collect::<Value>();
     let entry = |quantity: &Quantity| {
@@ -105,6 +108,10 @@ pub fn with_uncertainty(Estimate { value, uncertainty, .. }: Estimate) -> String
         (10f64.powi(place), 10f64.powi(power), (power - place).max(0) as usize);
     let [value, uncertainty] =
         [(value / unit).round() + 0.0, (uncertainty / unit).ceil()].map(|own| own * (unit / scale));
-    let both = format!("{value:.decimals$} ± {uncertainty:.decimals$}");
+    let digits = format!("{value:.decimals$}");
+    let both = match decimals {
+        ..=MOST_DECIMALS => format!("{digits} ± {uncertainty:.decimals$}"),
+        _ => format!("{} ± {uncertainty:.1e}", digits.trim_end_matches('0').trim_end_matches('.')),
+    };
     if power == 0 { both } else { format!("({both})e{power}") }
 }
