@@ -12,6 +12,9 @@ use crate::kernel::vector::{TILE, add_scaled_pair, tiles, update, update_tile};
 /// The most steps between restarts, and the fewest. Between them the basis takes 2 GiB.
 const LONGEST: usize = 60;
 const SHORTEST: usize = 15;
+/// A cycle that has cut `|r|^2` by this within so many steps ends there. The preconditioner is then
+/// doing the work, and a longer basis would cost passes over memory and save no step.
+const QUICK: (f64, usize) = (1e-6, 8);
 /// After a step that leaves more than this of `|r|^2`, the next direction comes from the last `q`.
 /// The residual would give the same one again.
 const SLOW: f64 = 0.8;
@@ -107,6 +110,9 @@ pub(crate) fn gmres<R>(
                 monitor(Step { x, r, r_norm: rho.sqrt(), z: r, rho, lanczos })
             {
                 return Ok(reason);
+            }
+            if r_r < QUICK.0 * first && k < QUICK.1 {
+                break;
             }
         }
         if r_r >= STAGNANT * first {

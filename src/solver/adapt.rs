@@ -92,6 +92,7 @@ impl Solver {
                     || statistics.relative_row_sums.min < 0.0
             }
             Status::IllConditioned => is_symmetrised,
+            Status::MaxIterations => is_symmetrised && options.tolerance.max_iterations.is_none(),
             _ => false,
         };
         let is_open = options.method == Krylov::Auto && equations.general.is_none();

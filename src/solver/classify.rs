@@ -19,6 +19,9 @@ use crate::sparse::analysis::{
 use crate::sparse::{Csr, Packed, Stencil};
 use crate::{MatrixFault, Result};
 
+/// What cancellation leaves in an entry, over the diagonal.
+const CANCELLATION: f64 = 32.0 * f64::EPSILON;
+
 pub(super) fn analyse(
     matrix: &Csr,
     options: Options,
@@ -100,16 +103,22 @@ impl Equations {
             (found, original, sign) = (Examined::new(matrix), Some(given.clone()), own);
         }
         let cleaned = found.matrix.clone();
-        let asymmetry =
-            (!found.is_symmetric).then(|| unsymmetric_entry(&cleaned, ASYMMETRY)).flatten();
-        let equations = if may_be_cg && asymmetry.is_none() && found.statistics.diagonal.min > 0.0 {
+        let beyond = |tolerance| unsymmetric_entry(&cleaned, tolerance);
+        let asymmetry = (!found.is_symmetric).then(|| beyond(CANCELLATION)).flatten();
+        let is_positive = may_be_cg && found.statistics.diagonal.min > 0.0;
+        let equations = if is_positive && asymmetry.is_none() {
             Self { original, ..found.definite() }.unrounded(&cleaned)
         } else if let Some(Symmetrised { matrix, scales, change }) =
             may_be_cg.then(|| symmetrised(&cleaned)).flatten()
         {
             let (original, definite) = (Some(given.clone()), Examined::new(matrix).definite());
             Self { original, ..definite }.with_scales(scales, change).unrounded(&cleaned)
-        } else if let (Some((row, column)), Krylov::Cg | Krylov::Minres) = (asymmetry, method) {
+        } else if is_positive && beyond(ASYMMETRY).is_none() {
+            // It may be noise, or a true flow through weak links, on which CG will fail.
+            Self { original, asymmetry: ASYMMETRY, ..found.definite() }.unrounded(&cleaned)
+        } else if let (Some((row, column)), Krylov::Cg | Krylov::Minres) =
+            (asymmetry.and_then(|_| beyond(ASYMMETRY)), method)
+        {
             let (value, mirror) = (given.get(row, column), given.get(column, row));
             return Err(MatrixFault::NotSymmetric { row, column, value, mirror }.into());
         } else if method == Krylov::Cg {
@@ -120,7 +129,7 @@ impl Equations {
             let row = (0..rows).find(is_unfit).unwrap_or(0);
             return Err(MatrixFault::Indefinite { row, diagonal: given.get(row, row) }.into());
         } else {
-            let general = Self::general(found, asymmetry.is_none())?;
+            let general = Self::general(found, asymmetry.is_none() || method == Krylov::Minres)?;
             let is_changed = original.is_some() || general.original.is_some();
             Self { original: is_changed.then(|| given.clone()), ..general }
         };

@@ -41,7 +41,7 @@ impl Cost {
             Precond::Direct => {
                 Self { setup: LU_SETUP * setup, step: LU_ENTRIES * step, steps: 2.0 }
             }
-            Precond::Amg if general.is_symmetric => Self { setup, step, steps: 150.0 },
+            Precond::Amg if general.is_symmetric => Self { setup, step, steps: 60.0 },
             Precond::Amg => Self { setup: 2.0 * setup, step: 2.5 * step, steps: 25.0 },
             _ if equations.statistics.coupling.max < 1.0 => Self { setup, step: 3.0 * step, steps },
             _ => Self { setup, step, steps: f64::INFINITY },

@@ -6,8 +6,8 @@ use super::deflation::Deflation;
 use super::general::General;
 use crate::Result;
 use crate::grid::Communicator;
-use crate::kernel::vector::{TILE, Tile, add_scaled_pair, tiles, update, update_tile};
-use crate::kernel::{Buffer, dot, norm, sum, sum_of_magnitudes};
+use crate::kernel::vector::{TILE, Tile, add_scaled_pair, update, update_tile};
+use crate::kernel::{Buffer, dot};
 use crate::krylov::{Operator, System, next_direction, update_solution};
 use crate::precond::Structure;
 use crate::sparse::analysis::{Coefficients, Components, MatrixStatistics, Support};
@@ -131,75 +131,6 @@ impl Equations {
     pub fn is_of_a_kind_with(&self, other: &Self) -> bool {
         let kind = |it: &Self| it.general.as_ref().map(|general| general.is_symmetric);
         kind(self) == kind(other)
-    }
-
-    /// Brings a right-hand side from the caller's rows to these.
-    pub fn scale_rows(&self, r: &mut [f64]) {
-        let sign = self.sign;
-        if !self.scales.is_empty() {
-            update(r, &self.scales, move |r, scale| sign * scale * r);
-        } else if sign < 0.0 {
-            tiles(r.len()).each(r, |_, r| r.iter_mut().for_each(|r| *r = -*r));
-        }
-    }
-
-    /// The way back.
-    pub fn unscale_rows(&self, r: &mut [f64]) {
-        let sign = self.sign;
-        match self.scales.is_empty() {
-            true => self.scale_rows(r),
-            false => update(r, &self.scales, move |r, scale| sign * r / scale),
-        }
-    }
-
-    /// The norm that the caller's rows give a residual, if that is not its own.
-    pub fn unscaled_norm(&self, r: &[f64]) -> Option<f64> {
-        let of_tile = |rows: std::ops::Range<usize>, ()| {
-            let unscaled = &mut [0.0; TILE][..rows.len()];
-            unscaled.copy_from_slice(&r[rows.clone()]);
-            update_tile(unscaled, &self.scales[rows], |r, scale| r / scale);
-            norm(unscaled)
-        };
-        (!self.scales.is_empty()).then(|| tiles(r.len()).reduce((), of_tile, f64::hypot))
-    }
-
-    /// The same in either case.
-    pub fn residual_norm(&self, r: &[f64]) -> f64 {
-        self.unscaled_norm(r).unwrap_or_else(|| self.comm().norm(norm(r)))
-    }
-
-    /// Takes from each floating component the source that is even in the caller's rows and
-    /// balances `r`. Leaves its density in `densities`.
-    pub fn remove_net_sources(&self, r: &mut [f64], densities: &mut Vec<f64>) {
-        let (components, floating) = (&*self.components, Some(Support::Floating));
-        if !components.has(Support::Floating) {
-            return;
-        }
-        components.totals(floating, densities, |run| sum(&r[run]));
-        let volumes = if self.scales.is_empty() { &components.sizes } else { &self.volumes };
-        densities.iter_mut().zip(volumes).for_each(|(net, volume)| *net /= volume);
-        self.subtract_sources(r, |at| densities[at]);
-    }
-
-    /// Subtracts a source of that `density` from each floating component.
-    pub fn subtract_sources(&self, r: &mut [f64], density: impl Fn(usize) -> f64) {
-        if self.scales.is_empty() {
-            return self.components.add(Some(Support::Floating), r, |at| -density(at));
-        }
-        for (run, at) in self.components.runs(Some(Support::Floating)) {
-            let density = density(at);
-            update(&mut r[run.clone()], &self.scales[run], move |r, it| r - density * it.abs());
-        }
-    }
-
-    pub(super) fn with_scales(mut self, scales: Buffer<f64>, asymmetry: f64) -> Self {
-        if !scales.is_empty() {
-            let floating = Some(Support::Floating);
-            self.components
-                .totals(floating, &mut self.volumes, |run| sum_of_magnitudes(&scales[run]));
-            self.volumes.iter_mut().for_each(|volume| *volume = volume.max(f64::MIN_POSITIVE));
-        }
-        Self { scales, asymmetry, ..self }
     }
 
     /// Whether a constant on some component is a null vector, or nearly one.

@@ -23,6 +23,7 @@ mod opaque;
 mod options;
 mod refine;
 mod report;
+mod row_scales;
 mod solve;
 mod spectrum;
 mod summary;

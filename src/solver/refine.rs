@@ -290,10 +290,7 @@ impl Refinement<'_> {
         let (matrix, Vectors { r, z, .. }) = (self.system.operator(true), &mut self.work.vectors);
         self.system.residual(self.x, r, z);
         if let Some((equations, null)) = self.system.known() {
-            if equations.asymmetry > 0.0 {
-                // The net source was known only as well as the scales.
-                equations.remove_net_sources(r, &mut self.work.sums);
-            }
+            equations.remove_rounded_sources(r, self.reference, &mut self.work.sums);
             null.project(&equations.components, r, &mut self.work.sums);
         }
         let norm_of = |r: &[f64]| self.system.callers_norm(r, matrix.comm().norm(norm(r)));

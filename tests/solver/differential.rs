@@ -265,24 +265,28 @@ fn options(rng: &mut Rng, precond: Precond) -> Options {
 fn check_definite(rng: &mut Rng) -> Result<(), String> {
     let system = system(rng);
     let System { matrix, b, floating, .. } = &system;
-    let answers = [eliminate::<Double>, eliminate::<f64>].map(|solve| solve(matrix, b, floating));
-    check_matrix(rng, system, answers)
+    let expected = eliminate::<Double>(matrix, b, floating);
+    let is_solvable = error_of(&eliminate::<f64>(matrix, b, floating), &expected) <= 1e-5;
+    check_matrix(rng, system, &expected, is_solvable)
 }
 
 fn check_general(rng: &mut Rng) -> Result<(), String> {
     let system = general_system(rng);
     let solves = [eliminate_with_pivots::<Double>, eliminate_with_pivots::<f64>];
-    let answers = solves.map(|solve| solve(&system.matrix, &system.b));
-    check_matrix(rng, system, answers)
+    let [expected, plain] = solves.map(|solve| solve(&system.matrix, &system.b));
+    // A flow can make a matrix singular to working precision, and yet leave one solution right.
+    let other = noise(system.b.len(), 1);
+    let found = eliminate_with_pivots::<f64>(&system.matrix, &product(&system.matrix, &other));
+    let is_solvable = error_of(&plain, &expected).max(error_of(&found, &other)) <= 1e-5;
+    check_matrix(rng, system, &expected, is_solvable)
 }
 
-/// The answers are those in twice the precision and in `f64`.
 fn check_matrix(
     rng: &mut Rng,
     System { name, matrix, b, parts, .. }: System,
-    [expected, plain]: [Vec<f64>; 2],
+    expected: &[f64],
+    is_solvable: bool,
 ) -> Result<(), String> {
-    let is_solvable = error_of(&plain, &expected) <= 1e-5;
     let size = expected.iter().fold(0.0, |size: f64, x| size.max(x.abs()));
     let nudge = size * decades(rng, -7.0..0.0);
     let guess: Vec<f64> = match rng.u8(..4) {
@@ -308,7 +312,7 @@ fn check_matrix(
             .map_err(|error| format!("{name}: {error}"))?;
         verdict(
             report,
-            error_of(&x, &expected),
+            error_of(&x, expected),
             options.tolerance.rtol,
             is_solvable && precond == Precond::Auto,
         )

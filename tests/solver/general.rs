@@ -147,6 +147,19 @@ fn convection_in_a_sealed_box_has_the_solution_of_zero_mean_or_none() {
 }
 
 #[test]
+fn a_flow_through_weak_links_is_not_taken_for_rounding() {
+    let is_across = |row: usize, column: usize| (row < 50) != (column < 50);
+    let links = sealed_laplacian(10, 10).entries().filter(|it| it.0 != it.1).collect::<Vec<_>>();
+    let entries = links.into_iter().flat_map(|(row, column, _)| {
+        let link = if is_across(row, column) { 1e-10 * (1 + row % 7) as f64 } else { 1.0 };
+        [(row, column, -link), (row, row, link)]
+    });
+    let (matrix, b) = (csr(100, entries), centred(&(0..100).map(f64::from).collect::<Vec<_>>()));
+    // The sum of `b` is zero, but no solution exists.
+    assert!(!try_solve(&matrix, &b, Options::default()).is_ok_and(|it| it.1.status.is_solved()));
+}
+
+#[test]
 fn a_multiplier_for_the_mean_takes_few_steps() {
     let (matrix, expected) = (with_multiplier(SIDE), noise(SIZE + 1, 1));
     recover(&matrix, &expected, using(Precond::Direct));

@@ -18,7 +18,8 @@ pub(crate) use components::{Components, Support};
 pub(crate) use general::{Ground, definite_part, grounds, padded, row_sizes};
 pub(crate) use rounding::{Precision, ROUGHEST_ROW_SUM, rounded_singular_rows, with_zero_row_sums};
 pub(crate) use scaling::{
-    ADDED_CONTRAST, Symmetrised, natural_scales, symmetrised, unsymmetric_entry,
+    ADDED_CONTRAST, ROUNDINGS_ON_A_PATH, Symmetrised, natural_scales, symmetrised,
+    unsymmetric_entry,
 };
 pub(crate) use statistics::MatrixStatistics;
 pub(crate) use symmetry::EntryHasher;

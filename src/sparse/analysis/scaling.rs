@@ -18,7 +18,7 @@ use crate::sparse::Csr;
 const WEAK: f64 = 1e-4;
 /// The roundings in an entry, and those that add up along a path of the tree.
 const ROUNDINGS: f64 = 8.0;
-const ROUNDINGS_ON_A_PATH: f64 = 256.0;
+pub(crate) const ROUNDINGS_ON_A_PATH: f64 = 256.0;
 /// One row in so many is tested as the tree grows, so that convection is soon seen.
 const SAMPLED: usize = 64;
 /// A cycle in `f32` has the range for scales this far apart.
@@ -84,13 +84,14 @@ pub(crate) fn natural_scales(matrix: &Csr) -> Option<Buffer<f64>> {
     Some(all)
 }
 
-/// The first entry that differs from its mirror image by over that part of the diagonal.
+/// The first entry that differs from its mirror image by over that part of the diagonal, and by
+/// more than the rounding of its own digits.
 pub(crate) fn unsymmetric_entry(matrix: &Csr, tolerance: f64) -> Option<(usize, usize)> {
     let differs = |&(row, column): &(usize, usize)| {
         let gap = (matrix.get(row, column) - matrix.get(column, row)).abs();
         let root = |row: usize| matrix.get(row, row).abs().sqrt();
-        let size = || (root(row) * root(column)).max(matrix.get(row, column).abs());
-        gap > 0.0 && gap > tolerance * size()
+        gap > ASYMMETRY * matrix.get(row, column).abs()
+            && gap > tolerance * root(row) * root(column)
     };
     let earliest = AtomicUsize::new(usize::MAX);
     let first = |own: Range<usize>, ()| {

@@ -66,7 +66,7 @@ pub struct Stopping {
     /// Also stop when |r| <= ATOL
     #[arg(long, default_value = "0", allow_hyphen_values = true, value_parser = values::not_negative)]
     pub atol: f64,
-    /// Give up after this many iterations [default: 10 x unknowns]
+    /// Give up after this many iterations [default: 10 x unknowns, and at least 1000]
     #[arg(long, value_name = "N", allow_hyphen_values = true)]
     pub max_iter: Option<usize>,
 }
