@@ -1,16 +1,20 @@
-//! SciPy's `cg`, where the matrix and the preconditioner may each be a Python function.
+//! SciPy's iterative solvers, where the matrix and the preconditioner may each be a Python function.
 
 use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use poisson_solve::cg::{Cg, Operator};
 use poisson_solve::kernel::{Buffer, dot, norm};
 use poisson_solve::sparse::Packed;
-use poisson_solve::{Csr, Precond, Report, Solver, Status};
+use poisson_solve::{Csr, Error, Krylov, MatrixFault, Precond, Report, Solver, Status};
 use pyo3::prelude::*;
 
 use crate::caller::{Caller, Function, run};
 use crate::error::Result;
 use crate::matrix::{Arrays, Matrix};
 use crate::options::Options;
+
+/// A caller who allows fewer steps than this wants the method's own iterate, as a smoother or to
+/// regularise. No multigrid would reach a tolerance in them, or repay its set-up.
+const FEW_STEPS: usize = 5;
 
 /// A linear map.
 enum Map<M> {
@@ -54,7 +58,8 @@ impl Map<Csr> {
     }
 }
 
-/// Improves `x` in place, and returns SciPy's `info`.
+/// Improves `x` in place, and returns the status and the steps. The method of `options` is the one
+/// that the caller named.
 #[pyfunction]
 pub fn cg(
     a: &Bound<PyAny>,
@@ -63,7 +68,7 @@ pub fn cg(
     mut x: PyReadwriteArray1<f64>,
     options: &Options,
     callback: Option<Function>,
-) -> Result<i64> {
+) -> Result<(String, usize)> {
     let (py, threads) = (a.py(), options.threads);
     let (a, m) = (Map::new(a)?, m.map(Map::new).transpose()?);
     let (a, m) = (a.detached()?, m.as_ref().map(Map::detached).transpose()?);
@@ -73,19 +78,8 @@ pub fn cg(
         let mut job = Job { b, x, options: options.solver, caller, callback };
         let (a, m) = (a.copied()?, m.as_ref().map(Map::copied).transpose()?);
         let report = job.solve(&a, m.as_ref())?;
-        Ok(info(report))
+        Ok((report.status.to_string(), report.iterations))
     })
-}
-
-fn info(report: Report) -> i64 {
-    match report.status {
-        Status::Converged | Status::RoundingFloor => 0,
-        // With `maxiter=0` the count alone would read as success.
-        Status::MaxIterations | Status::Stopped => report.iterations.max(1) as i64,
-        Status::Indefinite => -1,
-        Status::IllConditioned => -3,
-        _ => -2,
-    }
 }
 
 struct Job<'a> {
@@ -99,24 +93,44 @@ struct Job<'a> {
 impl Job<'_> {
     fn solve(&mut self, a: &Map<Csr>, m: Option<&Map<Csr>>) -> Result<Report> {
         let Map::Matrix(matrix) = a else { return self.solve_as_given(a, m) };
+        let (mut solver, mut guess) = (self.solver(matrix, m.is_some())?, Buffer::from(&*self.x));
         let watcher = self.caller.watcher(self.callback.as_ref());
-        let Some(m) = m.map(|m| m.operator(self.caller)) else {
-            return Ok(Solver::with_options(matrix, self.options)?
-                .solve_watched(self.b, self.x, watcher)?);
+        let report = match m.map(|m| m.operator(self.caller)) {
+            None => solver.solve_watched(self.b, self.x, watcher)?,
+            Some(m) => {
+                // SciPy takes a preconditioner of either sign.
+                let sign = if solver.summary().is_negative { -1.0 } else { 1.0 };
+                let m = scaled(sign * sign_along(&*m, self.b), &*m);
+                let inverse = &mut |r: &[f64], z: &mut [f64]| m.apply(r, z);
+                solver.solve_preconditioned(inverse, self.b, self.x, watcher)?
+            }
         };
-        let mut solver = Solver::with_options(
-            matrix,
-            poisson_solve::Options { precond: Precond::None, ..self.options },
-        )?;
-        // SciPy takes a preconditioner of either sign.
-        let sign = sign_along(&*m, self.b) * if solver.summary().is_negative { -1.0 } else { 1.0 };
-        let m = scaled(sign, &*m);
-        Ok(solver.solve_preconditioned(
-            &mut |r: &[f64], z: &mut [f64]| m.apply(r, z),
-            self.b,
-            self.x,
-            watcher,
-        )?)
+        // SciPy's iteration leaves the guess's part in the null space alone, unless `b` is zero.
+        if norm(&guess) > 0.0 && norm(self.b) > 0.0 {
+            let whole = guess.clone();
+            solver.remove_null_vectors(&mut guess);
+            for (x, (whole, rest)) in self.x.iter_mut().zip(whole.iter().zip(&*guess)) {
+                *x += whole - rest;
+            }
+        }
+        Ok(report)
+    }
+
+    /// The named method matters only where a caller's preconditioner must suit it.
+    fn solver(&self, matrix: &Csr, has_preconditioner: bool) -> poisson_solve::Result<Solver> {
+        let named = self.options.method;
+        let is_brief = self.options.tolerance.max_iterations.is_some_and(|most| most < FEW_STEPS);
+        let is_as_given = has_preconditioner || is_brief;
+        let precond = if is_as_given { Precond::None } else { Precond::Auto };
+        let by = |method| {
+            Solver::with_options(matrix, poisson_solve::Options { method, precond, ..self.options })
+        };
+        match by(if is_as_given && named != Krylov::Cg { named } else { Krylov::Auto }) {
+            Err(Error::Matrix(MatrixFault::OneTriangle { .. })) if named == Krylov::Gmres => {
+                by(named)
+            }
+            solver => solver,
+        }
     }
 
     /// SciPy's iteration takes negative definite maps too, so a failed first step tries their
@@ -137,7 +151,7 @@ impl Job<'_> {
     fn iterate(&mut self, a: &dyn Operator, m: Option<&dyn Operator>, b: &[f64]) -> Result<Report> {
         let mut m = m.map(|m| |r: &[f64], z: &mut [f64]| m.apply(r, z));
         let watcher = self.caller.watcher(self.callback.as_ref());
-        let mut cg = Cg::new(b.len(), self.options.tolerance);
+        let mut cg = Cg::new(b.len(), self.options.tolerance).with_method(self.options.method);
         Ok(cg.solve_watched(a, m.as_mut().map(|m| m as _), b, self.x, watcher)?)
     }
 }

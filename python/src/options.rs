@@ -17,7 +17,7 @@ pub struct Options {
 impl Options {
     #[new]
     #[pyo3(signature = (*, rtol=Tolerance::default().rtol, atol=Tolerance::default().atol,
-        maxiter=None, precond="auto", storage="auto", balance=false, threads=None,
+        maxiter=None, precond="auto", method="auto", storage="auto", balance=false, threads=None,
         block_size=None, points=None, near_null=None))]
     #[allow(clippy::too_many_arguments, reason = "one for each keyword")]
     fn new(
@@ -25,6 +25,7 @@ impl Options {
         atol: f64,
         maxiter: Option<i64>,
         precond: &str,
+        method: &str,
         storage: &str,
         balance: bool,
         threads: Option<i64>,
@@ -51,6 +52,7 @@ impl Options {
             near_null,
             solver: poisson_solve::Options {
                 precond,
+                method: method.parse()?,
                 storage,
                 tolerance,
                 balance,

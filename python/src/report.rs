@@ -39,6 +39,7 @@ pub fn summary<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound<'py, P
     let fields = dictionary(py, summary_fields(summary))?;
     let levels: Vec<_> = summary.levels.iter().map(|level| level.unknowns).collect();
     fields.set_item("preconditioner", summary.precond.to_string())?;
+    fields.set_item("method", summary.method.to_string())?;
     fields.set_item("levels", levels)?;
     fields.set_item("is_negative", summary.is_negative)?;
     Ok(fields)

@@ -107,6 +107,11 @@ impl Solver {
         Ok(Self { inner: inner.into(), ..*self })
     }
 
+    fn transposed(&mut self, py: Python) -> Result<Self> {
+        let inner = self.run(py, |solver, _| Ok(solver.transposed()?))?;
+        Ok(Self { inner: inner.into(), ..*self })
+    }
+
     fn summary<'py>(&mut self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {
         Ok(report::summary(py, &self.run(py, |solver, _| Ok(solver.summary()))?)?)
     }

@@ -122,3 +122,23 @@ def rounded(rng):
     # Its entries have six digits too, but no row sum is negative: the shift is meant.
     shifted = sealed(np.ones((40, 40))) + 1e-5 * sp.eye(1600)
     yield "short-shift", shifted, np.abs(rhs), refined(shifted, np.abs(rhs))
+
+
+def scaled(rng):
+    """Textbook differences, whose rows are those of a symmetric matrix at different scales."""
+    side = int(rng.integers(45, 60))
+    plain = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(side, side))
+    mirrored = plain.tolil()
+    mirrored[0, 1] = mirrored[-1, -2] = -2
+
+    def differences(faces, volumes):
+        flows = [-faces[1:-1], faces[1:] + faces[:-1], -faces[1:-1]]
+        return sp.diags(1 / volumes) @ sp.diags(flows, [-1, 0, 1])
+
+    gaps = np.diff(np.tanh(np.linspace(-2, 2, side + 2)))
+    uneven = differences(1 / gaps, (gaps[1:] + gaps[:-1]) / 2)
+    radial = differences(np.arange(side + 1.0), np.arange(side) + 0.5)
+    pairs = {"ghost": (mirrored, plain), "uneven": (uneven, uneven), "cylinder": (radial, plain)}
+    for name, pair in pairs.items():
+        matrix, rhs = sp.kronsum(*pair, format="csr"), rng.standard_normal(side * side) + 1
+        yield name, matrix, rhs, refined(matrix, rhs)

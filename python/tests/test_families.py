@@ -1,4 +1,4 @@
-"""Weak links, the rounding floor and rounded singular matrices, through both front ends."""
+"""Weak links, the rounding floor, rounded matrices and scaled rows, through both front ends."""
 
 import numpy as np
 import pytest
@@ -44,6 +44,15 @@ def test_a_rounded_singular_matrix_is_solved_as_the_singular_one(front, A, b, an
     else:
         x, _ = front.solve(A, b)
         assert np.abs(x - answer).max() <= 1e-4 * np.ptp(answer)
+
+
+@cases(families.scaled)
+def test_rows_at_different_scales_are_a_grid_for_cg(front, A, b, answer):
+    x, report = front.solve(A, b)
+    assert report["method"] == "cg"
+    assert np.linalg.norm(b - A @ x) <= 1e-8 * np.linalg.norm(b)
+    assert np.abs(x - answer).max() <= 1e-5 * np.ptp(answer)
+    assert ps.Solver(A).summary.grid
 
 
 def test_an_f32_right_hand_side_is_balanced_to_its_own_rounding(front):

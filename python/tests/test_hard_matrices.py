@@ -14,7 +14,7 @@ from systems import assert_close, direct, laplacian, line, noise, penalised, sys
 def by_cg(A, b):
     x, info = ps.cg(A, b, rtol=1e-8)
     if info:
-        raise ps.NotSolvedError("indefinite" if info == -1 else "not solved")
+        raise ps.NotSolvedError("not solved")
     return x
 
 
@@ -87,16 +87,15 @@ def test_entries_that_cancel_do_not_pass_for_symmetry(solve):
     A = 1.5 * sparse.eye_array(7) - sparse.coo_array(([1, 1, 1], ([0, 4, 5], [6, 2, 1])), (7, 7))
     # The three entries lie in the columns of decoupled rows, which are eliminated.
     assert_close(solve(A, noise(7)), direct(A, noise(7)))
-    with pytest.raises(ValueError, match="not symmetric"):
-        solve(A + line(7), noise(7))
+    assert_close(solve(A + line(7), noise(7)), direct(A + line(7), noise(7)))
 
 
-def test_convection_is_refused_as_unsymmetric(solve):
-    with pytest.raises(ValueError, match="not symmetric"):
-        solve(line(50) + sparse.eye_array(50) - sparse.eye_array(50, k=-1), np.ones(50))
+def test_convection_is_solved(solve):
+    A = line(50) + sparse.eye_array(50) - sparse.eye_array(50, k=-1)
+    assert_close(solve(A, np.ones(50)), direct(A, np.ones(50)))
 
 
-def test_what_cg_cannot_solve_is_refused(solve):
+def test_a_triangle_and_a_rectangle_are_refused(solve):
     A, b, _ = system()
     with pytest.raises(ValueError, match="triangle"):
         solve(sparse.tril(A), b)
@@ -104,16 +103,9 @@ def test_what_cg_cannot_solve_is_refused(solve):
         solve(A[:, :99], b)
 
 
-def test_an_indefinite_matrix_is_never_a_false_success(solve):
+def test_an_indefinite_matrix_is_solved(solve):
     A, b = laplacian(20) - 1.5 * sparse.eye_array(400), noise(400)
-    try:
-        outcome = solve(A, b)
-    except ps.NotSolvedError as error:
-        outcome = str(error)
-    if isinstance(outcome, str):
-        assert "indefinite" in outcome
-    else:
-        assert_close(outcome, direct(A, b))
+    assert_close(solve(A, b), direct(A, b))
 
 
 def test_matrices_that_do_not_coarsen_and_a_dense_row_are_solved(solve):
@@ -148,9 +140,9 @@ def test_a_system_past_what_f64_can_resolve_is_not_claimed(front):
         front.solve(sparse.csr_array(hilbert(13)), noise(13))
 
 
-def test_an_operator_whose_own_rounding_hides_the_answer_is_ill_conditioned():
+def test_an_operator_whose_own_rounding_hides_the_answer_is_no_success():
     # The condition number is 5e14, and there are no entries to take an accurate residual from.
-    assert ps.cg(aslinearoperator(hilbert(11)), noise(11), maxiter=100_000)[1] == -3
+    assert ps.cg(aslinearoperator(hilbert(11)), noise(11), maxiter=100_000)[1] > 0
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_an_index_out_of_range_is_refused(index, column):
 
 def test_what_is_not_a_real_array_is_refused():
     A, b, _ = system()
-    for matrix, side in [(A * 1j, b), (A, b * 1j), (A, A), (A, None), ("A", b)]:
+    for matrix, side in [(A * 1j, b), (A, b * 1j), (A, None), ("A", b)]:
         with pytest.raises(TypeError, match="real numbers"):
             ps.solve(matrix, side)
     with pytest.raises(TypeError, match="use cg"):

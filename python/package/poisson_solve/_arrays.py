@@ -45,13 +45,21 @@ class Csr(NamedTuple):
 def csr(matrix: Any, name: str = "the matrix") -> Csr:
     """The CSR arrays of a sparse or dense matrix. Nothing is sorted or summed in the caller's."""
     if hasattr(matrix, "matvec"):
-        raise TypeError(f"{name} is an operator, whose entries are unknown; use cg for it")
+        raise TypeError(
+            f"{name} is an operator, whose entries are unknown; use cg, minres or gmres"
+        )
     if not sparse.issparse(matrix):
         matrix = floats(matrix, name)
     if matrix.ndim != 2:
         raise ValueError(f"{name} must have two axes, but has the shape {matrix.shape}")
     rows = sparse.csr_array(matrix) if isinstance(matrix, np.ndarray) else matrix.tocsr()
     return Csr(rows.shape, _indices(rows.indptr), _indices(rows.indices), floats(rows.data, name))
+
+
+def dense(values: Any) -> Any:
+    """A sparse array with its zeros filled in, and anything else as it is."""
+    is_sparse: bool = sparse.issparse(values)
+    return values.toarray() if is_sparse else values
 
 
 def is_masked(values: object) -> bool:
@@ -78,7 +86,7 @@ def _real(values: object, name: str) -> NDArray[Any]:
             f"{name} has a mask, which only k may have; "
             "say what the masked entries are, as with .filled(0)"
         )
-    array = np.asarray(values)
+    array = np.asarray(dense(values))
     if array.dtype.kind not in "biuf":
         given = type(values).__name__ if array.dtype.kind == "O" else array.dtype
         raise TypeError(f"{name} must be an array of real numbers, not {given}")

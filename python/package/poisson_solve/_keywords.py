@@ -16,7 +16,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(
         ["maxiter", "threads", "block_size"], ((Integral, type(None)), "a whole number or None")
     ),
-    **dict.fromkeys(["precond", "storage"], ((str,), 'a name such as "auto"')),
+    **dict.fromkeys(["precond", "method", "storage"], ((str,), 'a name such as "auto"')),
     "balance": ((bool, np.bool_), "True or False"),
 }
 # What other solvers, and the command line, call our options.

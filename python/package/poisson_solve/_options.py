@@ -18,7 +18,7 @@ class Tolerance(TypedDict, total=False):
     atol: float
     """A residual that is small enough whatever `b` is. The default is 0."""
     maxiter: int | None
-    """The most steps to take. The default is ten for each unknown."""
+    """The most steps to take. The default is ten for each unknown, and at least 1000."""
 
 
 class Options(Tolerance, total=False):
@@ -35,6 +35,8 @@ class Options(Tolerance, total=False):
 class MatrixOptions(Options, total=False):
     """What may be known of a given matrix, too."""
 
+    method: Literal["auto", "cg", "minres", "gmres"]
+    """The Krylov method. The default is CG wherever that can serve."""
     block_size: int | None
     """The unknowns of a node, which are adjacent. By default it is found from the matrix."""
     points: ArrayLike | None

@@ -56,9 +56,10 @@ class Result:
 class Summary:
     """What a `Solver` found in its matrix, and what it chose."""
 
+    method: str
     preconditioner: str
     precision: str
-    """The type that the preconditioner computes in. CG itself is always in `f64`."""
+    """The type that the preconditioner computes in. The method itself is always in `f64`."""
     levels: list[int]
     """The unknowns on each level of a multigrid, the finest first."""
     operator_complexity: float

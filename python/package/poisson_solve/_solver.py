@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator
 
 from . import _native
-from ._arrays import Floats, Matrix, columns, csr, vector
+from ._arrays import Floats, Matrix, columns, csr, dense, vector
 from ._errors import ensure_solved
 from ._keywords import check_names, native_options
 from ._options import Callback, MatrixOptions, Options, Tolerance
@@ -19,24 +19,25 @@ from ._report import Report, Result, Summary
 
 def solve(
     A: Matrix,
-    b: ArrayLike,
+    b: Matrix,
     x0: ArrayLike | None = None,
     *,
     callback: Callback | None = None,
     **options: Unpack[MatrixOptions],
 ) -> Result:
-    """Solves `A x = b` for a symmetric definite or semidefinite `A`, sparse or dense.
+    """Solves `A x = b` for a square real `A`. Each may be sparse or dense.
 
     `b` is one vector, or one in each column, and the guess `x0` has its shape. `callback(x)`
-    follows each step. The options are `rtol`, `atol`, `maxiter`, `precond`, `storage`, `balance`,
-    `threads`, `block_size`, `points` and `near_null`.
+    follows each step. The options are `rtol`, `atol`, `maxiter`, `precond`, `method`, `storage`,
+    `balance`, `threads`, `block_size`, `points` and `near_null`.
     Raises `NotSolvedError` rather than return anything but a solution.
     """
-    if np.ndim(b) > 1:
-        return Solver(A, **options).solve(b, x0, callback=callback)
+    side = dense(b)
+    if np.ndim(side) > 1:
+        return Solver(A, **options).solve(side, x0, callback=callback)
     matrix, chosen = csr(A), native_options(options, MatrixOptions)
     return _solve_columns(
-        lambda side, x: _native.solve(matrix, side, x, chosen, callback), matrix.shape[0], b, x0
+        lambda b, x: _native.solve(matrix, b, x, chosen, callback), matrix.shape[0], side, x0
     )
 
 
@@ -78,6 +79,7 @@ class Solver:
         }
         self._rows = matrix.shape[0]
         self._turn = threading.RLock()
+        self._transposed: Self | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -93,7 +95,11 @@ class Solver:
         """The solution for `b`. This makes a solver the inverse operator, as `eigsh` takes it."""
         return self.solve(b).x
 
-    rmatvec = matmat = matvec
+    matmat = matvec
+
+    def rmatvec(self, b: ArrayLike) -> Floats:
+        """The solution for `b` and the transposed matrix, which is set up at the first call."""
+        return self._transpose().matvec(b)
 
     @property
     def summary(self) -> Summary:
@@ -103,7 +109,7 @@ class Solver:
 
     def solve(
         self,
-        b: ArrayLike,
+        b: Matrix,
         x0: ArrayLike | None = None,
         *,
         callback: Callback | None = None,
@@ -114,27 +120,40 @@ class Solver:
         options = native_options({**self._options, **tolerance})
         with self._turn:
             return _solve_columns(
-                lambda side, x: self._native.solve(side, x, options, callback), self._rows, b, x0
+                lambda b, x: self._native.solve(b, x, options, callback), self._rows, dense(b), x0
             )
 
     def update(self, A: Matrix) -> None:
         """Takes a new matrix of the same size, and keeps the preconditioner while it stays good."""
         with self._turn:
             self._native.update(csr(A))
+            self._transposed = None
 
     def aspreconditioner(self) -> "LinearOperator[np.float64]":
         """One application of the preconditioner, to pass as `M` to SciPy's solvers."""
-        apply = self._precondition
-        return LinearOperator(self.shape, matvec=apply, rmatvec=apply, dtype=np.float64)
+        return LinearOperator(
+            self.shape,
+            matvec=self._precondition,
+            rmatvec=lambda r: self._transpose()._precondition(r),
+            dtype=np.float64,
+        )
 
     def copy(self) -> Self:
         """A solver that shares this one's set-up, and can solve at the same time."""
-        clone = object.__new__(type(self))
         with self._turn:
-            vars(clone).update(vars(self), _native=self._native.copy(), _turn=threading.RLock())
-        return clone
+            return self._with(self._native.copy())
 
     __copy__ = copy
+
+    def _transpose(self) -> Self:
+        with self._turn:
+            self._transposed = self._transposed or self._with(self._native.transposed())
+            return self._transposed
+
+    def _with(self, native: _native.Solver) -> Self:
+        clone = object.__new__(type(self))
+        vars(clone).update(vars(self), _native=native, _turn=threading.RLock(), _transposed=None)
+        return clone
 
     def _precondition(self, r: ArrayLike) -> Floats:
         z = np.empty(self._rows)
