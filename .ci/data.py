@@ -2,8 +2,8 @@
 
 Usage: data.py PROGRAM DATA_DIR
 
-Every matrix in DATA_DIR/matrices must be solved. Every one in DATA_DIR/not-spd must be refused,
-reported as not solved, or truly solved.
+Every square matrix in DATA_DIR/matrices and DATA_DIR/not-spd must be solved, and every other one
+refused.
 """
 
 import argparse
@@ -19,10 +19,10 @@ from scipy.sparse import csr_array
 # The default tolerance, with room for the rounding of a product summed in another order.
 TOLERANCE = 1.01e-8
 PATIENCE_SECONDS = 300
-NOT_SOLVED, REFUSED = 1, 2
+REFUSED = 2
 
 
-def check(program: Path, path: Path, must_solve: bool) -> tuple[bool, str]:
+def check(program: Path, path: Path) -> tuple[bool, str]:
     """Returns whether the program did right by one matrix, and what it did."""
     matrix = csr_array(mmread(path))
     b = matrix @ (1 + np.arange(matrix.shape[1]) % 7 / 7)
@@ -40,8 +40,9 @@ def check(program: Path, path: Path, must_solve: bool) -> tuple[bool, str]:
         except subprocess.TimeoutExpired:
             return False, f"no answer in {PATIENCE_SECONDS} s"
         if run.returncode != 0:
-            is_clean = run.returncode in (NOT_SOLVED, REFUSED) and not solution.exists()
-            return is_clean and not must_solve, f"exit {run.returncode}, {run.stderr.strip()}"
+            is_refused = run.returncode == REFUSED and not solution.exists()
+            is_square = matrix.shape[0] == matrix.shape[1]
+            return is_refused and not is_square, f"exit {run.returncode}, {run.stderr.strip()}"
         residual = float(np.linalg.norm(b - matrix @ np.load(solution)) / np.linalg.norm(b))
     return residual <= TOLERANCE, f"residual {residual:.1e}"
 
@@ -52,12 +53,12 @@ def main() -> int:
     parser.add_argument("data", type=Path)
     arguments = parser.parse_args()
     verdicts: list[bool] = []
-    for folder, must_solve in [("matrices", True), ("not-spd", False)]:
+    for folder in ["matrices", "not-spd"]:
         paths = sorted((arguments.data / folder).glob("*.mtx*"))
         if not paths:
             parser.error(f"there are no matrices in {arguments.data / folder}")
         for path in paths:
-            passed, outcome = check(arguments.program.resolve(), path, must_solve)
+            passed, outcome = check(arguments.program.resolve(), path)
             print(f"{'ok  ' if passed else 'FAIL'} {folder}/{path.name}: {outcome}", flush=True)
             verdicts.append(passed)
     print(f"{verdicts.count(True)} passed, {verdicts.count(False)} failed")

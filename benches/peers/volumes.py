@@ -67,8 +67,8 @@ def stretched(side: int, dims: int) -> Workload:
     return Workload(tensor_product([(line, sp.diags(np.diff(faces)))] * dims), [side] * dims)
 
 
-def convection(side: int, dims: int) -> Workload:
-    """Upwind transport round a vortex, at a Peclet number of 1000. Not symmetric."""
+def convection(side: int, dims: int, peclet: float = 1000) -> Workload:
+    """Upwind transport round a vortex. Not symmetric."""
     matrix = diffusion(np.ones((side,) * dims)).matrix
     at = (np.indices((side,) * dims).reshape(dims, -1) + 0.5) / side * 2 - 1
     velocities = [
@@ -77,7 +77,7 @@ def convection(side: int, dims: int) -> Workload:
         0.3 * np.sin(np.pi * at[-1]),
     ]
     for axis, velocity in enumerate(velocities[:dims]):
-        speed = 1000 / side * velocity
+        speed = peclet / side * velocity
         behind = sp.kron(
             sp.kron(sp.eye(side ** (dims - 1 - axis)), sp.eye(side, k=-1)), sp.eye(side**axis)
         )
