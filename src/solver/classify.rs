@@ -109,7 +109,7 @@ impl Equations {
         let equations = if is_positive && asymmetry.is_none() {
             Self { original, ..found.definite() }.unrounded(&cleaned)
         } else if let Some(Symmetrised { matrix, scales, change }) =
-            may_be_cg.then(|| symmetrised(&cleaned)).flatten()
+            asymmetry.filter(|_| may_be_cg).and_then(|_| symmetrised(&cleaned))
         {
             let (original, definite) = (Some(given.clone()), Examined::new(matrix).definite());
             Self { original, ..definite }.with_scales(scales, change).unrounded(&cleaned)
