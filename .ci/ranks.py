@@ -37,6 +37,7 @@ SOLVED = [
     "--grid 100x80 --k 'abs(x-.5)>.02' --source 'cos(pi*y/.8)+1e-3*x' --shift 1e-3 --bc all=neumann",
     "--grid 90x87 --k '1+4*(x+y<.7)' --fix 'hypot(x-.6,y-.5)<.2' robin:2:1 --probe .39,.5 --point .2,.49 1",
     "--grid 80 --fix 'abs(y-.5)<.003 and x>.4' floating:1 --fix 'hypot(x,y)<.3' 1 --conductances",
+    "--grid 70x73 --source 1+x --shift 9 --fix 'hypot(x-.5,y-.5)<.3' 1 --fix 'x>.91' 2",
     "--grid 30x61 --axisymmetric --spacing y=1+y --bc all=open --source 'hypot(x,y-1)<.4'",
     "--source '2*source.npy+y' --bc top,left=open",
     # Sealed strips and a ring, each of which spans the ranks.
@@ -48,6 +49,7 @@ REFUSED = [
     ("--grid 40 --source 'log(0.9-y)'", "source"),
     ("--grid 40 --k 0.9-y", "k is"),
     ("--grid 40 --source 1 --bc all=neumann", "--balance"),
+    ("--grid 40 --source 1 --bc all=open", "1600 cells"),
     ("--grid 40 --precond amg", "amg"),
     ("--grid 40 --precond fft", "fft"),
     ("--matrix A.mtx", "--matrix"),

@@ -105,7 +105,7 @@ def main(program: str) -> None:
     ]
     for title, axes, goal in cases:
         print(f"{title}, to {goal[1]:g}")
-        sizes = [round(24 * 1.12**step) for step in range(28 if axes == 2 else 16)]
+        sizes = [round(12 * 1.12**step) for step in range(34 if axes == 2 else 22)]
         race("poisson-solve", partial(ours, program, axes), sizes, goal)
         race("scikit-fem, SuperLU", partial(theirs, axes, True), range(2, 20), goal)
         race("scikit-fem, PyAMG", partial(theirs, axes, False), range(2, 20), goal)

@@ -1,44 +1,74 @@
-//! Grid problems shared among MPI processes, each with a slab of layers.
+//! Grid problems and stencils shared among MPI processes, each with a slab of layers.
 //!
 //! The assembler, CG and the multigrid are the usual ones; this module only carries their
 //! messages. Every process makes the same calls in the same order, from one thread at a time.
 
 mod output;
+mod rows;
+mod stencil;
 mod transport;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use mpi::Threading;
 use mpi::environment::Universe;
 use mpi::traits::Communicator as _;
 
+pub use self::rows::StencilRows;
+pub use self::stencil::StencilSolver;
 use self::transport::Mpi;
-use crate::grid::Communicator;
+use crate::grid::{Communicator, Transport};
 use crate::kernel::share_machine;
 use crate::{Problem, Result};
 
-/// The processes that `mpirun` started. MPI ends when this is dropped.
+/// The processes that share a problem.
 pub struct World {
     comm: Communicator,
+    mpi: Arc<Mpi>,
     neighbours: usize,
-    _universe: Universe,
+    _universe: Option<Universe>,
 }
 
 impl World {
-    /// Starts MPI, unless this process has done so before. From then on the memory checks leave
-    /// each process on this machine an equal share.
+    /// Starts MPI, unless this process has done so before, and ends it when dropped. From then on
+    /// the memory checks leave each process on this machine an equal share.
     pub fn join() -> Option<Self> {
         let (universe, _) = mpi::initialize_with_threading(Threading::Serialized)?;
-        let world = universe.world();
-        let (rank, ranks) = (world.rank() as usize, world.size() as usize);
-        let comm = if ranks > 1 {
-            Communicator(Some(Arc::new(Mpi { rank, ranks })))
-        } else {
-            Communicator::ALONE
-        };
-        let neighbours = world.split_shared(0).size() as usize;
+        Some(Self::new(Mpi::world(), Some(universe)))
+    }
+
+    /// The processes of a communicator in a program that runs MPI itself. `handle` is what
+    /// `MPI_Comm_c2f` gives. This process holds that many `layers` of the last axis, which may be
+    /// none, and which follow those of the ranks before it.
+    ///
+    /// # Safety
+    /// `handle` must be of a live communicator, and MPI's level of thread support must allow calls
+    /// from the threads of the pool that solves.
+    #[allow(unsafe_code)]
+    pub unsafe fn adopt(handle: i32, layers: usize) -> Result<Self> {
+        // SAFETY: the caller vouches for the handle.
+        let mut mpi = unsafe { Mpi::duplicate(handle) }?;
+        let counts = mpi.gather(bytemuck::bytes_of(&layers));
+        let ends = counts.iter().scan(0, |end, count| {
+            *end += bytemuck::pod_read_unaligned::<usize>(count);
+            Some(*end)
+        });
+        mpi.bounds = Some([0].into_iter().chain(ends).collect());
+        Ok(Self::new(mpi, None))
+    }
+
+    fn new(mpi: Mpi, universe: Option<Universe>) -> Self {
+        let (neighbours, mpi) = (mpi.comm().split_shared(0).size() as usize, Arc::new(mpi));
         share_machine(neighbours);
-        Some(Self { comm, neighbours, _universe: universe })
+        let comm = Communicator((mpi.ranks() > 1).then(|| mpi.clone() as _));
+        Self { comm, mpi, neighbours, _universe: universe }
+    }
+
+    /// This process's layers and the number of all, if they were given to [`World::adopt`].
+    pub fn layers(&self) -> Option<(Range<usize>, usize)> {
+        let (bounds, rank) = (self.mpi.bounds()?, self.rank());
+        Some((bounds[rank]..bounds[rank + 1], bounds[self.ranks()]))
     }
 
     /// This process's number, from 0.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use crate::error::refuse;
 use crate::kernel::vector::Extremes;
 use crate::{Error, Result};
 
@@ -11,6 +12,8 @@ use crate::{Error, Result};
 pub(crate) trait Transport: Send + Sync {
     fn rank(&self) -> usize;
     fn ranks(&self) -> usize;
+    /// The first layer of each rank and the end of the last, if the caller chose them.
+    fn bounds(&self) -> Option<&[usize]>;
     /// Every process's bytes, by rank.
     fn gather(&self, own: &[u8]) -> Vec<Vec<u8>>;
     /// Sends and receives all at once. Messages between two ranks arrive in order.
@@ -33,6 +36,20 @@ impl Communicator {
 
     pub fn ranks(&self) -> usize {
         self.0.as_ref().map_or(1, |transport| transport.ranks())
+    }
+
+    pub fn bounds(&self) -> Option<&[usize]> {
+        self.0.as_ref()?.bounds()
+    }
+
+    /// Refuses a box of that many `layers`, if the caller's slabs add up to another number.
+    pub fn check_layers(&self, layers: usize) -> Result<()> {
+        match self.bounds().and_then(<[_]>::last) {
+            Some(&all) if all != layers => {
+                refuse!("the ranks hold {all} layers in all, but the grid has {layers}")
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Every process's values, by rank.

@@ -7,7 +7,7 @@ use super::Interval;
 use super::shape::{Block, SNAP, Segment, Surface, TooFine, Xyz, moved, within};
 
 /// The two Gauss points of `0..1`.
-const GAUSS: [f64; 2] = [0.211_324_865_405_187_1, 0.788_675_134_594_812_9];
+pub(super) const GAUSS: [f64; 2] = [0.211_324_865_405_187_1, 0.788_675_134_594_812_9];
 /// Blocks are cut off centre, since a surface on the cut would be in neither part.
 const CUT: f64 = 0.487_123;
 /// Enough halvings to find a body of a billionth of the block.
@@ -20,10 +20,8 @@ const MOST_SPANS: usize = 48;
 pub(crate) struct Patch {
     pub at: Xyz,
     pub area: f64,
-    /// Points from the first of `sides` to the second.
+    /// Points from the first side to the second.
     pub normal: Xyz,
-    /// A point on each side, with no other surface between.
-    pub sides: [Xyz; 2],
 }
 
 /// A block, divided into parts in which the surfaces are simple.
@@ -87,9 +85,10 @@ impl<'a> Quadrature<'a> {
         Ok(())
     }
 
-    /// Visits the surfaces. Segments along each axis meet `|n|` of their area, and count it `|n|`
-    /// times, for that axis's component of the normal: the squares add up to 1.
-    pub fn patches(&self, mut visit: impl FnMut(Patch)) -> Result<(), TooFine> {
+    /// Visits the surfaces, with a point on each side. Segments along each axis meet `|n|` of their
+    /// area, and count it `|n|` times, for that axis's component of the normal: the squares add up
+    /// to 1.
+    pub fn patches(&self, mut visit: impl FnMut(Patch, [Xyz; 2])) -> Result<(), TooFine> {
         for (block, surfaces) in &self.parts {
             for last in (0..3).filter(|&axis| surfaces.iter().any(|s| s.varies(block, axis))) {
                 let axes: Vec<_> = wide_axes(block).filter(|&a| a != last).chain([last]).collect();
@@ -98,12 +97,10 @@ impl<'a> Quadrature<'a> {
                         let at = segment.at(pair[0].span.high);
                         let surface = pair[0].surface.expect("a surface lies between two pieces");
                         let normal = surfaces[surface].normal(at, block);
-                        visit(Patch {
-                            at,
-                            area: weight * normal[last].abs(),
-                            normal: normal.map(|part| part * normal[last].signum()),
-                            sides: [0, 1].map(|side| segment.at(pair[side].span.middle())),
-                        });
+                        let area = weight * normal[last].abs();
+                        let normal = normal.map(|part| part * normal[last].signum());
+                        let sides = [0, 1].map(|side| segment.at(pair[side].span.middle()));
+                        visit(Patch { at, area, normal }, sides);
                     }
                     Ok(())
                 })?;

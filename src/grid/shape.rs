@@ -14,6 +14,9 @@ pub(crate) const SNAP: f64 = 1e-9;
 /// A surface that takes more bisections than this on one segment winds too finely to follow.
 const MOST_BISECTIONS: usize = 2000;
 
+/// The points from which a level function is interpolated in a block, and one to check it by.
+pub(crate) const SAMPLES: usize = 28;
+
 /// A field that is continuous except where one of its level functions is zero.
 pub(crate) trait Shape: Send + Sync {
     fn value(&self, at: Xyz) -> f64;
@@ -25,6 +28,11 @@ pub(crate) trait Shape: Send + Sync {
     fn levels(&self) -> usize;
 
     fn level(&self, index: usize, at: Xyz) -> f64;
+
+    /// [`Shape::level`] at points given axis by axis, unless it has kinks in every cell.
+    fn smooth_levels(&self, _index: usize, _at: &[[f64; SAMPLES]; 3]) -> Option<[f64; SAMPLES]> {
+        None
+    }
 
     /// False only if the level function has no zero in `block`.
     fn may_vanish(&self, index: usize, block: &Block) -> bool;
@@ -65,11 +73,21 @@ impl<'a> Surface<'a> {
 
     /// Whether its normal turns little in `block`, so that it is the graph of a function there.
     pub fn is_flat(&self, block: &Block) -> bool {
+        self.bends_less_than(1.0, block)
+    }
+
+    /// Whether its slopes vary in `block` by no more than `factor` times their least.
+    pub fn bends_less_than(&self, factor: f64, block: &Block) -> bool {
         let rises = (0..3).map(|axis| self.slopes[axis] * Interval::point(block[axis].width()));
         let (spread, least) = rises.fold((0.0, 0.0), |(spread, least), rise: Interval| {
             (spread + rise.width(), least + rise.abs().low)
         });
-        spread <= least
+        spread <= factor * least
+    }
+
+    /// Whether the level function has its extremes at the corners of the block of its bounds.
+    pub fn is_monotone(&self) -> bool {
+        self.slopes.iter().all(|slope| slope.low >= 0.0 || slope.high <= 0.0)
     }
 
     /// The unit normal, by central differences over a small part of `block`.

@@ -6,6 +6,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::{Communicator, Lattice};
+use crate::kernel::blocks::Blocks;
 
 /// Where a line lies: its place in its layer, and the global number of that layer.
 #[derive(Clone, Copy)]
@@ -29,12 +30,28 @@ impl Slab {
         Self::shared(lattice, Communicator::ALONE)
     }
 
-    /// Even shares of the layers; with more ranks than layers, some are empty.
     pub fn shared(lattice: Lattice, comm: Communicator) -> Self {
-        let bounds = (0..=comm.ranks())
-            .map(|rank| (rank * lattice.size[2]).div_ceil(comm.ranks()))
-            .collect();
+        Self::around(lattice, comm, 0..lattice.size[2])
+    }
+
+    /// Even shares of the layers; with more ranks than layers, some are empty. But if the caller
+    /// has shared out the `inner` ones, the others go with the first and the last of those.
+    pub fn around(lattice: Lattice, comm: Communicator, inner: Range<usize>) -> Self {
+        let bound = |rank: usize| match comm.bounds().map(|bounds| bounds[rank]) {
+            None => (rank * lattice.size[2]).div_ceil(comm.ranks()),
+            Some(0) => 0,
+            Some(bound) if bound == inner.len() => lattice.size[2],
+            Some(bound) => inner.start + bound,
+        };
+        let bounds = (0..=comm.ranks()).map(bound).collect();
         Self::between(lattice, comm, bounds)
+    }
+
+    /// As a stencil has it: two cells that touch twice touch once, with twice the conductance.
+    pub fn with_merged_faces(&self) -> Self {
+        let Lattice { size, periodic } = self.lattice;
+        let periodic = [0, 1, 2].map(|axis| periodic[axis] && size[axis] > 2);
+        Self { lattice: Lattice { size, periodic }, ..self.clone() }
     }
 
     fn between(lattice: Lattice, comm: Communicator, bounds: Vec<usize>) -> Self {
@@ -59,6 +76,12 @@ impl Slab {
     /// The number of lines that this process owns.
     pub fn lines(&self) -> usize {
         self.owned.len() * self.lattice.size[1]
+    }
+
+    /// Blocks of those lines.
+    pub fn blocks(&self) -> Blocks {
+        let nx = self.lattice.line_len();
+        Blocks::new(self.lines(), 8192 / nx, 2 * nx)
     }
 
     /// Where this process's line number `line` lies.

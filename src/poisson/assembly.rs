@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::boundary::{BoundaryFaces, Drive};
+use super::cut::Bypasses;
 use super::finder::{Condition, Finder};
 use super::medium::Cells;
 use super::mesh::Mesh;
@@ -15,7 +16,7 @@ use crate::kernel::blocks::in_pool;
 use crate::kernel::{Buffer, ensure_room};
 use crate::solver::Equations;
 use crate::sparse::stencil::NewLine;
-use crate::sparse::{Csr, Stencil, accumulate};
+use crate::sparse::{Csr, Stencil};
 use crate::{Error, Options, Result, Storage, Unsupported};
 
 /// A problem's linear system.
@@ -26,8 +27,6 @@ pub struct Assembly {
     /// For each boundary face, its cell's source. In `rhs`, a wall's value times a great conductance
     /// can round that away.
     pub(super) loads: Buffer<f64>,
-    /// For each cut cell that is held at a value, the source in the part that conducts.
-    pub(super) strays: Buffer<f64>,
     pub(super) drive: Drive,
     pub(super) options: Options,
 }
@@ -40,8 +39,7 @@ pub(super) struct Model {
     pub stencil: Arc<Stencil>,
     /// The rows that the point sources go to, in order, with their amounts.
     pub points: Vec<(usize, f64)>,
-    /// How many cut cells come before each line, and then how many there are.
-    pub cut_starts: Vec<u32>,
+    pub bypasses: Bypasses,
 }
 
 impl Assembly {
@@ -54,6 +52,7 @@ impl Assembly {
             return Err(Unsupported::Storage { name: "csr", reason }.into());
         }
         let size = std::array::from_fn(|axis| problem.grid.cells().get(axis).copied().unwrap_or(1));
+        problem.comm.check_layers(size[problem.grid.dimensions() - 1])?;
         problem.comm.agree(check_size(problem, size, stores_csr))?;
         let (periodic, is_open) = (periodic_axes(problem)?, open_walls(problem)?);
         let mesh = Mesh::new(problem.grid.clone(), periodic, is_open, problem.comm.clone());
@@ -75,10 +74,8 @@ impl Assembly {
 
     /// With a right-hand side of zeros, and no CSR matrix.
     pub(super) fn driven(model: Arc<Model>, drive: Drive, options: Options) -> Self {
-        let cuts = model.cut_starts[model.cut_starts.len() - 1] as usize;
-        let [rhs, loads, strays] =
-            [model.mesh.slab.len(), drive.given.len(), cuts].map(Buffer::zeros);
-        Self { model, matrix: None, rhs, loads, strays, drive, options }
+        let [rhs, loads] = [model.mesh.slab.len(), drive.given.len()].map(Buffer::zeros);
+        Self { model, matrix: None, rhs, loads, drive, options }
     }
 
     /// The matrix. A fixed or solid cell has an identity row, and the cells beyond an open wall
@@ -159,8 +156,10 @@ fn open_walls(problem: &Problem) -> Result<[bool; 6]> {
 fn check_size(problem: &Problem, size: [usize; 3], stores_csr: bool) -> Result<()> {
     let grid = &problem.grid;
     let shape: Vec<usize> = size[..grid.dimensions()].iter().rev().copied().collect();
-    let cells =
-        (shape[0].div_ceil(problem.comm.ranks()) * shape[1..].iter().product::<usize>()) as f64;
+    let comm = &problem.comm;
+    let own = comm.bounds().map(|bounds| bounds[comm.rank() + 1] - bounds[comm.rank()]);
+    let layers = own.unwrap_or(shape[0].div_ceil(comm.ranks()));
+    let cells = (layers * shape[1..].iter().product::<usize>()) as f64;
     let width = 2.0 * grid.dimensions() as f64 + 1.0;
     let fields =
         problem.conductivity_along.iter().flatten().chain([&problem.conductivity, &problem.shift]);
@@ -201,27 +200,21 @@ impl Model {
     fn new(mesh: Mesh, problem: &Problem) -> Result<(Self, Drive)> {
         let regions = problem.regions.iter().map(|region| condition_of(&mesh, region));
         let regions = mesh.comm().agree(regions.collect::<Result<Vec<_>>>())?;
-        let cells = Cells::read(&mesh, problem, &regions)?;
+        let mut cells = Cells::read(&mesh, problem, &regions)?;
         let finder = Finder { mesh: &mesh, cells: &cells, regions: &regions };
-        let (boundary, drive) = mesh.comm().agree(finder.find(problem))?;
+        let (boundary, mut drive) = mesh.comm().agree(finder.find(problem))?;
         drop(regions);
+        let bypasses = Bypasses::new(&mesh, &mut cells, &boundary);
+        drive.bypassed = vec![0.0; bypasses.all.len()];
         let points = cells.place_points(&mesh, &problem.points)?;
 
         let rows = RowWriter { mesh: &mesh, cells: &cells, boundary: &boundary };
-        let mut slab = mesh.slab.clone();
-        // Two cells that touch twice touch once with twice the conductance.
-        slab.lattice.periodic =
-            [0, 1, 2].map(|axis| slab.lattice.periodic[axis] && slab.lattice.size[axis] > 2);
         let stencil = Stencil::build(
-            slab,
+            mesh.slab.with_merged_faces(),
             |line| rows.duplicate_of(line),
             || |line, out: NewLine| rows.write(line, out),
         );
-        let cuts = |line| cells.cuts.of_line(mesh.slab.place(line)).len() as u32;
-        let mut cut_starts: Vec<u32> =
-            [0].into_iter().chain((0..mesh.slab.lines()).map(cuts)).collect();
-        accumulate(&mut cut_starts);
-        Ok((Self { mesh, cells, boundary, stencil: Arc::new(stencil), points, cut_starts }, drive))
+        Ok((Self { mesh, cells, boundary, stencil: Arc::new(stencil), points, bypasses }, drive))
     }
 
     /// Each region's name and role.

@@ -27,8 +27,11 @@ pub(super) struct BoundaryFace {
     pub is_upper: bool,
     /// Whether what is given is the inflow for each unit of area, rather than a value.
     pub is_inflow: bool,
-    /// Of the angle between the axis and the surface's normal.
+    /// The flux through it, as a share of that through the surface. For a flat surface, that is
+    /// the cosine of the angle between the axis and the normal.
     pub cosine: f32,
+    /// The share of the cell's source that goes straight to the owner.
+    pub bypass: f32,
     pub area: f64,
     /// From the cell's centre to the given value; 0 for an inflow.
     pub conductance: f64,
@@ -88,8 +91,8 @@ pub(super) struct Drive {
     pub given: Vec<f64>,
     /// The values at the ends of each bridge.
     pub bridged: Vec<[f64; 2]>,
-    /// For each region, the source that lies in its cut cells and so flows straight into it.
-    pub direct: Vec<f64>,
+    /// The source that takes each bypass.
+    pub bypassed: Vec<f64>,
     /// The source's integral.
     pub source: f64,
     /// The integral of its magnitude.
@@ -101,7 +104,7 @@ impl Drive {
     pub fn copy_from(&mut self, other: &Self) {
         self.given.clone_from(&other.given);
         self.bridged.clone_from(&other.bridged);
-        self.direct.clone_from(&other.direct);
+        self.bypassed.clone_from(&other.bypassed);
         (self.source, self.source_size) = (other.source, other.source_size);
     }
 }

@@ -110,7 +110,7 @@ impl GridSolver {
         let drive = Drive {
             given: vec![0.0; own.given.len()],
             bridged: vec![[0.0; 2]; own.bridged.len()],
-            direct: vec![0.0; own.direct.len()],
+            bypassed: vec![0.0; own.bypassed.len()],
             ..Drive::default()
         };
         let assembly = Assembly::driven(self.assembly.model.clone(), drive, self.assembly.options);
@@ -143,12 +143,12 @@ impl GridSolver {
         };
         let wanted: Vec<f64> = self.assembly.model.regions().iter().filter_map(flow).collect();
         if wanted.is_empty() {
-            return self.solve_once(watch);
+            return self.solve_once(watch).map_err(|error| self.solution.within_box(error));
         }
         let labels = self.assembly.labels(|role| matches!(role, Role::Floating(_)));
         self.solution.levels.resize(labels.len(), 0.0);
         self.assembly.hold(&labels, &self.solution.levels);
-        let first = self.solve_once(watch)?;
+        let first = self.solve_once(watch).map_err(|error| self.solution.within_box(error))?;
         if !first.status.is_solved() {
             return Ok(first);
         }

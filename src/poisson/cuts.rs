@@ -17,11 +17,10 @@ const TIP: isize = 12;
 
 pub(super) struct Cuts {
     pub scene: Scene,
-    /// The layers that were searched, in order; none if nothing is cut.
-    layers: Vec<usize>,
+    /// Where each layer starts in `lines`, if it was searched; none if nothing is cut.
+    starts: Vec<Option<usize>>,
     /// The cut cells of each line of those layers.
     lines: Vec<Vec<CutCell>>,
-    ny: usize,
 }
 
 impl Cuts {
@@ -54,8 +53,7 @@ impl Cuts {
                     let cell = [x, place.y, place.z];
                     let background =
                         Matter { label: sampled.line(mesh, place)[x], k: k.at(mesh, cell) };
-                    let (scene, block) = (&scene, mesh.block(cell));
-                    let survey = Survey { mesh, scene, cell, block, background, surfaces };
+                    let survey = Survey::new(mesh, &scene, (cell, background), surfaces);
                     line.extend(survey.cut().map_err(|fault| survey.explain(fault))?);
                     survey.check_electrodes()?;
                 }
@@ -63,15 +61,17 @@ impl Cuts {
             Ok(())
         };
         Blocks::new(lines.len(), 8, 1000).try_each(&mut lines[..], search)?;
-        if lines.iter().all(Vec::is_empty) {
-            (layers, lines) = Default::default();
+        let mut starts = Vec::new();
+        if !lines.iter().all(Vec::is_empty) {
+            starts.resize(mesh.lattice().size[2], None);
+            layers.iter().enumerate().for_each(|(at, &layer)| starts[layer] = Some(at * ny));
         }
         drop(surfaces);
-        Ok(Self { scene, layers, lines, ny })
+        Ok(Self { scene, starts, lines })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.layers.is_empty()
+        self.starts.is_empty()
     }
 
     pub fn all(&self) -> impl Iterator<Item = &CutCell> {
@@ -80,7 +80,27 @@ impl Cuts {
 
     #[inline]
     pub fn of_line(&self, Place { y, z }: Place) -> &[CutCell] {
-        self.layers.binary_search(&z).map_or(&[], |layer| &self.lines[layer * self.ny + y])
+        self.starts.get(z).copied().flatten().map_or(&[], |start| &self.lines[start + y])
+    }
+
+    /// The places in a line of the cells whose half on that side is their own.
+    pub fn with_half(
+        &self,
+        place: Place,
+        axis: usize,
+        is_upper: bool,
+    ) -> impl Iterator<Item = usize> {
+        let own = self.of_line(place).iter().filter(move |cut| cut.halves.has(axis, is_upper));
+        own.map(|cut| cut.cell[0])
+    }
+
+    /// Whether two lines are cut alike. A cell that a thin wall divides is like no other.
+    pub fn lines_match(&self, places: [Place; 2]) -> bool {
+        let [a, b] = places.map(|place| self.of_line(place));
+        let is_same = |(a, b): (&CutCell, &CutCell)| {
+            a.cell[0] == b.cell[0] && a.node.or(b.node).is_none() && a.halves.is_like(&b.halves)
+        };
+        a.len() == b.len() && a.iter().zip(b).all(is_same)
     }
 
     pub fn get(&self, [x, y, z]: Cell) -> Option<&CutCell> {
@@ -116,6 +136,9 @@ impl Survey<'_> {
     /// Refuses an electrode so small that the links miss it, or so few meet it that its size does
     /// not show: the flow from a point or a wire would be set by the grid.
     fn check_electrodes(&self) -> Result<()> {
+        if self.is_uniform || self.is_half_space() {
+            return Ok(());
+        }
         let mut labels: Vec<u16> = self.surfaces.iter().map(|surface| surface.tag as u16).collect();
         labels.dedup();
         for label in labels.into_iter().filter(|&label| self.scene.is_held(label)) {

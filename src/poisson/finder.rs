@@ -69,7 +69,13 @@ struct Meeting {
 
 impl Found {
     /// `transfer` is the coefficient of a Robin condition.
-    fn push(&mut self, at: Meeting, given: f64, transfer: Option<f64>, is_inflow: bool) {
+    fn push(
+        &mut self,
+        at: Meeting,
+        given: f64,
+        transfer: Option<f64>,
+        is_inflow: bool,
+    ) -> &mut BoundaryFace {
         let Meeting { cell, owner, side: (axis, is_upper), area, cosine, resistance } = at;
         let film = transfer.map_or(0.0, |transfer| 1.0 / (transfer * area));
         let conductance = if is_inflow { 0.0 } else { 1.0 / (film + resistance).max(film / 10.0) };
@@ -81,11 +87,13 @@ impl Found {
             is_upper,
             is_inflow,
             cosine,
+            bypass: 0.0,
             area,
             conductance,
             half_cell,
         });
         self.given.push(given);
+        self.faces.last_mut().expect("it was just added")
     }
 }
 
@@ -129,7 +137,7 @@ impl Finder<'_> {
             Ok(found)
         });
         accumulate(&mut starts);
-        let mut drive = Drive { direct: vec![0.0; self.regions.len()], ..Drive::default() };
+        let mut drive = Drive::default();
         let faces = Vec::with_capacity(starts[starts.len() - 1] as usize);
         let mut all = BoundaryFaces { faces, starts, bridges: Vec::new() };
         for found in blocks {
@@ -202,31 +210,30 @@ impl Finder<'_> {
             }
         }
         for (&axis, step) in mesh.axes().iter().flat_map(|axis| [(axis, -1), (axis, 1)]) {
-            let Some(line) = (if axis == 0 { Some(place) } else { mesh.beside(place, axis, step) })
-            else {
-                near.clear();
-                near.extend(own.iter().map(|cut| cut.cell));
-                near.iter().try_for_each(|&cell| self.at_link(cell, axis, step, found))?;
-                continue;
-            };
-            let (others, shift) =
-                (self.cells.labels.line(mesh, line), if axis == 0 { step } else { 0 });
-            let moved_by = |x: usize, shift| mesh.lattice().wrap(0, x as isize + shift);
-            let cell = |x| [x, place.y, place.z];
             near.clear();
-            near.extend(own.iter().map(|cut| cut.cell));
-            near.extend(
-                cuts.of_line(line).iter().filter_map(|cut| moved_by(cut.cell[0], -shift)).map(cell),
-            );
-            if if axis == 0 { labels[1..] != labels[..labels.len() - 1] } else { others != labels }
+            near.extend(cuts.with_half(place, axis, step > 0));
+            if let Some(line) = if axis == 0 { Some(place) } else { mesh.beside(place, axis, step) }
             {
-                let differs =
-                    |&x: &usize| moved_by(x, shift).is_some_and(|to| others[to] != labels[x]);
-                near.extend((0..labels.len()).filter(differs).map(cell));
+                let (others, shift) =
+                    (self.cells.labels.line(mesh, line), if axis == 0 { step } else { 0 });
+                let moved_by = |x: usize, shift| mesh.lattice().wrap(0, x as isize + shift);
+                near.extend(
+                    cuts.with_half(line, axis, step < 0).filter_map(|x| moved_by(x, -shift)),
+                );
+                if if axis == 0 {
+                    labels[1..] != labels[..labels.len() - 1]
+                } else {
+                    others != labels
+                } {
+                    let differs =
+                        |&x: &usize| moved_by(x, shift).is_some_and(|to| others[to] != labels[x]);
+                    near.extend((0..labels.len()).filter(differs));
+                }
+                near.sort_unstable();
+                near.dedup();
             }
-            near.sort_unstable_by_key(|cell| cell[0]);
-            near.dedup();
-            near.iter().try_for_each(|&cell| self.at_link(cell, axis, step, found))?;
+            near.iter()
+                .try_for_each(|&x| self.at_link([x, place.y, place.z], axis, step, found))?;
         }
         Ok(())
     }
@@ -235,16 +242,23 @@ impl Finder<'_> {
     fn at_link(&self, cell: Cell, axis: usize, step: isize, found: &mut Found) -> Result<()> {
         let (mesh, cells, side) = (self.mesh, self.cells, (axis, step > 0));
         let own = cells.half(mesh, cell, axis, step > 0);
-        let mut end_at = |contact: Contact, before: f64, next: Cell| {
-            let (owner, area, cosine) = (owner_of(contact.label), own.open, contact.cosine);
-            let resistance = before + contact.resistance;
+        // `holder` has the contact, on its half of the link.
+        let mut end_at = |contact: Contact, before: f64, [holder, next]: [Cell; 2], is_upper| {
+            let face = mesh.face_centre(holder, axis, is_upper)[axis] - contact.position;
+            let node = face - step as f64 * mesh.width(cell, axis) / 2.0;
+            let (factor, cosine) =
+                contact.flux_on_face([node, face].map(|at| at / mesh.width(holder, axis)));
+            let (owner, resistance) =
+                (owner_of(contact.label), (before + contact.resistance) / factor);
+            let meeting = Meeting { cell, owner, side, area: own.open, cosine, resistance };
             let value = self.value(&contact, axis, [cell, next])?;
-            found.push(Meeting { cell, owner, side, area, cosine, resistance }, value, None, false);
+            found.push(meeting, value, None, false).bypass =
+                contact.bypass(node / mesh.width(cell, axis));
             Ok::<(), crate::Error>(())
         };
-        own.outward
-            .map(|contact| end_at(contact, 0.0, mesh.step(cell, axis, step).unwrap_or(cell)))
-            .transpose()?;
+        if let Some(contact) = own.outward {
+            end_at(contact, 0.0, [cell, mesh.step(cell, axis, step).unwrap_or(cell)], step > 0)?;
+        }
         let Some(next) = mesh.step(cell, axis, step) else { return Ok(()) };
         let other = cells.half(mesh, next, axis, step < 0);
         match (own.inward, other.inward) {
@@ -253,7 +267,9 @@ impl Finder<'_> {
             }
             (Some(_), _) => return Ok(()),
             _ if cells.labels.at(mesh, cell) != FREE => return Ok(()),
-            (None, Some(contact)) if own.open > 0.0 => end_at(contact, own.resistance, next)?,
+            (None, Some(contact)) if own.open > 0.0 => {
+                end_at(contact, own.resistance, [next; 2], step < 0)?
+            }
             _ => {}
         }
         // A region's surface that lies on the face itself.

@@ -1,7 +1,8 @@
 //! What flows in through each wall and region.
 
 use super::Solution;
-use super::boundary::{BoundaryFace, Bridge, owner_of};
+use super::boundary::{BoundaryFace, Bridge};
+use super::cut::Bypass;
 use crate::grid::{Layers, Place, Wall};
 use crate::kernel::sum;
 use crate::kernel::vector::update_tile;
@@ -35,7 +36,7 @@ impl Flows {
 
 /// Along a link that meets a surface more obliquely than this, the flux shows little of the normal
 /// one. Each normal has a component above it.
-const LEAST_COSINE: f32 = 0.57;
+const LEAST_COSINE: f32 = 0.5;
 
 impl Solution {
     /// The flows through the walls and the regions.
@@ -61,12 +62,10 @@ impl Solution {
                 let absorbed =
                     |x: usize| if absorption[x] > 0.0 { absorption[x] * values[x] } else { 0.0 };
                 totals[owners] += (0..values.len()).map(absorbed).sum::<f64>();
-                // An electrode itself feeds what is absorbed in its cut cells.
-                for cut in model.cells.cuts.of_line(place) {
-                    if model.cells.cuts.scene.is_held(cut.label) {
-                        totals[owner_of(cut.label) as usize] += absorbed(cut.cell[0]);
-                    }
-                }
+            }
+            for (bypass, flow) in self.bypass_flows(line) {
+                totals[owners] += bypass.absorption * values[bypass.x];
+                totals[Wall::ALL.len() + bypass.region] += flow;
             }
         };
         let mut totals = mesh.lines().reduce(
@@ -82,9 +81,6 @@ impl Solution {
             totals[bridge.owners[0] as usize] += flow;
             totals[bridge.owners[1] as usize] -= flow;
         }
-        update_tile(&mut totals[Wall::ALL.len()..owners], &self.drive.direct, |flow, source| {
-            flow - source
-        });
         mesh.comm().combine(&mut totals, |a, b| a + b);
         let walls = mesh.grid.walls().iter().map(|&wall| (wall.to_string(), totals[wall as usize]));
         let regions = model
@@ -110,8 +106,12 @@ impl Solution {
                 peaks[region] = (flow.abs() / (area * f64::from(cosine))).max(peaks[region]);
             }
         };
-        for (face, flow) in (0..mesh.slab.lines()).flat_map(|line| self.boundary_flows(line)) {
-            note(face.owner, flow, face.area, face.cosine);
+        for line in 0..mesh.slab.lines() {
+            let mut bypassed = self.bypass_flows(line).map(|bypass| bypass.1);
+            for (face, flow) in self.boundary_flows(line) {
+                let more = if face.bypass == 0.0 { None } else { bypassed.next() };
+                note(face.owner, flow + more.unwrap_or(0.0), face.area, face.cosine);
+            }
         }
         for (bridge, flow) in self.bridge_flows() {
             bridge
@@ -121,6 +121,14 @@ impl Solution {
         }
         mesh.comm().combine(&mut peaks, f64::max);
         regions.iter().map(|region| region.0.clone()).zip(peaks).collect()
+    }
+
+    /// The bypasses of `line`, each with what flows in by it.
+    fn bypass_flows(&self, line: usize) -> impl Iterator<Item = (&Bypass, f64)> {
+        let (bypasses, values) = (&self.model.bypasses, &self.values[self.model.mesh.rows(line)]);
+        let sources = &self.drive.bypassed[bypasses.starts[line] as usize..];
+        let all = bypasses.of_line(line).iter().zip(sources);
+        all.map(|(bypass, source)| (bypass, bypass.absorption * values[bypass.x] - source))
     }
 
     /// Each bridge, with what flows from its first owner to its second. Electrodes that touch have

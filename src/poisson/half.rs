@@ -2,7 +2,8 @@
 
 use super::cut::{Contact, CutCell, Fault, Gap, Half, Survey};
 use super::medium::{FREE, SOLID};
-use crate::grid::{Block, Interval, Segment, TooFine, Xyz, moved};
+use super::scene::Matter;
+use crate::grid::{Block, Interval, Piece, TooFine, Xyz, moved};
 
 /// An electrode is taken to be at least this part of a half cell from a free centre.
 pub(super) const NEAREST: f64 = 1e-4;
@@ -58,28 +59,17 @@ impl Survey<'_> {
         &self,
         cut: &mut CutCell,
         (axis, is_upper): (usize, bool),
+        pieces: &[(Piece, Matter)],
         contrast: Option<f64>,
     ) -> Result<Half, Fault> {
         let (mesh, centre) = (self.mesh, self.mesh.centre(self.cell));
         let (area, length) =
             (mesh.area(self.cell, axis, is_upper), mesh.width(self.cell, axis) / 2.0);
-        let face = self.face(axis, is_upper);
-        let line = Segment(centre, moved(centre, axis, face[axis].low));
-        let pieces = line.pieces(&self.surfaces)?;
-        let matters = pieces.iter().map(|piece| self.matter(line.at(piece.span.middle())));
-        let mut matters: Vec<_> = matters.collect();
-        // Where k is smooth, the centre's value stands for its whole piece, as in other cells.
-        if (matters[0].k[axis] / self.background.k[axis] - 1.0).abs() < 0.1 && contrast.is_some() {
-            let is_off = |step: f64| self.matter(line.at(step)).k[axis] / self.background.k[axis];
-            if (is_off(1e-6) - 1.0).abs() < 1e-6 {
-                matters[0].k = self.background.k;
-            }
-        }
-        let is_crossed = !cut.is_hollow
-            && (cut.label != FREE || matters.iter().any(|matter| matter.label != FREE));
+        let line = self.link(axis, is_upper);
         let (mut half, mut in_series, mut in_parallel) =
             (Half { open: area, ..Half::CLOSED }, 1.0, 0.0);
         if let Some(contrast) = contrast {
+            let face = self.face(axis, is_upper);
             let mut section = self.section(face, axis, cut.node)?;
             half.cover = section.cover;
             if !cut.is_hollow && section.held > 0.0 {
@@ -87,7 +77,7 @@ impl Survey<'_> {
                     self.section(moved(face, axis, Interval::point(centre[axis])), axis, None)?;
                 section = if middle.open > section.open { middle } else { section };
             }
-            let conducting = || pieces.iter().zip(&matters).filter(|piece| piece.1.label == FREE);
+            let conducting = || pieces.iter().filter(|piece| piece.1.label == FREE);
             let dip =
                 conducting().map(|(piece, matter)| (matter.k[axis], line.at(piece.span.middle())));
             let dip = dip.min_by(|a, b| a.0.total_cmp(&b.0));
@@ -111,15 +101,19 @@ impl Survey<'_> {
         }
         // Walks out from the centre, adding up the resistance since the last electrode.
         let contact = |label, piece: Option<usize>, resistance| {
-            let at = piece.map_or(centre, |piece| line.at(pieces[piece].span.high));
-            let surface = piece.and_then(|piece| pieces[piece].surface);
-            let cosine =
-                surface.map_or(1.0, |one| self.surfaces[one].normal(at, &self.block)[axis]);
-            Contact { label, cosine: cosine.abs() as f32, position: at[axis], resistance }
+            let end = piece.map(|piece| pieces[piece].0);
+            let at = end.map_or(centre, |end| line.at(end.span.high));
+            let (mut cosine, mut spreading) = (1.0, None);
+            if let Some(surface) = end.and_then(|end| end.surface) {
+                let (normal, bends) = self.normal(surface, at);
+                cosine = normal[axis].abs() as f32;
+                let bends = bends.filter(|_| self.scene.is_conductor(label));
+                spreading = bends.map(|bends| self.spreading(axis, at, normal, bends) as f32);
+            }
+            Contact { label, cosine, spreading, position: at[axis], resistance }
         };
-        let (mut resistance, mut last) = (0.0, is_crossed.then_some((cut.label, None)));
-        last = last.filter(|last| last.0 != FREE);
-        for (number, (piece, matter)) in pieces.iter().zip(&matters).enumerate() {
+        let (mut resistance, mut last) = (0.0, (cut.label != FREE).then_some((cut.label, None)));
+        for (number, (piece, matter)) in pieces.iter().enumerate() {
             if !self.scene.is_held(matter.label) {
                 let series = if in_series > 0.0 { in_series / matter.k[axis] } else { 0.0 };
                 resistance += piece.span.width() * length * (series + in_parallel) / area;
@@ -128,7 +122,7 @@ impl Survey<'_> {
             let met = |resistance| contact(matter.label, number.checked_sub(1), resistance);
             match last {
                 None => {
-                    let k = if number > 0 { matters[0].k[axis] } else { matter.k[axis] };
+                    let k = if number > 0 { pieces[0].1.k[axis] } else { matter.k[axis] };
                     let mut first = met(resistance.max(NEAREST * length / (k * area)));
                     // A surface through the centre has no piece before it to give its normal.
                     first.cosine *= f32::from(number > 0);
@@ -149,6 +143,19 @@ impl Survey<'_> {
         Ok(half)
     }
 
+    /// How the flux along `axis` grows along it near a conductor, for a unit flux through that.
+    ///
+    /// There `u = d + c d^2 / 2` in the distance `d`, whose second derivatives are the `bends`,
+    /// and Laplace's equation gives `c`.
+    fn spreading(&self, axis: usize, at: Xyz, normal: Xyz, bends: Xyz) -> f64 {
+        let k = self.scene.conductivity(&self.background, at);
+        let round = if self.mesh.rulers[0].is_radius { k[0] * normal[0] / at[0] } else { 0.0 };
+        let weighed = |of: Xyz| (0..3).map(|axis| k[axis] * of[axis]).sum::<f64>();
+        let c = -(weighed(bends) + round) / weighed(normal.map(|part| part * part));
+        let slope = (bends[axis] + c * normal[axis].powi(2)) * normal[axis].signum();
+        if slope.is_finite() { slope * self.mesh.width(self.cell, axis) } else { 0.0 }
+    }
+
     /// How far the materials count as in series along `axis`: the square of that component of the
     /// normal. But a thin barrier, at the `dip` on the link, must be crossed in full, and a thin
     /// conductor, at the `peak` on the face, must carry in full.
@@ -163,9 +170,10 @@ impl Survey<'_> {
         if contrast == 1.0 {
             return Ok(1.0);
         }
-        for surface in self.surfaces.iter().filter(|surface| surface.tag == usize::from(FREE)) {
+        let jumps = self.surfaces.iter().enumerate().filter(|one| one.1.tag == usize::from(FREE));
+        for (number, surface) in jumps {
             let is_along = (0..3).all(|other| other == axis || !surface.varies(&self.block, other));
-            let square = surface.normal(centre, &self.block)[axis].powi(2);
+            let square = self.normal(number, centre).0[axis].powi(2);
             range = range.hull(Interval::point(if is_along { 1.0 } else { square }));
         }
         if range.width() < 0.0 {

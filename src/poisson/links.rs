@@ -8,8 +8,8 @@ use crate::grid::moved;
 
 impl Cells {
     pub fn half(&self, mesh: &Mesh, cell: Cell, axis: usize, is_upper: bool) -> Half {
-        if let Some(cut) = self.cuts.get(cell) {
-            return cut.halves[axis][usize::from(is_upper)];
+        if let Some(half) = self.cuts.get(cell).and_then(|cut| cut.halves.get(axis, is_upper)) {
+            return half;
         }
         let (label, open) = (self.labels.at(mesh, cell), mesh.area(cell, axis, is_upper));
         let resistance = mesh.width(cell, axis) / (2.0 * open * self.k.along(axis).at(mesh, cell));
@@ -19,7 +19,13 @@ impl Cells {
             Some(Role::Pin) => (mesh.centre(cell)[axis], resistance),
             Some(_) => (mesh.face_centre(cell, axis, is_upper)[axis], 0.0),
         };
-        let contact = Contact { label, cosine: 1.0, position, resistance: resistance_to_value };
+        let contact = Contact {
+            label,
+            cosine: 1.0,
+            spreading: None,
+            position,
+            resistance: resistance_to_value,
+        };
         Half { open, inward: Some(contact), ..Half::CLOSED }
     }
 

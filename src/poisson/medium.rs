@@ -36,13 +36,13 @@ impl<T: Pod> Samples<T> {
         Self::Varying(values, ghosts)
     }
 
-    fn edited(self, mesh: &Mesh, edit: impl FnOnce(&mut [T])) -> Self {
-        let mut values = match self {
+    pub fn edit(&mut self, mesh: &Mesh, edit: impl FnOnce(&mut [T])) {
+        let mut values = match std::mem::replace(self, Self::Uniform(Vec::new())) {
             Self::Uniform(line) => line.repeat(mesh.slab.lines()).into(),
             Self::Varying(values, _) => values,
         };
         edit(&mut values);
-        Self::varying(mesh, values)
+        *self = Self::varying(mesh, values);
     }
 
     #[inline]
@@ -189,7 +189,7 @@ impl Cells {
             read_labels(mesh, problem, None, |label| has_shapes && is_sampled(label))?;
         let cuts = mesh.comm().agree(Cuts::find(mesh, scene, &k, [&sampled, &labels]))?;
         if mesh.comm().any(cuts.all().any(|cut| cut.label != labels.at(mesh, cut.cell))) {
-            labels = labels.edited(mesh, |all| {
+            labels.edit(mesh, |all| {
                 let own = cuts.all().filter_map(|cut| Some((mesh.row(cut.cell)?, cut.label)));
                 own.for_each(|(row, label)| all[row] = label);
             });

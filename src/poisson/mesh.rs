@@ -42,7 +42,7 @@ impl Mesh {
             },
         };
         let limits = is_open.contains(&true).then(|| rulers.each_ref().map(limit));
-        Self { slab: Slab::shared(lattice, comm), rulers, limits, grid }
+        Self { slab: Slab::around(lattice, comm, rulers[2].inner.clone()), rulers, limits, grid }
     }
 
     /// The grid's axis for each of the lattice's, and so also the converse.
@@ -186,7 +186,7 @@ impl Mesh {
 
     /// Blocks of this process's lines.
     pub fn lines(&self) -> Blocks {
-        Blocks::new(self.slab.lines(), 8192 / self.nx(), 2 * self.nx())
+        self.slab.blocks()
     }
 
     /// The rows of this process's line number `line`.

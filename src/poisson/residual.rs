@@ -10,6 +10,7 @@ use crate::kernel::Compensated;
 use crate::kernel::blocks::Wide;
 use crate::kernel::simd::vectorised;
 use crate::solver::Discretisation;
+use crate::sparse::Stencil;
 
 /// Where sources mostly cancel, the little that leaves sets the flows, down to this part of all
 /// that is exchanged.
@@ -112,32 +113,48 @@ impl Assembly {
     /// Adds the residual of one line to `errors`, with `sums` as scratch.
     #[inline(always)]
     fn add_line(&self, u: &Layers<f64>, line: usize, sums: &mut [f64], errors: &mut [f64]) {
-        let (model, mesh, nx) = (&*self.model, &self.model.mesh, sums.len());
+        let (model, mesh) = (&*self.model, &self.model.mesh);
         let (place, outer_faces) = (mesh.slab.place(line), model.boundary.of_line(line));
-        let (own, faces) = (&u.get(place.z)[mesh.rows(place.y)], model.stencil.line(place));
         sums.copy_from_slice(&self.rhs[mesh.rows(line)]);
-        for (face, &load) in
-            outer_faces.iter().zip(&self.loads[model.boundary.starts[line] as usize..])
-        {
+        for (face, &load) in outer_faces.iter().zip(&self.loads[model.boundary.span(line)]) {
             sums[face.x as usize] = load;
         }
-        // A large mean that is taken out of the source must cancel before anything is rounded.
-        for (sum, error) in sums.iter_mut().zip(&mut *errors) {
-            Compensated { sum: *sum, error: *error } =
-                Compensated { sum: *sum, error: 0.0 }.plus(*error);
-        }
+        model.stencil.add_inflows(u, place, model.cells.absorption.line(mesh, place), sums, errors);
+        let own = &u.get(place.z)[mesh.rows(place.y)];
         for (face, given) in model.boundary.driven(&self.drive, line) {
             let x = face.x as usize;
             let (factor, u) =
                 if face.is_inflow { (face.area, 0.0) } else { (face.conductance, own[x]) };
             add_flows(&mut sums[x..], &mut errors[x..], &[factor], &[given], &[u]);
         }
-        let absorption = model.cells.absorption.line(mesh, place);
+        let labels = model.cells.labels.line(mesh, place);
+        for ((error, sum), &label) in errors.iter_mut().zip(&*sums).zip(labels) {
+            *error = if label == FREE { *error + sum } else { 0.0 };
+        }
+    }
+}
+
+impl Stencil {
+    /// Adds to each compensated sum of a line what flows in from the cell's neighbours, less what
+    /// it absorbs.
+    #[inline(always)]
+    pub(crate) fn add_inflows(
+        &self,
+        u: &Layers<f64>,
+        place: Place,
+        absorption: &[f64],
+        sums: &mut [f64],
+        errors: &mut [f64],
+    ) {
+        let (nx, faces, Place { y, z }) = (sums.len(), self.line(place), place);
+        let line = |y: usize, z: usize| &u.get(z)[y * nx..][..nx];
+        let own = line(y, z);
         for ((sum, error), (&c, &u)) in
             sums.iter_mut().zip(&mut *errors).zip(absorption.iter().zip(own))
         {
-            Compensated { sum: *sum, error: *error } =
-                Compensated { sum: *sum, error: *error }.plus_product(c, -u);
+            // A large mean that is taken out of the source must cancel before anything is rounded.
+            let source = Compensated { sum: *sum, error: 0.0 }.plus(*error);
+            Compensated { sum: *sum, error: *error } = source.plus_product(c, -u);
         }
         let (east, seam) = faces.upper[0].split_at(nx - 1);
         for (first, faces, from) in
@@ -145,19 +162,15 @@ impl Assembly {
         {
             add_flows(&mut sums[first..], &mut errors[first..], faces, from, &own[first..]);
         }
-        for (axis, step, faces) in [
-            (1, -1, faces.south),
-            (1, 1, faces.upper[1]),
-            (2, -1, faces.down),
-            (2, 1, faces.upper[2]),
-        ] {
-            if let Some(next) = mesh.beside(place, axis, step) {
-                add_flows(sums, errors, faces, &u.get(next.z)[mesh.rows(next.y)], own);
+        for (step, faces) in [(-1, faces.south), (1, faces.upper[1])] {
+            if let Some(y) = self.lattice().wrap(1, y as isize + step) {
+                add_flows(sums, errors, faces, line(y, z), own);
             }
         }
-        let labels = model.cells.labels.line(mesh, place);
-        for ((error, sum), &label) in errors.iter_mut().zip(&*sums).zip(labels) {
-            *error = if label == FREE { *error + sum } else { 0.0 };
+        for (step, faces) in [(-1, faces.down), (1, faces.upper[2])] {
+            if let Some(z) = self.lattice().wrap(2, z as isize + step) {
+                add_flows(sums, errors, faces, line(y, z), own);
+            }
         }
     }
 }

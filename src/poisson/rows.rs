@@ -1,6 +1,7 @@
 //! The matrix: each row is a cell's balance of flows, in 2D and 3D alike.
 
 use super::boundary::BoundaryFaces;
+use super::cut::is_alike;
 use super::medium::{Cells, FREE, harmonic_mean};
 use super::mesh::{Cell, Mesh};
 use crate::grid::Place;
@@ -41,8 +42,10 @@ impl RowWriter<'_> {
             let twice = if is_periodic && size == 2 { 2.0 } else { 1.0 };
             self.write_uncut([place, next], axis, twice, &mut faces[..count]);
             let before = |x: usize| if axis == 0 { (x + size - 1) % size } else { x };
-            let cut = |place| cells.cuts.of_line(place).iter().map(|cut| cut.cell[0]);
-            for x in cut(place).chain(cut(next).map(before)).filter(|&x| x < count) {
+            let cut = |place, is_upper| cells.cuts.with_half(place, axis, is_upper);
+            let sides = [true, false].into_iter().take(twice as usize);
+            let changed = sides.flat_map(|up| cut(place, up).chain(cut(next, !up).map(before)));
+            for x in changed.filter(|&x| x < count) {
                 faces[x] = link(x);
             }
         }
@@ -87,12 +90,17 @@ impl RowWriter<'_> {
     /// A line just before this one, in y or in z, whose rows come from the same inputs.
     pub fn duplicate_of(&self, line: usize) -> Option<usize> {
         let mesh = self.mesh;
-        let links =
-            |line| self.boundary.of_line(line).iter().map(|face| (face.x, face.conductance));
+        let same_faces = |earlier: usize| {
+            let [a, b] = [earlier, line].map(|line| self.boundary.of_line(line));
+            a.len() == b.len()
+                && a.iter()
+                    .zip(b)
+                    .all(|(a, b)| a.x == b.x && is_alike(a.conductance, b.conductance))
+        };
         let same_cells = |places: [Place; 2]| {
             let widths = |Place { y, z }| [1, 2].map(|axis| mesh.width([0, y, z], axis));
             widths(places[0]) == widths(places[1])
-                && places.iter().all(|&place| self.cells.cuts.of_line(place).is_empty())
+                && self.cells.cuts.lines_match(places)
                 && self.cells.k.lines_match(mesh, places)
                 && self.cells.labels.lines_match(mesh, places)
         };
@@ -107,7 +115,7 @@ impl RowWriter<'_> {
                     && self.cells.absorption.lines_match(mesh, places)
                     && same_next(1)
                     && same_next(2)
-                    && links(earlier).eq(links(line))
+                    && same_faces(earlier)
             },
         )
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::field::{Field, Kind};
 use super::medium::{FREE, SOLID};
 use super::mesh::Mesh;
-use super::problem::{Problem, Role};
-use crate::grid::{Block, Interval, Place, Shape, Surface, Xyz, moved};
+use super::problem::{Boundary, Problem, Region, Role};
+use crate::grid::{Block, Interval, Place, SAMPLES, Shape, Surface, Xyz, moved};
 
 /// A field's shape on the lattice's axes, and continued unchanged beyond the box.
 pub(super) struct Placed {
@@ -63,6 +63,14 @@ impl Shape for Placed {
         self.shape.level(index, self.point(at))
     }
 
+    fn smooth_levels(&self, index: usize, at: &[[f64; SAMPLES]; 3]) -> Option<[f64; SAMPLES]> {
+        let along = |axis: usize| match &self.limits {
+            Some(limits) => at[axis].map(|at| at.clamp(limits[axis].low, limits[axis].high)),
+            None => at[axis],
+        };
+        self.shape.smooth_levels(index, &self.order.map(along))
+    }
+
     fn may_vanish(&self, index: usize, block: &Block) -> bool {
         self.shape.may_vanish(index, &self.block(block))
     }
@@ -89,6 +97,8 @@ pub(super) struct Scene {
     /// Which of those gives `k` along each axis, if one does.
     along: [Option<usize>; 3],
     regions: Vec<(u16, Placed)>,
+    /// Whether each region has one value all over.
+    is_conductor: Vec<bool>,
     /// Each region's name and role.
     pub roles: Vec<(String, Role)>,
 }
@@ -110,7 +120,9 @@ impl Scene {
         let regions =
             regions.filter_map(|(label, one)| Some((label, Placed::of(mesh, &one.cells)?)));
         let roles = problem.regions.iter().map(|one| (one.name.clone(), one.role)).collect();
-        Self { k, along, regions: regions.collect(), roles }
+        let is_level = |one: &Region| matches!(&one.condition, Boundary::Value(value) if value.constant().is_some());
+        let is_conductor = problem.regions.iter().map(is_level).collect();
+        Self { k, along, regions: regions.collect(), is_conductor, roles }
     }
 
     pub fn role(&self, label: u16) -> Option<Role> {
@@ -124,6 +136,11 @@ impl Scene {
     /// Whether `label` is that of a region with a value.
     pub fn is_held(&self, label: u16) -> bool {
         self.role(label).is_some_and(|role| role != Role::Surface)
+    }
+
+    /// Whether the region with this label has the same value all over.
+    pub fn is_conductor(&self, label: u16) -> bool {
+        self.is_conductor[usize::from(label) - 1]
     }
 
     pub fn is_resolved(&self, label: u16) -> bool {

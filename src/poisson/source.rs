@@ -143,22 +143,23 @@ impl Cells {
 impl Assembly {
     /// Writes the right-hand side and the loads for a new source.
     pub(super) fn write_rhs(&mut self, source: &Field) -> Result<()> {
-        let Self { model, rhs, loads, drive, strays, .. } = self;
-        let Model { mesh, cells, boundary, points, .. } = &**model;
+        let Self { model, rhs, loads, drive, .. } = self;
+        let Model { mesh, cells, boundary, points, bypasses, .. } = &**model;
         let source = mesh.comm().agree(mesh.reader("the source", source, None))?;
-        let write_line = |line: usize, rhs: &mut [f64], loads: &mut [f64], strays: &mut [f64]| {
+        let mut bypassed = std::mem::take(&mut drive.bypassed);
+        let write_line = |line: usize, rhs: &mut [f64], loads: &mut [f64], taken: &mut [f64]| {
             let (place, rows) = (mesh.slab.place(line), mesh.rows(line));
             cells.integrate(mesh, &source, place, f64::MIN, rhs)?;
             mesh.clear_beyond_box(place, rhs);
+            for (bypass, taken) in bypasses.of_line(line).iter().zip(&mut *taken) {
+                *taken = bypass.share * rhs[bypass.x];
+            }
             let own = &points[points.partition_point(|point| point.0 < rows.start)..];
             for (row, amount) in own.iter().take_while(|point| point.0 < rows.end) {
                 rhs[row - rows.start] += amount;
             }
             let totals = [sum(rhs), sum_of_magnitudes(rhs)];
-            for (cut, stray) in cells.cuts.of_line(place).iter().zip(strays) {
-                *stray =
-                    if cut.label == FREE { 0.0 } else { std::mem::take(&mut rhs[cut.cell[0]]) };
-            }
+            bypasses.of_line(line).iter().zip(taken).for_each(|(one, taken)| rhs[one.x] -= *taken);
             if cells.held.values().is_some() {
                 update_tile(rhs, cells.held.line(mesh, place), |f, held| f + held);
             }
@@ -174,24 +175,20 @@ impl Assembly {
             let (a, b) = (a?, b?);
             Ok([a[0] + b[0], a[1] + b[1]])
         }
-        let by_line = (Ragged(loads, &boundary.starts), Ragged(strays, &model.cut_starts));
+        let by_line = (Ragged(loads, &boundary.starts), Ragged(&mut bypassed, &bypasses.starts));
         let total = mesh.lines().reduce(
             (Wide(rhs, mesh.nx()), by_line),
-            |lines, (Wide(rhs, nx), (Ragged(loads, faces), Ragged(strays, cuts)))| {
+            |lines, (Wide(rhs, nx), (Ragged(loads, faces), Ragged(taken, starts)))| {
                 let write = |(at, (line, rhs)): (usize, (usize, &mut [f64]))| {
                     let loads = &mut loads[(faces[at] - faces[0]) as usize..];
-                    write_line(line, rhs, loads, &mut strays[(cuts[at] - cuts[0]) as usize..])
+                    write_line(line, rhs, loads, &mut taken[(starts[at] - starts[0]) as usize..])
                 };
                 lines.zip(rhs.chunks_mut(nx)).enumerate().map(write).fold(Ok([0.0; 2]), add)
             },
             add,
         );
+        drive.bypassed = bypassed;
         [drive.source, drive.source_size] = mesh.comm().sums(mesh.comm().agree(total)?);
-        drive.direct.fill(0.0);
-        let owned = cells.cuts.all().filter(|cut| mesh.slab.owned.contains(&cut.cell[2]));
-        for (cut, stray) in owned.zip(&**strays).filter(|pair| *pair.1 != 0.0) {
-            drive.direct[usize::from(cut.label) - 1] += stray;
-        }
         Ok(())
     }
 

@@ -57,7 +57,7 @@ fn round(n: usize) -> [(String, &'static str); 3] {
 #[test]
 fn a_round_coaxial_line() {
     let ln3 = 3f64.ln();
-    for (n, allowed) in [(128, 3e-4), (512, 2e-5)] {
+    for (n, allowed) in [(64, 2e-5), (128, 2e-6), (512, 2e-8)] {
         for (grid, r) in round(n) {
             check(
                 &format!("{grid} --fix {r}<0.3 1 --fix {r}>0.9 0"),
@@ -67,17 +67,69 @@ fn a_round_coaxial_line() {
     }
     for (grid, r) in &round(256)[..2] {
         let flags = format!("{grid} --fix {r}<0.3 1 --fix {r}>0.9 0");
-        check(&flags, &[("/peak_flux/fix1", 1.0 / (0.3 * ln3), 0.02)]);
+        check(&flags, &[("/peak_flux/fix1", 1.0 / (0.3 * ln3), 3e-4)]);
+    }
+}
+
+/// Here the flux varies along the surface, and the level function is no distance.
+#[test]
+fn confocal_ellipses_and_an_eccentric_line() {
+    let (inner, outer) = ("(x/.5)^2+(y/.3)^2<1", "x^2/.81+y^2/.65>1");
+    let ln = ((0.9 + 0.65f64.sqrt()) / 0.8).ln();
+    for (n, allowed) in [(64, 4.0), (128, 1.0)] {
+        check(
+            &format!("--grid {n} {BOX} --fix {inner} 1 --fix {outer} 0"),
+            &[
+                (FIX1, TAU / ln, 1e-5 * allowed),
+                ("/peak_flux/fix1", 1.0 / (0.3 * ln), 2e-3 * allowed),
+            ],
+        );
+    }
+    // With kx = 4, stretching x by 2 gives an eccentric line of circles, and doubles the flow.
+    let line = "--fix hypot(x/2-.2,y-.15)<.3 1 --fix hypot(x/2,y)>.9 0";
+    let flow = 2.0 * TAU / ((0.9 - 0.0625) / 0.54f64).acosh();
+    check(&format!("--grid 100x100 --domain -2:2,-1:1 --kx 4 {line}"), &[(FIX1, flow, 1e-5)]);
+}
+
+#[test]
+fn a_source_and_a_sink_beside_a_conductor() {
+    for (grid, r) in &round(128)[..2] {
+        let figures =
+            [("/solution/integral", PI * 0.6561 / 2.0, 4e-5), ("/peak_flux/fix1", 1.8, 4e-3)];
+        check(&format!("{grid} --source 4 --fix {r}>0.9 0"), &figures);
+    }
+    // A value that varies has no such correction, so a linear field is exact.
+    let disc = "--grid 30 --fix hypot(x-.5,y-.5)>.4";
+    check(&format!("{disc} x --probe .75,.25"), &[(PROBE, 0.75, 1e-6)]);
+    let level = [("/solution/min", 3.0, 1e-9), ("/solution/max", 3.0, 1e-9)];
+    check(&format!("{disc} 3 --shift 1e3 --source 3e3"), &level);
+    check(&format!("{disc} 3 --shift 30 --source x"), &[]);
+}
+
+/// A region that is no comparison is read at the centres.
+#[test]
+fn slivers_take_about_the_steps_of_a_staircase() {
+    for level in
+        ["0.25000001-x", "0.24999999-x", "0.26249999-x", ".3-hypot(x-.5,y-.5)", ".50000001-x-y"]
+    {
+        for kind in ["1", "robin:5:1", "neumann"] {
+            let [cut, staircase] =
+                [format!("{level}>0"), format!("max(0,{level})")].map(|region| {
+                    let flags = format!("--grid 40 --source 1 --precond mg --fix {region} {kind}");
+                    attempt(&flags).unwrap()["iterations"].as_f64().unwrap()
+                });
+            assert!(cut <= 1.5 * staircase, "{level} {kind}: {cut} against {staircase}");
+        }
     }
 }
 
 #[test]
 fn concentric_spheres() {
     let r = "sqrt((x-.02)^2+y^2+z^2)";
-    check(
-        &format!("--grid 92x92x92 {BOX},-1:1 --fix {r}<0.3 1 --fix {r}>0.9 0"),
-        &[(FIX1, 1.8 * PI, 1e-3)],
-    );
+    for (n, allowed) in [(24, 1e-3), (48, 1e-4), (92, 1e-5)] {
+        let flags = format!("--grid {n}x{n}x{n} {BOX},-1:1 --fix {r}<0.3 1 --fix {r}>0.9 0");
+        check(&flags, &[(FIX1, 1.8 * PI, allowed)]);
+    }
     let cooled =
         format!("--grid 32x32x32 {BOX},-1:1 --fix {r}>0.9 robin:2:0 --source 1 --probe .02,0,0");
     check(&cooled, &[(FIX1, -4.0 * PI * 0.729 / 3.0, 1e-4), (PROBE, 0.135 + 0.15, 5e-3)]);
@@ -230,6 +282,7 @@ fn what_the_grid_cannot_represent_is_refused_with_its_cause() {
         ("--spacing x=y", "x alone"),
         ("--axisymmetric --domain -1:1,0:1", "radius"),
         ("--let pi=3", "already has a meaning"),
+        ("--source 1 --bc all=open", "region of 400 cells that holds cell [0, 0]"),
         ("--source 1 --conductances", "needs a fixed region"),
     ] {
         let refusal = attempt(&format!("--grid 20 {flags}")).expect_err(flags);

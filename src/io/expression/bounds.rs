@@ -210,6 +210,7 @@ fn reciprocal(x: Interval) -> Interval {
     }
 }
 
+#[inline]
 fn power(x: Interval, exponent: f64) -> Interval {
     match exponent {
         0.0 => ONE,

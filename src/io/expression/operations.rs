@@ -4,9 +4,12 @@ use std::borrow::Cow;
 
 use super::bounds::hypot;
 use super::erf::{erf, erfc};
+use crate::grid::SAMPLES;
+use crate::kernel::simd::lanes;
 
 /// A value for each cell of a block, or one value for them all.
 pub(super) type Values<'a> = Cow<'a, [f64]>;
+type Few = [f64; SAMPLES];
 
 /// What an operation is, for the rules that bound it and find its jumps.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,11 +62,11 @@ pub(super) struct Operation {
     function: Function,
 }
 
-/// For a block of cells, and for one point.
+/// For a block of cells, for one point, and for a few.
 #[derive(Clone, Copy, Debug)]
 enum Function {
-    Unary(fn(Values) -> Vec<f64>, fn(f64) -> f64),
-    Binary(fn(Values, Values) -> Vec<f64>, fn(f64, f64) -> f64),
+    Unary(fn(Values) -> Vec<f64>, fn(f64) -> f64, fn(&Few) -> Few),
+    Binary(fn(Values, Values) -> Vec<f64>, fn(f64, f64) -> f64, fn(&Few, &Few) -> Few),
     /// `where(condition, then, otherwise)`.
     Choice,
 }
@@ -81,11 +84,21 @@ impl Operation {
     #[inline]
     pub fn at(self, operands: &[f64]) -> f64 {
         match (self.function, operands[0]) {
-            (Function::Unary(_, apply), first) => apply(first),
-            (Function::Binary(_, apply), first) => apply(first, operands[1]),
+            (Function::Unary(_, apply, _), first) => apply(first),
+            (Function::Binary(_, apply, _), first) => apply(first, operands[1]),
             (Function::Choice, 0.0) => operands[2],
             (Function::Choice, unknown) if unknown.is_nan() => unknown,
             (Function::Choice, _) => operands[1],
+        }
+    }
+
+    /// [`Operation::at`] for a few points.
+    #[inline]
+    pub fn at_each(self, operands: &[Few]) -> Few {
+        match self.function {
+            Function::Unary(.., apply) => apply(&operands[0]),
+            Function::Binary(.., apply) => apply(&operands[0], &operands[1]),
+            Function::Choice => lanes(|at| self.at(&lanes::<_, 3>(|one| operands[one][at]))),
         }
     }
 
@@ -93,8 +106,8 @@ impl Operation {
     pub fn apply<'a>(self, mut pop: impl FnMut() -> Values<'a>) -> Vec<f64> {
         let last = pop();
         match self.function {
-            Function::Unary(apply, _) => apply(last),
-            Function::Binary(apply, _) => apply(pop(), last),
+            Function::Unary(apply, ..) => apply(last),
+            Function::Binary(apply, ..) => apply(pop(), last),
             Function::Choice => {
                 let (then, condition) = (pop(), pop());
                 let at = |values: &[f64], cell: usize| values[cell.min(values.len() - 1)];
@@ -123,21 +136,20 @@ fn combine(left: Values, right: Values, function: impl Fn(f64, f64) -> f64) -> V
 
 // Macros, so that each function is compiled into a loop of its own, which can be vectorised.
 macro_rules! unary {
-    ($kind:expr, $function:expr) => {
-        Operation {
-            kind: $kind,
-            function: Function::Unary(|values| map(values, $function), $function),
-        }
-    };
+    ($kind:expr, $function:expr) => {{
+        const ONE: fn(f64) -> f64 = $function;
+        let few = |values: &Few| lanes(|at| ONE(values[at]));
+        Operation { kind: $kind, function: Function::Unary(|all| map(all, $function), ONE, few) }
+    }};
 }
 
 macro_rules! binary {
-    ($kind:expr, $function:expr) => {
-        Operation {
-            kind: $kind,
-            function: Function::Binary(|left, right| combine(left, right, $function), $function),
-        }
-    };
+    ($kind:expr, $function:expr) => {{
+        const ONE: fn(f64, f64) -> f64 = $function;
+        let few = |a: &Few, b: &Few| lanes(|at| ONE(a[at], b[at]));
+        let function = Function::Binary(|a, b| combine(a, b, $function), ONE, few);
+        Operation { kind: $kind, function }
+    }};
 }
 
 pub(super) const NEGATE: Operation = unary!(Kind::Negate, |a| -a);

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use super::bounds::{self, Bounds, Sides};
 use super::operations::{self, Kind, NEGATE, Operation};
 use super::program::Step;
-use crate::grid::{Block, Interval, Shape, Xyz};
+use crate::grid::{Block, Interval, SAMPLES, Shape, Xyz};
 
 /// Two operands with branches multiply them. Past this many, the kinks are left in.
 const MOST_COMBINATIONS: usize = 64;
@@ -207,6 +207,12 @@ impl Shape for Surfaces {
 
     fn level(&self, index: usize, at: Xyz) -> f64 {
         self.levels[index].at(at)
+    }
+
+    fn smooth_levels(&self, index: usize, at: &[[f64; SAMPLES]; 3]) -> Option<[f64; SAMPLES]> {
+        Some(
+            self.levels[index].run((|value| [value; SAMPLES], |axis| at[axis]), Operation::at_each),
+        )
     }
 
     fn may_vanish(&self, index: usize, block: &Block) -> bool {
