@@ -12,7 +12,9 @@ use crate::kernel::simd::vectorised;
 use crate::kernel::vector::{tiles, update_tile};
 use crate::solver::{Discretisation, Equations};
 use crate::sparse::Stencil;
-use crate::{Options, Progress, Report, Result, Solver, Storage, Summary, Tolerance, Unsupported};
+use crate::{
+    Krylov, Options, Progress, Report, Result, Solver, Storage, Summary, Tolerance, Unsupported,
+};
 
 /// A [`Solver`] whose matrix and vectors are shared among processes. No CSR matrix is formed.
 pub struct StencilSolver {
@@ -33,8 +35,12 @@ impl World {
     /// # Errors
     /// If the matrix is of another kind, or an option does not run on several ranks.
     pub fn stencil_solver(&self, rows: StencilRows, options: Options) -> Result<StencilSolver> {
+        let reason = "does not run on several ranks";
+        if !matches!(options.method, Krylov::Auto | Krylov::Cg) {
+            let name = Krylov::NAMES[options.method as usize];
+            return Err(Unsupported::Method { name, reason }.into());
+        }
         if options.storage == Storage::Csr {
-            let reason = "does not run on several ranks";
             return Err(Unsupported::Storage { name: "csr", reason }.into());
         }
         in_pool(4 * rows.centre.len(), || {
