@@ -8,7 +8,6 @@ pub(crate) mod blocks;
 mod buffer;
 mod compensated;
 mod deduplicated;
-mod gather;
 mod memory;
 pub(crate) mod prefetch;
 mod real;
@@ -24,6 +23,5 @@ pub use simd::instruction_set;
 
 pub(crate) use compensated::{Compensated, two_sum};
 pub(crate) use deduplicated::Deduplicated;
-pub(crate) use gather::gather;
 pub(crate) use real::{Lanes, Real, normaliser};
 pub(crate) use reduce::sum_of_magnitudes;

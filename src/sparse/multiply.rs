@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::Csr;
 use crate::kernel::blocks::{WORTH_SHARING, join};
+use crate::kernel::prefetch;
 use crate::kernel::simd::{lanes, vectorised, vectorised_without_gathers};
-use crate::kernel::{gather, prefetch};
 
 const GROUP: usize = 4;
 
@@ -98,25 +98,24 @@ fn plain_sum(columns: &[u32], values: &[f64], span: Range<usize>, x: &[f64]) -> 
 #[inline(always)]
 fn grouped_sum(columns: &[u32], values: &[f64], span: Range<usize>, x: &[f64]) -> f64 {
     const MASKS: [u64; 2 * GROUP] = [!0, !0, !0, !0, 0, 0, 0, 0];
-    let Some((columns, values)) =
-        columns.get(span.start..span.end + GROUP).zip(values.get(span.start..span.end + GROUP))
-    else {
+    let (whole, last) =
+        (span.len().saturating_sub(1) / GROUP, span.len().saturating_sub(1) % GROUP + 1);
+    let padded = span.start..span.start + (whole + 1) * GROUP;
+    let Some(columns) = columns.get(padded.clone()).filter(|_| !span.is_empty()) else {
         return plain_sum(columns, values, span, x);
     };
-    prefetch::ahead_of(values);
-    prefetch::ahead_of(columns);
-    let (mut sums, mut left) = ([0.0; GROUP], span.len());
-    for (columns, values) in
-        columns.as_chunks::<GROUP>().0.iter().zip(values.as_chunks::<GROUP>().0)
-    {
-        let (x, mask) = (gather(x, columns), &MASKS[GROUP - left.min(GROUP)..][..GROUP]);
-        sums = lanes(|lane| {
-            sums[lane] + f64::from_bits((values[lane] * x[lane]).to_bits() & mask[lane])
-        });
-        if left <= GROUP {
-            break;
-        }
-        left -= GROUP;
+    let (columns, values) = (columns.as_chunks::<GROUP>().0, values[padded].as_chunks::<GROUP>().0);
+    let products = |at: usize| -> [f64; GROUP] {
+        prefetch::ahead_of(&columns[at]);
+        prefetch::ahead_of(&values[at]);
+        let x: [f64; GROUP] = lanes(|lane| x[columns[at][lane] as usize]);
+        lanes(|lane| values[at][lane] * x[lane])
+    };
+    let (rest, mask) = (products(whole), &MASKS[GROUP - last..][..GROUP]);
+    let mut sums: [f64; GROUP] = lanes(|lane| f64::from_bits(rest[lane].to_bits() & mask[lane]));
+    for at in 0..whole {
+        let products = products(at);
+        sums = lanes(|lane| sums[lane] + products[lane]);
     }
     (sums[0] + sums[2]) + (sums[1] + sums[3])
 }

@@ -48,6 +48,16 @@ impl<'a> Rows<'a> {
         self.entries(row)
     }
 
+    /// The columns of some `rows`, in as few slices as the gaps between them allow.
+    pub fn runs(self, mut rows: Range<usize>) -> impl Iterator<Item = &'a [u32]> {
+        std::iter::from_fn(move || {
+            let first = rows.next()?;
+            let gap = rows.clone().find(|&row| self.starts[row] != self.ends[row - 1]);
+            rows.start = gap.unwrap_or(rows.end);
+            Some(&self.columns[self.starts[first] as usize..self.ends[rows.start - 1] as usize])
+        })
+    }
+
     /// A square matrix in CSR form, with `value(row, column, old)` for each entry.
     pub fn to_csr(self, value: impl Fn(usize, usize, f64) -> f64) -> Csr {
         let (mut offsets, mut columns, mut values) =

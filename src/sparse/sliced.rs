@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::accumulate;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::simd::{lanes, vectorised_without_gathers};
-use crate::kernel::{Buffer, Lanes, Real, gather, prefetch};
+use crate::kernel::{Buffer, Lanes, Real, prefetch};
 
 const LANES: usize = 8;
 /// Rows longer than this are rare, and need no order among themselves.
@@ -161,7 +161,7 @@ impl<T: Real> Sliced<T> {
                     for (columns, values) in columns[steps.clone()].iter().zip(&values[steps]) {
                         prefetch::ahead_of(columns);
                         prefetch::ahead_of(values);
-                        let x = gather(x, columns);
+                        let x: [V; LANES] = lanes(|lane| x[columns[lane] as usize]);
                         sums =
                             lanes(|lane| sums[lane].zip(x[lane], |sum, x| sum + values[lane] * x));
                     }

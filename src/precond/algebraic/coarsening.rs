@@ -1,5 +1,8 @@
 //! Chooses the coarse unknowns: a maximal independent set in the graph of strong neighbours.
 
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use super::sweep::{Sweep, select, shared_zeros};
 use crate::kernel::Buffer;
 use crate::sparse::Rows;
 
@@ -13,38 +16,41 @@ pub(super) struct Splitting {
     /// Each unknown's number on the coarse level, or [`FINE`].
     pub numbers: Buffer<u32>,
     /// The unknown that each coarse one is.
-    pub coarse: Vec<u32>,
+    pub coarse: Buffer<u32>,
 }
 
 /// Takes each unknown in turn as coarse unless it depends on a coarse one, directly or, if
-/// `aggressive`, through a neighbour. One serial sweep gives the regular patterns that random
-/// parallel choices lack, in a small part of the set-up's time.
-pub(super) fn split(strong: Rows, aggressive: bool) -> Splitting {
+/// `aggressive`, through a neighbour. A sweep gives the regular patterns that random choices lack.
+pub(super) fn split(strong: Rows, sweep: Sweep, aggressive: bool) -> Splitting {
+    const VISITED: u8 = 4;
     const COARSE: u8 = 2;
     const NEAR: u8 = 1;
-    let (mut numbers, mut states) =
-        (Buffer::zeros(strong.len()), Buffer::<u8>::zeros(strong.len()));
-    let (states, mut coarse) = (&mut *states, Vec::new());
+    let states: &[AtomicU8] = &shared_zeros(strong.len());
+    let state = |row: usize| states[row].load(Relaxed);
     let neighbours = |row| strong.columns[strong.span(row)].iter().map(|&column| column as usize);
-    for (row, number) in numbers.iter_mut().enumerate() {
-        let around = |row| neighbours(row).fold(0, |seen, neighbour| seen | states[neighbour]);
-        let seen = around(row);
-        let leads_to_coarse = |neighbour| {
-            neighbour > row && neighbours(neighbour).len() <= HUB && around(neighbour) & COARSE != 0
-        };
-        let is_covered = seen & COARSE != 0
-            || aggressive && (seen & NEAR != 0 || neighbours(row).any(leads_to_coarse));
-        if is_covered || neighbours(row).len() == 0 {
-            (*number, states[row]) = (FINE, states[row] | (seen / COARSE));
-        } else {
-            (*number, states[row]) = (coarse.len() as u32, COARSE);
-            coarse.push(row as u32);
-            for earlier in neighbours(row)
-                .filter(|&neighbour| neighbour < row && neighbours(neighbour).len() <= HUB)
+    let around = |row| neighbours(row).fold(0, |seen, neighbour| seen | state(neighbour));
+    let passes =
+        |row: usize, visited: u8| state(row) & VISITED == visited && neighbours(row).len() <= HUB;
+    sweep.run(|rows| {
+        for row in rows {
+            let seen = around(row);
+            let leads_to_coarse =
+                |neighbour| passes(neighbour, 0) && around(neighbour) & COARSE != 0;
+            let is_covered = seen & COARSE != 0
+                || aggressive && (seen & NEAR != 0 || neighbours(row).any(leads_to_coarse));
+            if is_covered || neighbours(row).len() == 0 {
+                states[row].store(VISITED | ((seen & COARSE) / COARSE), Relaxed);
+                continue;
+            }
+            states[row].store(VISITED | COARSE, Relaxed);
+            for earlier in
+                neighbours(row).filter(|&neighbour| aggressive && passes(neighbour, VISITED))
             {
-                states[earlier] |= u8::from(neighbours(earlier).any(|back| back == row));
+                let is_near = neighbours(earlier).any(|back| back == row);
+                states[earlier].store(state(earlier) | u8::from(is_near), Relaxed);
             }
         }
-    }
+    });
+    let [coarse, numbers] = select(strong.len(), |row| state(row) & COARSE != 0);
     Splitting { numbers, coarse }
 }

@@ -1,17 +1,22 @@
 //! Renumbers the unknowns by colour, so that Gauss-Seidel can relax a whole colour at once.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
+use super::sweep::{Sweep, shared_zeros};
 use crate::kernel::Buffer;
+use crate::kernel::blocks::{Blocks, Ragged};
 use crate::sparse::{Rows, accumulate};
 
-/// The rows that are packed together while they are in cache.
-pub(super) const BLOCK: usize = 8192;
+/// The rows that are packed together while they are in cache. A small level takes shorter blocks,
+/// so that threads can share it.
+const BLOCK: RangeInclusive<usize> = 1024..=8192;
+const BLOCKS: usize = 16;
 
 /// The unknowns in order of colour. Those of one colour from one block of rows are a *window*.
 pub(super) struct Colouring {
     /// Each row's colour, until the level is packed.
-    pub colour_of: Buffer<u32>,
+    pub colour_of: Buffer<u16>,
     /// The row at each position, and the position of each row.
     pub rows: Buffer<u32>,
     pub positions: Buffer<u32>,
@@ -19,39 +24,47 @@ pub(super) struct Colouring {
     pub starts: Vec<u32>,
     pub colours: usize,
     pub blocks: usize,
+    pub block_len: usize,
 }
 
 impl Colouring {
-    /// Gives each row in turn the first colour that none of its neighbours has.
-    pub fn new(matrix: Rows) -> Self {
-        // Colours count from 1 here, so that rows still to come hold one that is never given.
-        let mut colour_of = Buffer::<u32>::zeros(matrix.len());
-        let (all, mut taken_by) = (&mut *colour_of, vec![usize::MAX; 2]);
-        for row in 0..matrix.len() {
-            for (column, value) in matrix.stream(row) {
-                taken_by[all[column] as usize * usize::from(value != 0.0)] = row;
+    pub fn new(matrix: Rows, sweep: Sweep) -> Self {
+        let (len, (colour_of, colours)) = (matrix.len(), greedy(matrix, sweep));
+        let block_len = len.div_ceil(BLOCKS).clamp(*BLOCK.start(), *BLOCK.end());
+        let (blocks, by_block) = (len.div_ceil(block_len).max(1), Blocks::new(len, block_len, 4));
+        // Each block's rows by colour, and each row's place in its window.
+        let (mut sorted, mut positions) = (Buffer::<u32>::zeros(len), Buffer::<u32>::zeros(len));
+        let bounds = by_block.map((&mut *sorted, &mut *positions), |own, (sorted, places)| {
+            let mut bounds = vec![0; colours + 1];
+            for (&colour, place) in colour_of[own.clone()].iter().zip(&mut *places) {
+                *place = bounds[usize::from(colour) + 1];
+                bounds[usize::from(colour) + 1] += 1;
             }
-            let colour = 1 + taken_by[1..].iter().take_while(|&&taker| taker == row).count();
-            all[row] = colour as u32;
-            if colour + 1 == taken_by.len() {
-                taken_by.push(usize::MAX);
+            accumulate(&mut bounds);
+            for (row, place) in own.zip(places) {
+                sorted[(bounds[usize::from(colour_of[row])] + *place) as usize] = row as u32;
             }
-        }
-        let (colours, blocks) = (taken_by.len() - 2, matrix.len().div_ceil(BLOCK));
-        let window = |row: usize, colour: u32| (colour as usize - 1) * blocks + row / BLOCK;
-        let mut starts = vec![0; colours * blocks + 1];
-        all.iter().enumerate().for_each(|(row, &colour)| starts[window(row, colour) + 1] += 1);
+            bounds
+        });
+        let window = |at: usize| {
+            let (bounds, sorted) =
+                (&bounds[at % blocks][at / blocks..], &sorted[at % blocks * block_len..]);
+            &sorted[bounds[0] as usize..bounds[1] as usize]
+        };
+        let lens = (0..colours * blocks).map(|at| window(at).len() as u32);
+        let (mut starts, mut rows): (Vec<_>, _) =
+            ([0].into_iter().chain(lens).collect(), Buffer::zeros(len));
         accumulate(&mut starts);
-        let (mut next, mut rows, mut positions) =
-            (starts.clone(), Buffer::zeros(matrix.len()), Buffer::zeros(matrix.len()));
-        let by_position = &mut *rows;
-        for (row, (colour, position)) in all.iter_mut().zip(&mut *positions).enumerate() {
-            let next = &mut next[window(row, *colour)];
-            (by_position[*next as usize], *position) = (row as u32, *next);
-            *next += 1;
-            *colour -= 1;
-        }
-        Self { colour_of, rows, positions, starts, colours, blocks }
+        Blocks::new(colours * blocks, 1, block_len / colours)
+            .each(Ragged(&mut rows, &starts), |own, Ragged(rows, _)| {
+                rows.copy_from_slice(window(own.start))
+            });
+        by_block.each(&mut *positions, |own, positions| {
+            for (position, &colour) in positions.iter_mut().zip(&colour_of[own.clone()]) {
+                *position += starts[usize::from(colour) * blocks + own.start / block_len];
+            }
+        });
+        Self { colour_of, rows, positions, starts, colours, blocks, block_len }
     }
 
     pub fn len(&self) -> usize {
@@ -80,4 +93,29 @@ impl Colouring {
     pub fn positions_of(&self, colour: usize) -> Range<usize> {
         self.starts[colour * self.blocks] as usize..self.starts[(colour + 1) * self.blocks] as usize
     }
+}
+
+/// Gives each row in turn the first colour that none of its neighbours has. Returns the number of
+/// colours too. Needing 2^16 of them would take more entries than can be indexed.
+fn greedy(matrix: Rows, sweep: Sweep) -> (Buffer<u16>, usize) {
+    // Colours count from 1 here, so that rows still to come hold one that is never given.
+    let colours: Vec<AtomicU16> = shared_zeros(matrix.len());
+    let counts = sweep.run(|rows| {
+        let (colours, mut taken_by, mut count) = (&colours[..], vec![usize::MAX; 64], 0);
+        for row in rows {
+            for (column, value) in matrix.stream(row) {
+                let colour = usize::from(colours[column].load(Relaxed)) * usize::from(value != 0.0);
+                if colour >= taken_by.len() {
+                    taken_by.resize(2 * colour, usize::MAX);
+                }
+                taken_by[colour] = row;
+            }
+            let colour = 1 + taken_by[1..].iter().take_while(|&&taker| taker == row).count();
+            colours[row].store(colour as u16, Relaxed);
+            count = count.max(colour);
+        }
+        count
+    });
+    let colour_of = Buffer::from_fn(colours.len(), |row| colours[row].load(Relaxed) - 1);
+    (colour_of, counts.into_iter().fold(1, usize::max))
 }

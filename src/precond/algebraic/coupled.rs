@@ -1,5 +1,6 @@
 //! Leaves out the rows that are solved directly, which in a porous medium are most of them.
 
+use super::sweep::select;
 use crate::kernel::Buffer;
 use crate::sparse::{LooseCsr, RowWriter, Rows};
 
@@ -8,22 +9,14 @@ pub(super) struct Coupled {
     pub matrix: LooseCsr,
     /// The original number of each of its rows.
     pub rows: Buffer<u32>,
-    /// The new number of each original row. One that was left out has the number past the last.
+    /// The new number of each original row. One that was left out has `u32::MAX`.
     pub numbers: Buffer<u32>,
 }
 
 impl Coupled {
     pub fn new(matrix: Rows, is_decoupled: &[u8]) -> Option<Self> {
-        let (mut rows, mut numbers) =
-            (Buffer::zeros(matrix.len() + 1), Buffer::zeros(matrix.len()));
-        let (kept_rows, mut count) = (&mut *rows, 0);
-        for (row, (&mask, number)) in is_decoupled.iter().zip(&mut *numbers).enumerate() {
-            (kept_rows[count], *number) =
-                (row as u32, if mask == 0 { count as u32 } else { u32::MAX });
-            count += usize::from(mask == 0);
-        }
-        rows.truncate(count);
-        numbers.iter_mut().for_each(|number| *number = (count as u32).min(*number));
+        let [rows, numbers] = select(matrix.len(), |row| is_decoupled[row] == 0);
+        let count = rows.len();
         let (old, new) = (&*rows, &*numbers);
         let write = |row: usize, out: &mut RowWriter| {
             for (column, value) in matrix.stream(old[row] as usize) {

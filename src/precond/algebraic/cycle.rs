@@ -230,7 +230,8 @@ impl<T: Real> Level<T> {
         );
     }
 
+    /// In steps of a vector loop, of which a scattered read costs about three.
     fn row_cost(&self) -> usize {
-        2 + self.entries / self.colouring.len()
+        3 * (2 + self.entries / self.colouring.len())
     }
 }

@@ -122,6 +122,7 @@ mod tests {
 
     use super::super::setup::choose_interpolation;
     use super::super::strength::{diagonal, strong_neighbours};
+    use super::super::sweep::Sweep;
     use super::*;
     use crate::{Grid, Point, Problem};
 
@@ -139,10 +140,12 @@ mod tests {
         let grid = Problem::new(Grid::new([9, 7, 5])).conductivity(k);
         let matrix = grid.assemble().unwrap().matrix().unwrap();
         let (matrix, len) = (matrix.rows(), matrix.nrows());
-        let strong = strong_neighbours(matrix, &diagonal(matrix), &[], &[]).unwrap();
+        let diagonal = Buffer::from_fn(len, |row| diagonal(matrix, row));
+        let strong = strong_neighbours(matrix, &diagonal, &[], &[]).unwrap();
         for (is_aggressive, passes) in [(true, 1), (false, 2)] {
             let (weights, points) =
-                choose_interpolation(strong.rows(), is_aggressive, passes).unwrap();
+                choose_interpolation(strong.rows(), Sweep::new(matrix), is_aggressive, passes)
+                    .unwrap();
             let p = DMatrix::from_fn(len, points.len(), |row, at| {
                 let entries = weights[row].iter().filter(|&&entry| column(entry) == at);
                 entries.map(|&entry| f64::from(weight(entry))).sum::<f64>()

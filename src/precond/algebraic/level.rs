@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::colouring::{BLOCK, Colouring};
+use super::colouring::Colouring;
 use super::galerkin::Transposed;
 use super::interpolation::{Entry, WIDTH, column, weight};
 use crate::kernel::blocks::Blocks;
@@ -40,19 +40,21 @@ impl<T: Real> Level<T> {
         mut colouring: Colouring,
         transfer: Option<Transfer<T>>,
     ) -> Self {
+        let len = colouring.block_len;
         let pack = |blocks: Range<usize>, ()| {
             let rows =
-                |blocks: Range<usize>| blocks.start * BLOCK..matrix.len().min(blocks.end * BLOCK);
+                |blocks: Range<usize>| blocks.start * len..matrix.len().min(blocks.end * len);
             let mut packers =
                 [(); 2].map(|()| Packer::new(rows(blocks.clone()).len() * matrix.width() / 2));
-            let mut halves = [Half::default(), Half::default()];
+            let mut halves =
+                [(); 2].map(|()| Half { offsets: vec![0; len + 1], entries: Vec::new() });
             for block in blocks {
                 split_rows(matrix, diagonal, &colouring, rows(block..block + 1), &mut halves);
                 for colour in 0..colouring.colours {
                     let starts = &colouring.starts_of(colour)[block..];
                     let window = &colouring.rows[starts[0] as usize..starts[1] as usize];
                     for (packer, half) in packers.iter_mut().zip(&halves) {
-                        let entries = |row: usize| half.row(window[row] as usize % BLOCK);
+                        let entries = |row: usize| half.row(window[row] as usize - block * len);
                         packer.push((0..window.len()).map(|row| entries(row).len()), |row| {
                             entries(row).iter().copied()
                         });
@@ -62,7 +64,7 @@ impl<T: Real> Level<T> {
             packers.into()
         };
         let packers =
-            Blocks::per_thread(colouring.blocks, 8 * BLOCK.min(matrix.len()) * matrix.width())
+            Blocks::per_thread(colouring.blocks, 8 * len.min(matrix.len()) * matrix.width())
                 .map((), pack);
         colouring.colour_of = Buffer::default();
         let (earlier, later): (Vec<_>, Vec<_>) = packers.into_iter().unzip();
@@ -81,12 +83,6 @@ impl<T: Real> Level<T> {
 struct Half<T> {
     offsets: Vec<u32>,
     entries: Vec<(u32, T)>,
-}
-
-impl<T> Default for Half<T> {
-    fn default() -> Self {
-        Self { offsets: vec![0; BLOCK + 1], entries: Vec::new() }
-    }
 }
 
 impl<T> Half<T> {
@@ -132,23 +128,26 @@ impl<T: Real> Transfer<T> {
     ) -> Self {
         let (rows, positions, sources) =
             (&*colouring.rows, &*colouring.positions, transposed.rows());
+        // A forward sweep leaves the last colour no residual, and a backward one overwrites it.
+        let last = colouring.positions_of(colouring.colours - 1).start;
+        let kept = |row| {
+            sources(row).iter().filter(move |&&entry| (positions[column(entry)] as usize) < last)
+        };
         let restriction = Sliced::new(
             &windows(coarse.len(), COARSE_WINDOW),
             transposed.nnz(),
-            |row| sources(row).len(),
+            |row| kept(row).count(),
             |row| {
                 let scale = 1.0 / coarse[row];
                 let scaled = move |entry: Entry| {
                     T::narrow(scale * f64::from(weight(entry)) * fine[column(entry)])
                 };
-                sources(row).iter().map(move |&entry| (positions[column(entry)], scaled(entry)))
+                kept(row).map(move |&entry| (positions[column(entry)], scaled(entry)))
             },
         );
         let length = |position: usize| {
-            weights[rows[position] as usize]
-                .iter()
-                .filter(|&&entry| column(entry) < coarse.len())
-                .count()
+            let row = if position < last { &weights[rows[position] as usize][..] } else { &[] };
+            row.iter().filter(|&&entry| column(entry) < coarse.len()).count()
         };
         let interpolation =
             Sliced::new(&colouring.windows(), transposed.nnz(), length, |position| {

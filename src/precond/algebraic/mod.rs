@@ -9,6 +9,7 @@
 //! | `unknowns`, `smooth_vector` | the fields of a system, and its smooth errors |
 //! | `upwind` | makes a level of an unsymmetric matrix fit to smooth and to coarsen |
 //! | `strength`, `coarsening`, `interpolation` | strong connections, the C/F splitting, and `P` |
+//! | `sweep` | shares the greedy sweeps of the splitting and the colouring among threads |
 //! | `galerkin` | `P'`, `A P` and `P' A P` |
 //! | `colouring`, `level` | the smoother's order, and a level's matrices packed in that order |
 //! | `setup` | those steps, level after level, down to a factor |
@@ -24,6 +25,7 @@ mod level;
 mod setup;
 mod smooth_vector;
 mod strength;
+mod sweep;
 mod unknowns;
 mod upwind;
 

@@ -6,6 +6,7 @@ use super::colouring::Colouring;
 use super::interpolation::{self, Entry, WIDTH};
 use super::level::{Level, Transfer};
 use super::smooth_vector::{self, Prolongation};
+use super::sweep::Sweep;
 use super::unknowns::Unknowns;
 use super::upwind::{Values, upwinded};
 use super::{Settings, coarsening, galerkin, strength};
@@ -171,11 +172,12 @@ impl<T: Real> Builder<T> {
         let is_aggressive = (first..first + aggressive_levels).contains(&depth);
         // A fit needs several weights in each row.
         let passes = if depth == 0 && unknowns.width == 0 { 1 } else { 2 };
-        // Each begins with a serial sweep, which the other's hides.
+        let sweep = Sweep::new(matrix);
+        // Where a sweep is serial, the other one hides it.
         let (colouring, chosen) = join(
             matrix.nnz > 4 * WORTH_SHARING,
-            || Colouring::new(symmetric),
-            move || choose_interpolation(strong?.rows(), is_aggressive, passes),
+            || Colouring::new(symmetric, sweep),
+            move || choose_interpolation(strong?.rows(), sweep, is_aggressive, passes),
         );
         let coarsened = chosen.and_then(|(mut weights, points)| {
             let rescaled = (!smooth.is_empty()).then(|| unknowns.over(&smooth));
@@ -191,13 +193,14 @@ impl<T: Real> Builder<T> {
             if coarse.rows().nnz > (2 * matrix.nnz).max(self.finest_entries / 8) {
                 return None;
             }
-            let mut coarse_diagonal = strength::diagonal(coarse.rows());
-            for (entry, &row) in coarse_diagonal.iter_mut().zip(&points) {
-                *entry = null.guard(
-                    *entry,
-                    diagonal[row as usize] * smooth.get(row as usize).map_or(1.0, |v| v * v),
-                );
-            }
+            let rows = coarse.rows();
+            let mut coarse_diagonal = Buffer::from_fn(points.len(), |at| {
+                let row = points[at] as usize;
+                null.guard(
+                    strength::diagonal(rows, at),
+                    diagonal[row] * smooth.get(row).map_or(1.0, |v| v * v),
+                )
+            });
             let mut upwinded = forms.map(|_| upwinded(coarse.rows(), &coarse_diagonal));
             if let Some([upwind, _]) = &mut upwinded {
                 coarse_diagonal = std::mem::take(&mut upwind.diagonal);
@@ -230,10 +233,11 @@ impl<T: Real> Builder<T> {
 /// The interpolation, and the unknown that each coarse one is. `None` where coarsening stalls.
 pub(super) fn choose_interpolation(
     strong: Rows,
+    sweep: Sweep,
     aggressive: bool,
     passes: usize,
-) -> Option<(Buffer<[Entry; WIDTH]>, Vec<u32>)> {
-    let splitting = coarsening::split(strong, aggressive);
+) -> Option<(Buffer<[Entry; WIDTH]>, Buffer<u32>)> {
+    let splitting = coarsening::split(strong, sweep, aggressive);
     if splitting.coarse.is_empty() || splitting.coarse.len() * 10 > strong.len() * 8 {
         return None;
     }

@@ -1,6 +1,5 @@
 //! The neighbours that set each unknown's value once the error is smooth.
 
-use crate::kernel::Buffer;
 use crate::sparse::{LooseCsr, RowWriter, Rows};
 
 /// An entry is strong if it is at least this part of its row's most negative one (Ruge and Stüben).
@@ -15,10 +14,16 @@ const RAISE: f64 = 0.8;
 const MOST_RAISED: f64 = 0.7;
 /// The smoother alone settles a row whose negative entries are under this part of its diagonal.
 const DOMINANT: f64 = 0.1;
+/// A sliver among the elements ties its nodes together in a way that neither the smoother nor the
+/// interpolation follows, so they stay on the next level. It shows as positive entries of over this
+/// part of the diagonal. Only the worst row in `RARE` counts, since thin elements have them too.
+const SLIVER: f64 = 0.5;
+const RARE: usize = 32;
+const SAMPLED_ROWS: usize = 512;
 
 /// Each row's strong neighbours, with the share that each has in its value.
 ///
-/// The shares add up to 1 where the row does to zero, and to less where its sum is positive.
+/// A row that has to be coarse is its own only neighbour. The shares add up to 1 where the row does to zero, and to less where its sum is positive.
 /// Only neighbours in the row's own field count. With a `smooth` vector `v`, it is all for the
 /// matrix `A diag(v)`, whose smooth error is a constant.
 pub(super) fn strong_neighbours(
@@ -54,6 +59,9 @@ fn strong_among(
     diagonal: impl Fn(usize) -> f64 + Sync,
     link: impl Fn(usize, (usize, f64)) -> f64 + Sync,
 ) -> Option<LooseCsr> {
+    let sliver = sliver_share(matrix.len(), |row| {
+        matrix.entries(row).map(|entry| (-link(row, entry)).max(0.0)).sum::<f64>() / diagonal(row)
+    });
     let write = |row: usize, out: &mut RowWriter| {
         let negated = |entry| link(row, entry);
         let [mut largest, mut most_positive, mut negative, mut positive] = [0.0; 4];
@@ -65,7 +73,9 @@ fn strong_among(
         }
         // Positive entries are lumped into the diagonal.
         let total = negative / (diagonal(row) + positive);
-        if total > DOMINANT {
+        if positive > sliver * diagonal(row) {
+            out.push(row, 1.0);
+        } else if total > DOMINANT {
             let sum_from = |least: f64| {
                 matrix
                     .entries(row)
@@ -88,8 +98,48 @@ fn strong_among(
     LooseCsr::build(matrix.len(), matrix.width() + 1, || write)
 }
 
-pub(super) fn diagonal(matrix: Rows) -> Buffer<f64> {
-    Buffer::from_fn(matrix.len(), |row| {
-        matrix.stream(row).map(|(column, value)| if column == row { value } else { 0.0 }).sum()
-    })
+/// The least `share` of positive entries that marks a sliver.
+fn sliver_share(rows: usize, share: impl Fn(usize) -> f64) -> f64 {
+    // Multiples of the golden ratio fall evenly on any pattern that repeats.
+    let sampled = (0..SAMPLED_ROWS.min(rows))
+        .map(|at| ((at as f64 * 0.618_033_988_75).fract() * rows as f64) as usize);
+    let mut shares: Vec<f64> = sampled.map(share).filter(|share| share.is_finite()).collect();
+    shares.sort_unstable_by(|a, b| b.total_cmp(a));
+    // The margin is for rows that differ from that one by rounding alone.
+    shares.get(shares.len() / RARE).map_or(SLIVER, |rare| SLIVER.max(1.01 * rare))
+}
+
+pub(super) fn diagonal(matrix: Rows, row: usize) -> f64 {
+    matrix.stream(row).find(|entry| entry.0 == row).map_or(0.0, |entry| entry.1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sparse::{Csr, Triplets};
+
+    /// The rows that must be coarse, in a chain with a sliver on the four nodes from each of `firsts`.
+    fn kept(firsts: impl Iterator<Item = u32>) -> Vec<usize> {
+        let links = (0..999).map(|at| vec![(at, 1.0), (at + 1, -1.0)]);
+        let slivers = firsts.map(|at| (at..).zip([9.0, -9.0, 9.0, -9.0]).collect());
+        let (mut rows, mut columns, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        for strain in links.chain(slivers) {
+            for (a, b) in strain.iter().flat_map(|a| strain.iter().map(move |b| (a, b))) {
+                rows.push(a.0);
+                columns.push(b.0);
+                values.push(a.1 * b.1);
+            }
+        }
+        let triplets = Triplets { rows: &rows, columns: &columns, values: &values };
+        let matrix = Csr::from_triplets(1000, 1000, &[triplets]).unwrap();
+        let entries: Vec<_> = (0..1000).map(|row| diagonal(matrix.rows(), row)).collect();
+        let strong = strong_neighbours(matrix.rows(), &entries, &[], &[]).unwrap();
+        (0..1000).filter(|&row| strong.rows().entries(row).any(|entry| entry.0 == row)).collect()
+    }
+
+    #[test]
+    fn the_nodes_of_slivers_stay_coarse_only_while_those_are_rare() {
+        assert_eq!(kept([100, 650].into_iter()), [100, 101, 102, 103, 650, 651, 652, 653]);
+        assert_eq!(kept((10..990).step_by(10)), [0; 0]);
+    }
 }

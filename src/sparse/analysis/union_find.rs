@@ -60,6 +60,9 @@ fn forest(len: usize, visit: impl Fn(Range<usize>, &mut Links) + Sync) -> Buffer
 /// Joins two trees of a forest whose rows start at `first`, under the earlier root.
 #[inline(always)]
 fn unite(parents: &mut [u32], first: usize, a: usize, b: usize) {
+    if parents[a - first] == parents[b - first] {
+        return;
+    }
     let mut root = |mut row: usize| {
         while parents[row - first] as usize != row {
             parents[row - first] = parents[parents[row - first] as usize - first];
