@@ -1,5 +1,6 @@
 //! Predicts the solver's time from the sizes alone. The figures are for two cores with AVX2.
 
+use super::dense::Dense;
 use super::fourier::Fft;
 use super::lanes::LANES;
 use super::separate::{Basis, others};
@@ -22,8 +23,6 @@ const LINE: f64 = 10.0;
 const PLACE: f64 = 40.0;
 /// For each row of an FFT's tables.
 const TABLE: f64 = 80.0;
-/// For the eigenvectors, over the cube of their number.
-const EIGENVECTORS: f64 = 2.0;
 
 /// The nanoseconds for each unknown of set-up and one application.
 pub(super) fn predict(lattice: &Lattice, direct: usize, bases: &[Basis; 2]) -> f64 {
@@ -41,7 +40,7 @@ pub(super) fn predict(lattice: &Lattice, direct: usize, bases: &[Basis; 2]) -> f
                 let rows = chain.fft_len();
                 (PASS * (2.0 + Fft::passes(rows)) * rows as f64 / len, TABLE * rows as f64)
             }
-            Basis::Graded(_) => (TERM * len, EIGENVECTORS * len.powi(3)),
+            Basis::Graded(nodes) => (TERM * len, Dense::cost(nodes.len(), nodes[nodes.len() - 1])),
         };
         2.0 * (COPY + each_way) * waste(axis) + setup / unknowns
     };

@@ -1,17 +1,26 @@
 //! The modes of a graded axis, as a dense matrix: fast diagonalisation (Lynch, Rice and Thomas
 //! 1964). They solve `K v = lambda M v` with `v^T M v = 1`, for the axis's stiffness and mass.
 
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{
+    ComputeEigenvectors, self_adjoint_evd_scratch, tridiagonal_self_adjoint_evd,
+};
+use faer::{Col, MatMut, Par};
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use nalgebra::DMatrix;
 
 use super::lanes::{Row, load};
 use super::transform::Direction;
+use crate::kernel::Buffer;
+use crate::kernel::blocks::{WORTH_SHARING, join};
 
-/// The eigensolver's time grows as the cube of the cells, and passes half a second here.
-const MOST_CELLS: usize = 512;
+/// The nanoseconds that the modes take, over the cube of the cells, for a chain and for a ring.
+const CUBIC_COST: [f64; 2] = [0.06, 2.0];
+/// They are not sought if that comes to more than this.
+const MOST_COST: f64 = 1e9;
 /// The modes are wrong by about the rounding unit times the condition number.
-const MOST_CONDITION: f64 = 1e9;
+const MOST_CONDITION: f64 = 1e11;
 /// The outputs that are summed together. Their sums take 12 of AVX2's 16 registers.
 const PANEL: usize = 6;
 
@@ -27,13 +36,14 @@ pub(super) struct Node {
 pub(super) struct Dense {
     len: usize,
     /// The matrix of each direction, in panels of rows, each stored column by column.
-    panels: [Vec<[f64; PANEL]>; 2],
+    panels: [Buffer<[f64; PANEL]>; 2],
 }
 
 impl Dense {
     /// The `len` cells of an axis, if its modes can be found quickly and accurately.
     pub fn admit(len: usize, node: impl Fn(usize) -> Node) -> Option<Vec<Node>> {
-        let nodes: Vec<_> = (len <= MOST_CELLS).then(|| (0..len).map(node).collect())?;
+        let is_quick = Self::cost(len, node(len - 1)) <= MOST_COST;
+        let nodes: Vec<_> = is_quick.then(|| (0..len).map(node).collect())?;
         // The highest eigenvalue is about a diagonal entry over its mass, and the lowest but one
         // is over 1 / (resistance * mass) for the whole axis.
         let diagonal =
@@ -44,34 +54,42 @@ impl Dense {
         (highest * resistance * mass <= MOST_CONDITION).then_some(nodes)
     }
 
+    /// The nanoseconds that the modes of `len` cells take, given the `last` of them.
+    pub fn cost(len: usize, last: Node) -> f64 {
+        CUBIC_COST[usize::from(last.link != 0.0)] * (len as f64).powi(3)
+    }
+
     /// The transform, and each mode's eigenvalue.
     pub fn new(nodes: &[Node]) -> (Self, Vec<f64>) {
         let len = nodes.len();
         let scales: Vec<f64> = nodes.iter().map(|node| 1.0 / node.mass.sqrt()).collect();
-        let mut matrix = DMatrix::<f64>::zeros(len, len);
-        for (j, node) in nodes.iter().enumerate() {
-            let next = (j + 1) % len;
-            matrix[(j, j)] += (node.link + node.row_sum) / node.mass;
-            matrix[(next, next)] += node.link / nodes[next].mass;
-            matrix[(j, next)] -= node.link * scales[j] * scales[next];
-            matrix[(next, j)] = matrix[(j, next)];
+        let diagonal = |j: usize| {
+            (nodes[(j + len - 1) % len].link + nodes[j].link + nodes[j].row_sum) / nodes[j].mass
+        };
+        let link = |j: usize| -nodes[j].link * scales[j] * scales[(j + 1) % len];
+        let (mut modes, lowest) =
+            eigenvectors(&Col::from_fn(len, diagonal), &Col::from_fn(len, link));
+        for mut mode in modes.column_iter_mut() {
+            mode.iter_mut().zip(&scales).for_each(|(value, scale)| *value *= scale);
         }
-        let eigen = matrix.symmetric_eigen();
-        let mut modes = DMatrix::from_fn(len, len, |j, k| scales[j] * eigen.eigenvectors[(j, k)]);
         if nodes.iter().all(|node| node.row_sum == 0.0) {
             let mass: f64 = nodes.iter().map(|node| node.mass).sum();
-            modes.column_mut(eigen.eigenvalues.imin()).fill(1.0 / mass.sqrt());
+            modes.column_mut(lowest).fill(1.0 / mass.sqrt());
         }
         // As a sum of squares, a small eigenvalue keeps its digits, and the constant's is zero.
         let energy = |k: usize| {
             let of_cell = |(j, node): (usize, &Node)| {
-                let (own, next) = (modes[(j, k)], modes[((j + 1) % len, k)]);
+                let (own, next) = (modes[(j, k)], modes[(if j + 1 < len { j + 1 } else { 0 }, k)]);
                 node.link * (next - own).powi(2) + node.row_sum * own * own
             };
             nodes.iter().enumerate().map(of_cell).sum()
         };
-        let panels = [pack(&modes.transpose()), pack(&modes)];
-        (Self { len, panels }, (0..len).map(energy).collect())
+        let (forward, (backward, eigenvalues)) = join(
+            len * len > WORTH_SHARING,
+            || pack(len, |row, column| modes[(column, row)]),
+            || (pack(len, |row, column| modes[(row, column)]), (0..len).map(energy).collect()),
+        );
+        (Self { len, panels: [forward, backward] }, eigenvalues)
     }
 
     pub fn spare(&self) -> usize {
@@ -106,10 +124,51 @@ impl Dense {
     }
 }
 
-fn pack(matrix: &DMatrix<f64>) -> Vec<[f64; PANEL]> {
-    let entry = |row: usize, column: usize| matrix.get((row, column)).copied().unwrap_or(0.0);
-    let panel = |first: usize| {
-        (0..matrix.ncols()).map(move |column| std::array::from_fn(|k| entry(first + k, column)))
-    };
-    (0..matrix.nrows()).step_by(PANEL).flat_map(panel).collect()
+/// The eigenvectors of a symmetric matrix whose `links` join each row to the next, and the last to
+/// the first; and which of them has the least eigenvalue.
+fn eigenvectors(diagonal: &Col<f64>, links: &Col<f64>) -> (DMatrix<f64>, usize) {
+    let len = diagonal.nrows();
+    let (mut matrix, mut eigenvalues) = (DMatrix::zeros(len, len), Col::zeros(len));
+    // Divide and conquer (Cuppen 1981) is some 30 times as quick, but only for a chain.
+    if links[len - 1] == 0.0 {
+        let room = self_adjoint_evd_scratch::<f64>(
+            len,
+            ComputeEigenvectors::Yes,
+            Par::Seq,
+            Default::default(),
+        );
+        let found = tridiagonal_self_adjoint_evd(
+            diagonal.as_diagonal(),
+            links.as_diagonal(),
+            eigenvalues.as_diagonal_mut(),
+            Some(MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), len, len)),
+            Par::Seq,
+            MemStack::new(&mut MemBuffer::new(room)),
+            Default::default(),
+        );
+        if found.is_ok() {
+            return (matrix, 0);
+        }
+        matrix.fill(0.0);
+    }
+    for (j, next) in (0..len).map(|j| (j, (j + 1) % len)) {
+        matrix[(j, j)] += diagonal[j];
+        matrix[(j, next)] += links[j];
+        matrix[(next, j)] += links[j];
+    }
+    let eigen = matrix.symmetric_eigen();
+    (eigen.eigenvectors, eigen.eigenvalues.imin())
+}
+
+fn pack(len: usize, entry: impl Fn(usize, usize) -> f64) -> Buffer<[f64; PANEL]> {
+    let mut panels = Buffer::zeros(len.div_ceil(PANEL) * len);
+    for (first, panel) in (0..len).step_by(PANEL).zip(panels.chunks_exact_mut(len)) {
+        for (column, out) in panel.iter_mut().enumerate() {
+            *out =
+                std::array::from_fn(
+                    |k| if first + k < len { entry(first + k, column) } else { 0.0 },
+                );
+        }
+    }
+    panels
 }
