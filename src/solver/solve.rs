@@ -197,7 +197,7 @@ impl Preconditioner for Solver {
             update(scaled, r, |_, r| r);
             clear_decoupled(equations, scaled);
             equations.scale_rows(scaled);
-            let scale = normaliser(norm(scaled));
+            let scale = normaliser(equations.coefficients.comm().norm(norm(scaled)));
             update(scaled, r, move |r, _| scale * r);
             match &mut self.method.instance {
                 Some(instance) => instance.apply(scaled, z),
