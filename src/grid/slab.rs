@@ -68,6 +68,20 @@ impl Slab {
         Self::between(self.lattice.coarsened(halved), self.comm.clone(), bounds)
     }
 
+    /// With some planes across `axis` left out. `before` counts those that remain before each
+    /// plane, and before the end.
+    pub fn thinned(&self, axis: usize, before: &[u32]) -> Self {
+        let mut lattice = self.lattice;
+        lattice.size[axis] = before[lattice.size[axis]] as usize;
+        let moved = |&bound: &usize| if axis == 2 { before[bound] as usize } else { bound };
+        Self::between(lattice, self.comm.clone(), self.bounds.iter().map(moved).collect())
+    }
+
+    /// The first layer of each rank, and the end of the last.
+    pub fn bounds(&self) -> &[usize] {
+        &self.bounds
+    }
+
     /// The number of cells that this process owns.
     pub fn len(&self) -> usize {
         self.owned.len() * self.lattice.layer_len()

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use self::algebraic::Settings;
 pub(crate) use self::direct::Ordering;
+pub(crate) use self::geometric::{Finest, geometric, is_graded, lattice_of, uniform_lattice_of};
 use crate::Result;
 use crate::kernel::Buffer;
 use crate::krylov::Preconditioner;
@@ -130,18 +131,6 @@ pub(crate) fn lu(matrix: &Csr) -> Result<Arc<dyn Prepared>> {
 
 pub(crate) fn jacobi(coefficients: &Coefficients) -> Arc<dyn Prepared> {
     Arc::new(jacobi::Jacobi::new(coefficients))
-}
-
-pub(crate) fn geometric(
-    stencil: &Stencil,
-    statistics: &MatrixStatistics,
-    is_singular: bool,
-) -> Result<Arc<dyn Prepared>> {
-    let null = NullSpace::of(statistics, is_singular);
-    Ok(match suits_f32(statistics, is_singular) {
-        true => Arc::new(geometric::Hierarchy::<f32>::new(stencil, statistics, null)?),
-        false => Arc::new(geometric::Hierarchy::<f64>::new(stencil, statistics, null)?),
-    })
 }
 
 pub(crate) fn fft(stencil: &Stencil) -> Result<Arc<dyn Prepared>> {

@@ -15,15 +15,22 @@ use crate::sparse::Csr;
 const DOMINANT: f64 = 0.75;
 /// Below this many rows a given grid's hierarchy costs more than it saves.
 const SMALL_GRID: usize = 1000;
-/// Narrower layers leave the geometric multigrid's vector loops nearly empty.
+/// A stencil with fewer cells in a layer is a narrow band, whose factor is cheap.
+const BAND: usize = 4;
+/// Narrower layers leave the geometric multigrid's vector loops nearly empty, and only a stencil
+/// can be turned round.
 const NARROW_LAYER: usize = 16;
+
+/// The levels of a graded grid shrink slowly, which makes the multigrid this many times as dear.
+const GRADED_COST: f64 = 3.0;
 
 /// A hub has this many times the entries of a usual row.
 const HUB: usize = 30;
 
-/// With more edges of solids than this for each free cell, a mask is a maze.
+/// With more edges of solids than this for each free cell, a mask is a maze. Edges that hold
+/// fixed values do no harm.
 const MAZE: f64 = 0.1;
-/// The same in 2D, where flow cannot pass round a solid, unless the edges hold fixed values.
+/// The same in 2D, where flow cannot pass round a solid.
 const FLAT_MAZE: f64 = 0.04;
 /// With more sharp jumps in `k` than this for each cell, islands are a cell or two wide.
 const SPECKLED: f64 = 0.13;
@@ -52,7 +59,10 @@ impl Choice {
             equations.stencil().filter(|_| equations.comm().is_alone()).and_then(precond::fft_work);
         let multigrid =
             Cost::of(equations, Precond::Mg, None).total(1.0) / equations.unknowns() as f64;
-        if transforms.is_some_and(|work| work < multigrid) {
+        let is_graded = || equations.stencil().is_some_and(precond::is_graded);
+        if transforms
+            .is_some_and(|work| work < multigrid || work < GRADED_COST * multigrid && is_graded())
+        {
             return Precond::Fft;
         }
         if equations.statistics.coupling.max <= DOMINANT {
@@ -189,16 +199,28 @@ fn has_hubs(matrix: &Csr) -> bool {
 
 fn suits_geometric(equations: &Equations) -> bool {
     let (statistics, rows) = (&equations.statistics, equations.unknowns());
-    let Some(stencil) = equations.stencil() else { return false };
+    let Some(stencil) = equations.stencil() else {
+        let is_smooth = equations.general.is_none()
+            && equations.structure.block_size <= 1
+            && equations.has_smooth_constants()
+            && (statistics.decoupled_rows + statistics.jumps) as f64 <= MAZE * rows as f64;
+        let is_uniform_grid = |matrix| {
+            precond::uniform_lattice_of(matrix)
+                .is_some_and(|lattice| lattice.layer_len() >= NARROW_LAYER)
+        };
+        return rows > SMALL_GRID
+            && is_smooth
+            && equations.matrix.as_ref().is_some_and(is_uniform_grid);
+    };
     let is_narrow = match rows {
         ..=SMALL_GRID => !equations.is_grid,
-        _ => stencil.lattice().layer_len() < NARROW_LAYER,
+        _ => stencil.lattice().layer_len() < BAND,
     };
     // Pores wind in ways that no lattice of coarse cells can follow.
     let (free, edges) = (rows - statistics.decoupled_rows, statistics.edges);
-    let has_flat_solids =
-        stencil.lattice().size[1] == 1 && edges > 2 * (free - statistics.zero_sum_rows);
-    let is_maze = edges as f64 > free as f64 * if has_flat_solids { FLAT_MAZE } else { MAZE };
+    let has_solids = edges > 2 * (free - statistics.zero_sum_rows);
+    let most_edges = if stencil.lattice().size[1] == 1 { FLAT_MAZE } else { MAZE };
+    let is_maze = has_solids && edges as f64 > most_edges * free as f64;
     let most_jumps = if statistics.contrast() > PATCHY.1 { PATCHY.0 } else { SPECKLED };
     !(is_narrow || is_maze || statistics.jumps as f64 > most_jumps * rows as f64)
 }

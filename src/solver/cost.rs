@@ -63,6 +63,8 @@ impl Cost {
                 let is_compact = equations.stencil().is_some_and(Stencil::is_compact);
                 if is_compact {
                     Self { setup: 4.0 * rows, step: 4.0 * rows, steps: 7.0 }
+                } else if equations.stencil().is_none() {
+                    Self { setup: 10.0 * entries, step: product + 0.7 * entries, steps: 10.0 }
                 } else {
                     Self { setup: 30.0 * rows, step: 6.0 * rows, steps: 10.0 }
                 }

@@ -8,7 +8,7 @@ use super::equations::Equations;
 use super::spectrum::{Least, condition_bound};
 use crate::kernel::ensure_room;
 use crate::krylov::{Preconditioner, System};
-use crate::precond::{self, Ordering, Prepared};
+use crate::precond::{self, Finest, Ordering, Prepared};
 use crate::sparse::analysis::Support;
 use crate::{Result, Unsupported};
 
@@ -73,11 +73,27 @@ fn prepare(
                 48.0 * rows.min(stencil.stored() as f64) + 4.0 * rows,
                 "geometric multigrid",
             ))?;
-            comm.agree(precond::geometric(stencil, statistics, equations.is_deflated()))?
+            comm.agree(precond::geometric(
+                Finest::Stencil(stencil),
+                statistics,
+                equations.is_deflated(),
+            ))?
         }
         _ if !comm.is_alone() => return unsupported("does not run on several ranks"),
         (Precond::Fft, Some(stencil)) => precond::fft(stencil)?,
-        (Precond::Mg | Precond::Fft, None) => {
+        (Precond::Mg, None) => {
+            let matrix = equations.to_csr()?;
+            let Some(lattice) =
+                precond::lattice_of(&matrix).filter(|_| equations.general.is_none())
+            else {
+                return unsupported(
+                    "needs a definite matrix of 5 to 27 points on a grid in natural order, and this is not one",
+                );
+            };
+            ensure_room(16.0 * matrix.nnz() as f64 + 100.0 * rows, "geometric multigrid")?;
+            precond::geometric(Finest::Csr(&matrix, lattice), statistics, equations.is_deflated())?
+        }
+        (Precond::Fft, None) => {
             return unsupported(
                 "needs the 5- or 7-point diffusion matrix of a grid in natural order, and this is not one",
             );

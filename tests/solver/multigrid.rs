@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use ndarray::Array2;
 use poisson_solve::poisson::Case;
-use poisson_solve::{Axis, Boundary, Grid, Options, Point, Precond, Problem, Solver, Wall};
+use poisson_solve::{Axis, Boundary, Csr, Grid, Options, Point, Precond, Problem, Solver, Wall};
 
 use crate::support::*;
 
@@ -94,6 +94,22 @@ fn long_cells_and_thin_grids_take_about_the_usual_steps() {
 }
 
 #[test]
+fn a_grid_of_tiny_layers_gets_the_factor_s_answer_in_the_usual_steps() {
+    for cells in [&[13, 700][..], &[5, 4, 301]] {
+        let grid =
+            Grid::new(cells).over(cells.iter().map(|&len| 0.0..len as f64).collect::<Vec<_>>());
+        let problem = Problem::new(grid)
+            .conductivity(|p: Point| 2.0 + (p.x + 0.3 * p.y - 0.1 * p.z).sin())
+            .source(rough)
+            .walls(Axis::X.walls(), Boundary::Periodic);
+        let [geometric, direct] = [Precond::Mg, Precond::Direct]
+            .map(|precond| problem.clone().options(using(precond)).solve().unwrap());
+        assert!(geometric.report().iterations <= 16, "{:?}", geometric.report());
+        assert_near(&values(&geometric), &values(&direct), 1e-6);
+    }
+}
+
+#[test]
 fn steps_at_most_double_when_a_hard_medium_grows_sixteenfold() {
     type Medium = fn(f64) -> f64;
     let media: [(&str, Medium); 3] = [
@@ -127,6 +143,99 @@ fn a_scatter_of_good_conductors_takes_few_steps_under_either_multigrid() {
         values(&solution)
     });
     assert_near(&geometric, &algebraic, 1e-6);
+}
+
+fn solves_quickly(name: &str, matrix: &Csr, precond: Precond, most: usize) -> Result<(), String> {
+    let b = product(matrix, &noise(matrix.nrows(), 3));
+    let (mut solver, mut x) =
+        (Solver::with_options(matrix, using(precond)).unwrap(), vec![0.0; b.len()]);
+    let (steps, kind) = (solver.solve(&b, &mut x).unwrap().iterations, solver.summary().precond);
+    let residual = relative_residual(matrix, &b, &x);
+    let is_good = steps <= most && kind == Precond::Mg && residual <= 1e-8;
+    is_good.then_some(()).ok_or(format!("{name}: {steps} steps of {kind} to {residual:e}"))
+}
+
+/// The sum over the axes of the stiffness along one times the masses along the others, for cells or
+/// elements of these `widths`. `mass` is the part of an element's that links its two ends.
+fn tensor_product(widths: &[Vec<f64>], mass: f64) -> Csr {
+    let factors = |widths: &[f64], at: usize, to: usize| match (widths[at], widths[at + 1]) {
+        (left, right) if at == to => [1.0 / left + 1.0 / right, (left + right) * (0.5 - mass)],
+        _ => [-1.0 / widths[at.max(to)], mass * widths[at.max(to)]],
+    };
+    let (mut entries, mut len) = (vec![(0, 0, 0.0, 1.0)], 1);
+    for widths in widths {
+        let nodes = widths.len() - 1;
+        let pairs =
+            (0..nodes).flat_map(|at| (at.max(1) - 1..nodes.min(at + 2)).map(move |to| (at, to)));
+        let extended = pairs.flat_map(|(at, to)| {
+            let [k, m] = factors(widths, at, to);
+            entries
+                .iter()
+                .map(move |e| (e.0 + len * at, e.1 + len * to, e.2 * m + e.3 * k, e.3 * m))
+        });
+        (entries, len) = (extended.collect(), len * nodes);
+    }
+    csr(len, entries.into_iter().filter(|entry| entry.2 != 0.0).map(|e| (e.0, e.1, e.2)))
+}
+
+#[test]
+fn grids_graded_towards_their_walls_take_at_most_14_steps() {
+    let widths = |cells: usize, steepness: f64| -> Vec<f64> {
+        let width = |at| (steepness * (2.0 * at as f64 / cells as f64 - 1.0)).cosh().powi(-2);
+        (0..=cells).map(width).collect()
+    };
+    let cases: [&[(usize, f64)]; 6] = [
+        &[(150, 3.0), (131, 3.0)],
+        &[(97, 5.0), (120, 0.0)],
+        &[(64, 0.0), (201, 4.0)],
+        &[(30, 3.0), (27, 3.0), (33, 3.0)],
+        &[(20, 0.0), (41, 3.0), (25, 0.0)],
+        &[(40, 3.0), (2, 0.0), (45, 2.0)],
+    ];
+    assert_all(cases.map(|axes| {
+        let widths: Vec<_> =
+            axes.iter().map(|&(cells, steepness)| widths(cells, steepness)).collect();
+        solves_quickly(&format!("{axes:?}"), &tensor_product(&widths, 0.0), Precond::Mg, 14)
+    }));
+}
+
+#[test]
+fn open_walls_round_an_electrode_take_at_most_20_steps() {
+    assert_all([Grid::new([90, 71]), Grid::new([20, 17, 22])].map(|grid| {
+        let is_inside = |p: Point| f64::from((p.x - 0.5).hypot(p.y - 0.4).hypot(0.1 * p.z) < 0.2);
+        let problem =
+            Problem::new(grid).all_walls(Boundary::Open).walls([Wall::YMin], Boundary::value(0.0));
+        check_steps("open", problem.fix(is_inside, 1.0), Precond::Mg, 20)
+    }));
+}
+
+#[test]
+fn bilinear_and_trilinear_elements_get_geometric_multigrid() {
+    let cases: [&[(usize, f64)]; 5] = [
+        &[(70, 1.0), (53, 1.0)],
+        &[(64, 1.0), (65, 30.0)],
+        &[(41, 1000.0), (90, 1.0)],
+        &[(17, 1.0), (14, 1.0), (19, 1.0)],
+        &[(16, 1.0), (21, 1.1), (12, 8.0)],
+    ];
+    assert_all(cases.into_iter().flat_map(|axes| {
+        [0.0, 0.3].map(|unevenness| {
+            let uneven = |&(nodes, width): &(usize, f64)| {
+                (0..=nodes).map(|at| width * (1.0 + unevenness * (at as f64).sin())).collect()
+            };
+            let matrix = tensor_product(&axes.iter().map(uneven).collect::<Vec<_>>(), 1.0 / 6.0);
+            solves_quickly(&format!("{axes:?}, {unevenness}"), &matrix, Precond::Auto, 20)
+        })
+    }));
+}
+
+#[test]
+fn a_link_that_leaves_the_lattice_is_noticed_wherever_it_lies() {
+    let grid = tensor_product(&[vec![1.0; 41], vec![1.0; 51]], 1.0 / 6.0);
+    for (a, b) in [(39, 40), (1239, 1280), (700, 702), (1500, 1999)] {
+        let matrix = csr(2000, grid.entries().chain(link(a, b, 1.0)));
+        assert_refused(Solver::with_options(&matrix, using(Precond::Mg)), &["natural order"]);
+    }
 }
 
 #[test]

@@ -222,7 +222,7 @@ fn auto_ends_with_the_factor_on_a_plate() {
 
 #[test]
 fn a_solver_that_is_used_often_earns_the_factor() {
-    let matrix = thin_elements(120, 1.0);
+    let matrix = shuffled(&thin_elements(120, 1.0));
     let (mut solver, mut x) = (Solver::new(&matrix).unwrap(), vec![0.0; 14_400]);
     let kinds = (0..20).map(|seed| {
         let b = noise(14_400, seed);

@@ -46,6 +46,13 @@ fn grid_problems_have_the_same_bits_under_each_preconditioner() {
             driven(Grid::new([211, 190]))
                 .conductivity(move |p| if blobs(p) > 0.4 { 1e9 } else { 1.0 }),
         ),
+        (
+            "open walls",
+            driven(Grid::new([170, 150]))
+                .all_walls(Boundary::Open)
+                .fix(move |p| blobs(p) > 0.99, 1.0),
+        ),
+        ("tiny layers", driven(Grid::new([11, 4000])).conductivity(move |p| 2.0 + blobs(p))),
         ("pockets", driven(Grid::square(200)).conductivity(move |p| blobs(p).abs() > 0.1)),
         (
             "a periodic solid",

@@ -7,6 +7,7 @@ use super::coarse_solver::CoarseCycle;
 use super::layout::ALL_CELLS;
 use super::level::Level;
 use super::schedule::{Schedule, Step};
+use super::semicoarsening::Semicoarsening;
 use super::wavefront::{Layer, Wavefront};
 use crate::grid::{Layers, Slab};
 use crate::kernel::blocks::{Blocks, Ragged, Split, WORTH_SHARING};
@@ -28,6 +29,8 @@ struct Workspace<T> {
     coarse_cells: Vec<u32>,
     coarse_b: Buffer<T>,
     coarse_x: Buffer<T>,
+    /// The right-hand side and the solution after each semicoarsening.
+    semicoarse: Vec<[Buffer<T>; 2]>,
     /// The dot product of each layer, which are added in a fixed order.
     dots: Vec<f64>,
 }
@@ -85,15 +88,20 @@ fn cycle<T: Real, V: Real>(
         let mut coarse_b = std::mem::take(&mut workspace.coarse_b);
         workspace.descend(level, &b, &mut coarse_b);
         let is_gathered = next_slab.comm.is_alone() && !slab.comm.is_alone();
-        let gathered = is_gathered.then(|| slab.comm.gather(&coarse_b).concat());
-        let (b, x) = (gathered.as_deref().unwrap_or(&coarse_b), &mut *workspace.coarse_x);
-        match coarse_solver {
-            Some(coarse_solver) if coarser.is_empty() => coarse_solver.apply(b, x),
-            _ => cycle(hierarchy, (coarser, coarse_solver), b, x, T::narrow(1.0), |_, _| 0.0),
-        }
+        let mut solve = |b: &[T], x: &mut [T]| {
+            let gathered = is_gathered.then(|| slab.comm.gather(b).concat());
+            let b = gathered.as_deref().unwrap_or(b);
+            match coarse_solver {
+                Some(coarse_solver) if coarser.is_empty() => coarse_solver.apply(b, x),
+                _ => cycle(hierarchy, (coarser, coarse_solver), b, x, T::narrow(1.0), |_, _| 0.0),
+            }
+        };
+        let steps = (&level.semicoarsenings[..], &mut workspace.semicoarse[..]);
+        through(steps, &coarse_b, &mut workspace.coarse_x, &mut solve);
         workspace.coarse_b = coarse_b;
         let halo = (level.up.halo() + 1) / (1 + usize::from(interpolation.pattern.halved[2])) + 2;
-        coarse_x = Some(next_slab.layers(&workspace.coarse_x, halo));
+        let source = if level.semicoarsenings.is_empty() { next_slab } else { slab };
+        coarse_x = Some(source.layers(&workspace.coarse_x, halo));
     }
 
     let len = slab.lattice.layer_len();
@@ -130,6 +138,23 @@ fn cycle<T: Real, V: Real>(
             _ => smooth(level, wavefront, step, layer, &b),
         },
     );
+}
+
+/// Restricts `b` through each of `steps`, has that solved, and interpolates the result to `x`.
+fn through<T: Real>(
+    (steps, vectors): (&[Semicoarsening<T>], &mut [[Buffer<T>; 2]]),
+    b: &[T],
+    x: &mut [T],
+    solve: &mut dyn FnMut(&[T], &mut [T]),
+) {
+    let Some(([coarse_b, coarse_x], coarser)) = vectors.split_first_mut() else {
+        return solve(b, x);
+    };
+    steps[0].restrict(b, coarse_b);
+    through((&steps[1..], coarser), coarse_b, coarse_x, solve);
+    let is_gathered = coarse_x.len() > coarse_b.len();
+    steps[0]
+        .interpolate(&coarse_x[if is_gathered { steps[0].coarse.first_cell() } else { 0 }..], x);
 }
 
 /// The steps that both passes begin with.
@@ -206,13 +231,19 @@ impl<T: Real> Workspace<T> {
             let z = (slab.owned.start + layer as usize).div_ceil(1 + usize::from(halved[2]));
             ((z - coarse.owned.start) * coarse.lattice.layer_len()) as u32
         };
+        // Only the last solution is the next level's, which may be whole on every process.
+        let steps = level.semicoarsenings.iter().map(|step| step.coarse.len());
+        let mut lens: Vec<_> =
+            [coarse.len()].into_iter().chain(steps).map(|len| [len; 2]).collect();
+        lens[level.semicoarsenings.len()][1] = next.map_or(0, Slab::len);
         Self {
             wavefronts: (0..shares).map(|_| Wavefront::new(level)).collect(),
             cells: layers.iter().map(|layer| layer * slab.lattice.layer_len() as u32).collect(),
             coarse_cells: layers.iter().map(coarse_cells).collect(),
             layers,
             coarse_b: Buffer::zeros(next.map_or(0, |_| coarse.len())),
-            coarse_x: Buffer::zeros(next.map_or(0, Slab::len)),
+            coarse_x: Buffer::zeros(lens[0][1]),
+            semicoarse: lens[1..].iter().map(|lens| lens.map(Buffer::zeros)).collect(),
             dots: vec![0.0; slab.owned.len()],
         }
     }

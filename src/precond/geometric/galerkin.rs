@@ -287,7 +287,7 @@ mod tests {
             for problem in [problem.clone().walls(Axis::Y.walls(), Boundary::Periodic), problem] {
                 let stencil =
                     Stencil::recognise(&problem.assemble().unwrap().matrix().unwrap()).unwrap();
-                let mut fine = Matrix::finest(&stencil, 1.0);
+                let mut fine = Matrix::of_stencil(&stencil, 1.0);
                 for _ in 0..2 {
                     let interpolation = Interpolation::new(&fine, halved);
                     let coarse = coarse_matrix(&fine, &interpolation, NullSpace::None);

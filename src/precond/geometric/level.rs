@@ -4,6 +4,7 @@ use super::interpolation::{Interpolation, Pattern};
 use super::layout::Offset;
 use super::matrix::{Matrix, Shape};
 use super::schedule::{Schedule, Step, Sweep};
+use super::semicoarsening::Semicoarsening;
 use super::terms::Terms;
 use crate::kernel::Real;
 
@@ -11,6 +12,8 @@ pub(super) struct Level<T> {
     pub matrix: Matrix<T>,
     /// From the next level; the coarsest has none.
     pub interpolation: Option<Interpolation<T>>,
+    /// On a graded grid the interpolation is the identity, and these lead on to the next level.
+    pub semicoarsenings: Vec<Semicoarsening<T>>,
     /// For even and for odd layers, each class.
     pub colours: [Vec<Colour>; 2],
     /// Whether no two cells of one colour touch. Only an odd periodic axis breaks this; those
@@ -85,6 +88,7 @@ impl<T: Real> Level<T> {
         Self {
             matrix,
             interpolation,
+            semicoarsenings: Vec::new(),
             colours,
             is_proper,
             has_short_residual,

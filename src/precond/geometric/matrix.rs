@@ -18,7 +18,7 @@ const STRONG_AXIS: f64 = 0.4;
 const SAMPLED_LAYER: usize = 7;
 
 /// With fewer layers than this, too many lie near a wall for the others to repeat.
-const FEW_LAYERS: usize = 16;
+pub(super) const FEW_LAYERS: usize = 16;
 
 /// Which neighbours a level's cells have, and where their coefficients lie.
 pub(super) struct Shape {
@@ -128,7 +128,7 @@ impl<T: Real> Matrix<T> {
 
 impl Matrix<f64> {
     /// The stencil times `gain`. Cells with no neighbours are never solved for, and get a 1.
-    pub fn finest(stencil: &Stencil, gain: f64) -> Self {
+    pub fn of_stencil(stencil: &Stencil, gain: f64) -> Self {
         let [nx, ny, nz] = stencil.lattice().size;
         let shape =
             Shape::new(stencil.slab.clone(), true, stencil.is_compact() && nz >= FEW_LAYERS);

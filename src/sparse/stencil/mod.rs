@@ -3,6 +3,7 @@
 mod curvature;
 mod expand;
 mod multiply;
+mod rearrange;
 mod recognise;
 
 use std::ops::Range;
@@ -190,14 +191,18 @@ impl Line<'_> {
         let [east, north, up, south, down] =
             [self.upper[0], self.upper[1], self.upper[2], self.south, self.down]
                 .map(|faces| &faces[first..][..len]);
-        let sum =
-            move |west: f64, at: usize| west + east[at] + south[at] + north[at] + down[at] + up[at];
-        out[0] = sum(self.west(first), 0);
+        out[0] = self.west(first) + east[0] + south[0] + north[0] + down[0] + up[0];
+        let west = multiply::shifted(east, 0, len - 1);
+        let [east, north, up, south, down] =
+            [east, north, up, south, down].map(|faces| &faces[1..]);
         vectorised(
             #[inline(always)]
             move || {
-                for at in 1..len {
-                    out[at] = sum(east[at - 1], at);
+                let across = south.iter().zip(north).zip(down.iter().zip(up));
+                for ((out, (west, east)), ((south, north), (down, up))) in
+                    out[1..].iter_mut().zip(west.iter().zip(east)).zip(across)
+                {
+                    *out = west + east + south + north + down + up;
                 }
             },
         );
