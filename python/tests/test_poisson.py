@@ -75,6 +75,7 @@ def test_floating_islands_agree_with_a_direct_solve():
     k[8:20, 8:20] = k[28:40, 24:44] = 1e6
     solution = ps.poisson(k=k, bc={"left": 1, "y": "neumann"}, export=True)
     expected = spsolve(*solution.system).reshape(48, 48)
+    assert solution.system[0].indices.dtype == np.int32
     assert_close(solution.u, expected, 1e-5)
     outflow = 2 * expected[:, -1].sum()
     assert solution.flows["xmax"] == pytest.approx(-outflow, rel=1e-5)

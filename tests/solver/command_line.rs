@@ -158,7 +158,10 @@ fn a_run_that_is_not_solved_exits_1_and_leaves_the_output_as_it_was() {
         folder.report("--grid 50 --max-iter 2 -o u.csv -o new.npy", 1)["status"],
         "max-iterations"
     );
-    assert_eq!(folder.report("--matrix A.mtx --rhs b.csv -o u.csv", 1)["status"], "indefinite");
+    assert_eq!(
+        folder.report("--matrix A.mtx --rhs b.csv --method cg -o u.csv", 1)["status"],
+        "indefinite"
+    );
     folder.assert_refuses(
         "--grid 8 --source 1 --bc all=neumann -o u.csv",
         &["no solution", "--balance"],

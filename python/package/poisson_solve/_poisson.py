@@ -112,6 +112,9 @@ class GridSolver:
         system = None
         if export:
             values, columns, offsets, b = self._native.system()
+            if len(values) < 2**31:
+                # PyAMG takes only these, and SciPy would widen the unsigned ones.
+                columns, offsets = columns.view("int32"), offsets.view("int32")
             system = sparse.csr_array((values, columns, offsets), shape=(len(b), len(b))), b
         matrix = self.conductances() if conductances and not report.failure else None
         solution = Solution(self._native.solution(is_last), self._reader, report, system, matrix)

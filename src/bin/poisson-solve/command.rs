@@ -29,8 +29,8 @@ Examples:
 
 Exit status: 0 solved, 1 not solved, 2 bad input, too little memory, or no solution exists.";
 
-/// Solves -div(k grad u) + c u = f on a 2D or 3D grid, or any sparse symmetric positive definite
-/// system, by conjugate gradients with multigrid.
+/// Solves -div(k grad u) + c u = f on a 2D or 3D grid, or any sparse square system, by a Krylov
+/// method with multigrid.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
 pub struct Arguments {

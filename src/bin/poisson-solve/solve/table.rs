@@ -68,13 +68,13 @@ pub fn of(record: &Record, is_verbose: bool) -> Table {
             count(report.iterations, "iteration")
         ),
     );
+    let condition = match report.condition_estimate {
+        unknown if unknown.is_nan() => String::new(),
+        estimate => format!(", condition estimate {}", rough(estimate)),
+    };
     table.row(
         "residual",
-        format_args!(
-            "{:.2e} (true, relative), condition estimate {}",
-            report.relative_residual,
-            rough(report.condition_estimate)
-        ),
+        format_args!("{:.2e} (true, relative){condition}", report.relative_residual),
     );
     let estimate = match report.error_estimate {
         unknown if unknown.is_nan() => "unknown".into(),
@@ -125,13 +125,15 @@ fn findings(summary: &Summary, is_grid: bool) -> Vec<String> {
 
 fn method(summary: &Summary) -> String {
     let levels = format!("{} in {}", count(summary.levels.len(), "level"), summary.precision);
+    let krylov = summary.method.to_string().to_uppercase();
     match summary.precond {
-        Precond::Mg => format!("CG with geometric multigrid ({levels})"),
-        Precond::Amg => format!("CG with algebraic multigrid ({levels})"),
-        Precond::Jacobi => "CG with Jacobi".into(),
-        Precond::Fft => "CG with an exact solve by FFT".into(),
-        Precond::None => "plain CG".into(),
-        other => format!("CG with {other}"),
+        Precond::Mg => format!("{krylov} with geometric multigrid ({levels})"),
+        Precond::Amg => format!("{krylov} with algebraic multigrid ({levels})"),
+        Precond::Jacobi => format!("{krylov} with Jacobi"),
+        Precond::Fft => format!("{krylov} with an exact solve by FFT"),
+        Precond::Direct => format!("{krylov} with a sparse factor"),
+        Precond::None => format!("plain {krylov}"),
+        other => format!("{krylov} with {other}"),
     }
 }
 
