@@ -6,7 +6,7 @@ use super::scene::Matter;
 use crate::grid::{Block, Interval, Piece, TooFine, Xyz, moved};
 
 /// An electrode is taken to be at least this part of a half cell from a free centre.
-pub(super) const NEAREST: f64 = 1e-4;
+const NEAREST: f64 = 1e-5;
 /// A layer stands out from both its sides by this factor of `k` or more.
 const DISTINCT: f64 = 2.0;
 

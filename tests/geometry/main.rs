@@ -213,6 +213,11 @@ fn layers_thinner_than_a_cell() {
         "--grid 200 --bc all=neumann --fix y<0.5 0 --fix y>0.502 1",
         &[("/flows/fix2", 500.0, 1e-6)],
     );
+    // Here the first electrode's surface passes through the cells' centres.
+    check(
+        "--grid 181 --bc all=neumann --fix y<0.5 0 --fix y>0.502 1",
+        &[("/flows/fix2", 500.0, 1e-4)],
+    );
 }
 
 #[test]

@@ -87,20 +87,31 @@ pub(crate) fn natural_scales(matrix: &Csr) -> Option<Buffer<f64>> {
 /// The first entry that differs from its mirror image by over that part of the diagonal, and by
 /// more than the rounding of its own digits.
 pub(crate) fn unsymmetric_entry(matrix: &Csr, tolerance: f64) -> Option<(usize, usize)> {
-    let differs = |&(row, column): &(usize, usize)| {
-        let gap = (matrix.get(row, column) - matrix.get(column, row)).abs();
-        let root = |row: usize| matrix.get(row, row).abs().sqrt();
-        gap > ASYMMETRY * matrix.get(row, column).abs()
-            && gap > tolerance * root(row) * root(column)
+    let rows = matrix.rows();
+    // In a short row, counting the columns before one takes no branch, and a search takes several.
+    let get = |row: usize, column: usize| {
+        let (span, column) = (rows.span(row), column as u32);
+        let columns = &rows.columns[span.clone()];
+        let at = match columns.len() {
+            ..=32 => columns.iter().filter(|&&other| other < column).count(),
+            _ => columns.partition_point(|&other| other < column),
+        };
+        if columns.get(at) == Some(&column) { rows.values[span.start + at] } else { 0.0 }
+    };
+    let differs = |row: usize, (column, value): (usize, f64)| {
+        let (gap, root) =
+            ((value - get(column, row)).abs(), |row: usize| get(row, row).abs().sqrt());
+        gap > ASYMMETRY * value.abs() && gap > tolerance * root(row) * root(column)
     };
     let earliest = AtomicUsize::new(usize::MAX);
     let first = |own: Range<usize>, ()| {
-        let open = own.take_while(|&row| row < earliest.load(Relaxed));
-        let mut entries =
-            open.flat_map(|row| matrix.rows().entries(row).map(move |it| (row, it.0)));
-        entries.find(differs).inspect(|entry| _ = earliest.fetch_min(entry.0, Relaxed))
+        let mut open = own.take_while(|&row| row < earliest.load(Relaxed));
+        open.find_map(|row| {
+            rows.stream(row).find(|&entry| differs(row, entry)).map(|it| (row, it.0))
+        })
+        .inspect(|entry| _ = earliest.fetch_min(entry.0, Relaxed))
     };
-    matrix.rows().blocks().reduce((), first, Option::or)
+    rows.blocks().reduce((), first, Option::or)
 }
 
 struct Test<'a> {
