@@ -19,8 +19,12 @@ const LIKENESS: f64 = 0.5;
 /// What each coarser grid counts for where there is no order. The last hardly resolve the problem.
 const WEIGHTS: [f64; 4] = [1.0, 1.0, 0.75, 0.5];
 /// The uncertainty over Richardson's correction: for a steady order, for one that a single triple
-/// gives, and for none. The last is the least that covers 19 in 20 of each case in `tests/results`.
-const SAFETY: [f64; 3] = [0.5, 2.0, 4.0];
+/// gives, and for an assumed order of 1 and of more. The last two cover 19 in 20 of each case in
+/// `tests/results`.
+const SAFETY: [f64; 4] = [0.5, 2.0, 3.0, 4.0];
+/// The flow from a smooth conductor has this order or more, its links being corrected for the
+/// curvature. It is assumed only where five grids bear it out.
+const CORRECTED_ORDER: f64 = 3.0;
 
 /// How a quantity behaves as the grid is refined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,7 +103,8 @@ pub(super) fn extrapolate(samples: &[Sample], noise: f64, assumed_order: f64) ->
         return estimate(Convergence::Diverging, order, 0.0, f64::INFINITY);
     }
     if (LEAST_ORDER..GREATEST_ORDER).contains(&order) {
-        let step = |at: usize| correction(samples[at], samples[at + 1], orders[at]);
+        let step =
+            |at: usize| correction(samples[at], samples[at + 1], orders[at].min(FORMAL_ORDER));
         if orders.len() == 1 {
             return estimate(Convergence::Unconfirmed, order, step(0), SAFETY[1] * step(0).abs());
         }
@@ -113,8 +118,12 @@ pub(super) fn extrapolate(samples: &[Sample], noise: f64, assumed_order: f64) ->
     }
     // Each coarser grid gives its own correction. An error of first order shows only on the finest
     // grids, as the others have larger ones of second order.
-    let reach = if assumed_order < FORMAL_ORDER { 2 } else { 4 };
+    let is_smooth = assumed_order >= FORMAL_ORDER;
+    let (reach, safety) = if is_smooth { (4, SAFETY[3]) } else { (2, SAFETY[2]) };
     let assumed = match *recent {
+        _ if is_smooth && samples.len() > reach && mean_order(samples) > CORRECTED_ORDER => {
+            CORRECTED_ORDER
+        }
         [a, b] if (a - b).abs() < LIKENESS => assumed_order.min(a.max(b)),
         _ => assumed_order,
     };
@@ -122,17 +131,12 @@ pub(super) fn extrapolate(samples: &[Sample], noise: f64, assumed_order: f64) ->
         samples[1..].iter().take(reach).map(|&own| correction(samples[0], own, assumed)).collect();
     let mean = corrections.iter().sum::<f64>() / corrections.len() as f64;
     let weighted = corrections.iter().zip(WEIGHTS).map(|(own, weight)| weight * own.abs());
-    estimate(
-        Convergence::Erratic,
-        mean_order(samples),
-        mean,
-        SAFETY[2] * weighted.fold(0.0, f64::max),
-    )
+    estimate(Convergence::Erratic, mean_order(samples), mean, safety * weighted.fold(0.0, f64::max))
 }
 
 /// What Richardson's extrapolation adds to the value on the `fine` grid.
 fn correction(fine: Sample, coarse: Sample, order: f64) -> f64 {
-    (fine.value - coarse.value) / ((coarse.h / fine.h).powf(order.min(FORMAL_ORDER)) - 1.0)
+    (fine.value - coarse.value) / ((coarse.h / fine.h).powf(order) - 1.0)
 }
 
 /// The order of the curve through three samples; NaN unless they are monotone.
