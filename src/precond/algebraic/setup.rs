@@ -172,7 +172,8 @@ impl<T: Real> Builder<T> {
         let is_aggressive = (first..first + aggressive_levels).contains(&depth);
         // A fit needs several weights in each row.
         let passes = if depth == 0 && unknowns.width == 0 { 1 } else { 2 };
-        let sweep = Sweep::new(matrix);
+        // A seam in the splitting that lies across a flow can double the steps.
+        let sweep = if forms.is_some() { Sweep::serial(matrix) } else { Sweep::new(matrix) };
         // Where a sweep is serial, the other one hides it.
         let (colouring, chosen) = join(
             matrix.nnz > 4 * WORTH_SHARING,

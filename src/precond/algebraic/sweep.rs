@@ -40,7 +40,11 @@ impl Sweep {
         let range = (BANDWIDTHS * bandwidth)
             .max(matrix.len().div_ceil(MOST_RANGES))
             .max(4 * WORTH_SHARING / matrix.width().max(1));
-        Self { rows: matrix.len(), range, cost: 4 * matrix.width() }
+        Self { range, ..Self::serial(matrix) }
+    }
+
+    pub fn serial(matrix: Rows) -> Self {
+        Self { rows: matrix.len(), range: matrix.len().max(1), cost: 4 * matrix.width() }
     }
 
     /// The results of `sweep` on each range, the even ones first.
