@@ -233,6 +233,28 @@ impl Grid {
         self.cells.len()
     }
 
+    /// Refuses a point that is outside the box, or has the wrong number of coordinates.
+    pub fn check_point(&self, point: &[f64]) -> Result<()> {
+        if point.len() != self.dimensions() {
+            refuse!(
+                "the point {point:?} has {} coordinates, but the {self} grid needs {}",
+                point.len(),
+                self.dimensions()
+            );
+        }
+        for ((axis, range), coordinate) in self.axes().iter().zip(self.domain()).zip(point) {
+            let slack = 1e-12 * (range.end - range.start);
+            if !(range.start - slack..=range.end + slack).contains(coordinate) {
+                refuse!(
+                    "the point {point:?} is outside the box, where {axis} runs over {}:{}",
+                    range.start,
+                    range.end
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses a grid that has no cells, too many, or a box that does not match them.
     pub fn check(&self) -> Result<()> {
         let dimensions = self.dimensions();

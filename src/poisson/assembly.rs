@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::boundary::{BoundaryFaces, Drive};
+use super::boundary::{BoundaryFaces, Condition, Finder, Forcing};
 use super::cut::Bypasses;
-use super::finder::{Condition, Finder};
 use super::medium::Cells;
 use super::mesh::Mesh;
+use super::open::open_walls;
 use super::problem::{Region, Role};
 use super::rows::RowWriter;
 use super::{Boundary, GridSolver, Problem};
@@ -27,7 +27,7 @@ pub struct Assembly {
     /// For each boundary face, its cell's source. In `rhs`, a wall's value times a great conductance
     /// can round that away.
     pub(super) loads: Buffer<f64>,
-    pub(super) drive: Drive,
+    pub(super) forcing: Forcing,
     pub(super) options: Options,
 }
 
@@ -64,8 +64,8 @@ impl Assembly {
             ))?;
         }
         in_pool(4 * mesh.slab.len(), || {
-            let (model, drive) = Model::new(mesh, problem)?;
-            let mut assembly = Self::driven(Arc::new(model), drive, problem.options);
+            let (model, forcing) = Model::new(mesh, problem)?;
+            let mut assembly = Self::without_source(Arc::new(model), forcing, problem.options);
             assembly.write_rhs(&problem.source)?;
             assembly.matrix = stores_csr.then(|| assembly.model.stencil.to_csr()).transpose()?;
             Ok(assembly)
@@ -73,9 +73,9 @@ impl Assembly {
     }
 
     /// With a right-hand side of zeros, and no CSR matrix.
-    pub(super) fn driven(model: Arc<Model>, drive: Drive, options: Options) -> Self {
-        let [rhs, loads] = [model.mesh.slab.len(), drive.given.len()].map(Buffer::zeros);
-        Self { model, matrix: None, rhs, loads, drive, options }
+    pub(super) fn without_source(model: Arc<Model>, forcing: Forcing, options: Options) -> Self {
+        let [rhs, loads] = [model.mesh.slab.len(), forcing.given.len()].map(Buffer::zeros);
+        Self { model, matrix: None, rhs, loads, forcing, options }
     }
 
     /// The matrix. A fixed or solid cell has an identity row, and the cells beyond an open wall
@@ -138,20 +138,6 @@ fn periodic_axes(problem: &Problem) -> Result<[bool; 3]> {
     Ok(ends.map(|(_, [lower, _])| lower))
 }
 
-/// The axis itself is no wall, so nothing lies beyond it.
-fn open_walls(problem: &Problem) -> Result<[bool; 6]> {
-    let mut is_open = problem.walls.each_ref().map(|wall| matches!(wall, Some(Boundary::Open)));
-    if problem.grid.is_axisymmetric()
-        && std::mem::take(&mut is_open[0])
-        && problem.grid.origin()[0] > 0.0
-    {
-        refuse!(
-            "xmin faces the axis, so it cannot be open; start x at 0, or give xmin another condition"
-        );
-    }
-    Ok(is_open)
-}
-
 /// `size` is the number of cells along x, y and z.
 fn check_size(problem: &Problem, size: [usize; 3], stores_csr: bool) -> Result<()> {
     let grid = &problem.grid;
@@ -197,15 +183,15 @@ fn condition_of<'a>(mesh: &'a Mesh, region: &'a Region) -> Result<Option<Conditi
 }
 
 impl Model {
-    fn new(mesh: Mesh, problem: &Problem) -> Result<(Self, Drive)> {
+    fn new(mesh: Mesh, problem: &Problem) -> Result<(Self, Forcing)> {
         let regions = problem.regions.iter().map(|region| condition_of(&mesh, region));
         let regions = mesh.comm().agree(regions.collect::<Result<Vec<_>>>())?;
         let mut cells = Cells::read(&mesh, problem, &regions)?;
         let finder = Finder { mesh: &mesh, cells: &cells, regions: &regions };
-        let (boundary, mut drive) = mesh.comm().agree(finder.find(problem))?;
+        let (boundary, mut forcing) = mesh.comm().agree(finder.find(problem))?;
         drop(regions);
         let bypasses = Bypasses::new(&mesh, &mut cells, &boundary);
-        drive.bypassed = vec![0.0; bypasses.all.len()];
+        forcing.bypassed = vec![0.0; bypasses.all.len()];
         let points = cells.place_points(&mesh, &problem.points)?;
 
         let rows = RowWriter { mesh: &mesh, cells: &cells, boundary: &boundary };
@@ -214,7 +200,7 @@ impl Model {
             |line| rows.duplicate_of(line),
             || |line, out: NewLine| rows.write(line, out),
         );
-        Ok((Self { mesh, cells, boundary, stencil: Arc::new(stencil), points, bypasses }, drive))
+        Ok((Self { mesh, cells, boundary, stencil: Arc::new(stencil), points, bypasses }, forcing))
     }
 
     /// Each region's name and role.

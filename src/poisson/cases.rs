@@ -17,16 +17,16 @@ pub enum Case {
 }
 
 impl Case {
-    fn coefficients(self, t: f64) -> f64 {
+    fn profile(self, t: f64) -> f64 {
         match self {
             Self::Dirichlet => 3.0 * t * (1.0 - t) * (1.0 + t * t),
             Self::Neumann => t * t * (6.0 + t * (-2.0 + t * (-9.0 + 6.0 * t))),
         }
     }
 
-    /// The mean of the coefficients's second derivative over a cell of `width` at `t`. Means, unlike
+    /// The mean of the profile's second derivative over a cell of `width` at `t`. Means, unlike
     /// samples, give a sealed box a source that adds up to zero.
-    fn bend(self, t: f64, width: f64) -> f64 {
+    fn second_derivative(self, t: f64, width: f64) -> f64 {
         let square = t * t + width * width / 12.0;
         match self {
             Self::Dirichlet => -6.0 + 18.0 * t - 36.0 * square,
@@ -42,8 +42,8 @@ impl Case {
             if self == Self::Dirichlet { Boundary::value(0.0) } else { Boundary::sealed() };
         let (x, across) = (self.along(&grid, 0), self.across(&grid));
         let source = Field::from_lines(move |xs, y, z, out| {
-            let [product, bend] = across(y, z);
-            update_tile(out, xs, move |_, at| -x(at)[1] * product - x(at)[0] * bend);
+            let [product, second_derivative] = across(y, z);
+            update_tile(out, xs, move |_, at| -x(at)[1] * product - x(at)[0] * second_derivative);
         });
         Problem::new(grid).all_walls(boundary).source(source)
     }
@@ -67,7 +67,7 @@ impl Case {
         move |at| {
             let Some((start, slope, width)) = scale else { return [1.0, 0.0] };
             let t = (at - start) * slope;
-            [self.coefficients(t), self.bend(t, width) * slope * slope]
+            [self.profile(t), self.second_derivative(t, width) * slope * slope]
         }
     }
 

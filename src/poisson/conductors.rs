@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use nalgebra::{DMatrix, DVector};
 use ndarray::Array2;
 
-use super::boundary::{Drive, owner_of};
+use super::boundary::{Forcing, owner_of};
 use super::problem::Role;
 use super::solver::Watcher;
 use super::{Assembly, GridSolver, Solution};
@@ -23,7 +23,7 @@ pub struct Conductances {
     pub matrix: Array2<f64>,
 }
 
-/// The floating regions' conductance matrix, and those of them that fix an otherwise free level.
+/// The floating regions' conductance matrix, and which of them are references, held at 0.
 pub(super) struct Response {
     matrix: DMatrix<f64>,
     is_reference: Vec<bool>,
@@ -37,19 +37,19 @@ impl Assembly {
 
     /// Gives each of these regions one value throughout.
     fn hold(&mut self, labels: &[u16], values: &[f64]) {
-        let (boundary, drive) = (&self.model.boundary, &mut self.drive);
+        let (boundary, forcing) = (&self.model.boundary, &mut self.forcing);
         let mut wanted = vec![None; Wall::ALL.len() + self.model.regions().len()];
         labels
             .iter()
             .zip(values)
             .for_each(|(&label, &value)| wanted[owner_of(label) as usize] = Some(value));
         let set = |owner: u32, given: &mut f64| *given = wanted[owner as usize].unwrap_or(*given);
-        for (face, given) in boundary.faces.iter().zip(&mut drive.given) {
+        for (face, given) in boundary.faces.iter().zip(&mut forcing.given) {
             if !face.is_inflow {
                 set(face.owner, given);
             }
         }
-        for (bridge, ends) in boundary.bridges.iter().zip(&mut drive.bridged) {
+        for (bridge, ends) in boundary.bridges.iter().zip(&mut forcing.bridged) {
             bridge.owners.into_iter().zip(ends).for_each(|(owner, given)| set(owner, given));
         }
         let cells = &self.model.cells;
@@ -66,7 +66,7 @@ impl Solution {
     /// The value of each floating region.
     pub fn floating(&self) -> Vec<(String, f64)> {
         let floating = self.model.regions().iter().filter(|one| matches!(one.1, Role::Floating(_)));
-        floating.map(|region| region.0.clone()).zip(self.levels.iter().copied()).collect()
+        floating.map(|region| region.0.clone()).zip(self.floating_values.iter().copied()).collect()
     }
 
     fn flows_from(&self, labels: &[u16]) -> DVector<f64> {
@@ -106,14 +106,15 @@ impl GridSolver {
     }
 
     fn unit_flows(&mut self, labels: &[u16], watch: &mut Watcher) -> Result<DMatrix<f64>> {
-        let own = &self.assembly.drive;
-        let drive = Drive {
+        let own = &self.assembly.forcing;
+        let forcing = Forcing {
             given: vec![0.0; own.given.len()],
             bridged: vec![[0.0; 2]; own.bridged.len()],
             bypassed: vec![0.0; own.bypassed.len()],
-            ..Drive::default()
+            ..Forcing::default()
         };
-        let assembly = Assembly::driven(self.assembly.model.clone(), drive, self.assembly.options);
+        let assembly =
+            Assembly::without_source(self.assembly.model.clone(), forcing, self.assembly.options);
         let solution = Solution::zeros(&assembly, self.solution.components.clone());
         let kept = (
             std::mem::replace(&mut self.assembly, assembly),
@@ -146,15 +147,15 @@ impl GridSolver {
             return self.solve_once(watch).map_err(|error| self.solution.within_box(error));
         }
         let labels = self.assembly.labels(|role| matches!(role, Role::Floating(_)));
-        self.solution.levels.resize(labels.len(), 0.0);
-        self.assembly.hold(&labels, &self.solution.levels);
+        self.solution.floating_values.resize(labels.len(), 0.0);
+        self.assembly.hold(&labels, &self.solution.floating_values);
         let first = self.solve_once(watch).map_err(|error| self.solution.within_box(error))?;
         if !first.status.is_solved() {
             return Ok(first);
         }
         let (flows, found) = (self.solution.flows(), self.solution.flows_from(&labels));
         let size = flows.through.iter().map(|flow| flow.1).chain(wanted.iter().copied());
-        let size = size.map(f64::abs).sum::<f64>() + self.assembly.drive.source_size;
+        let size = size.map(f64::abs).sum::<f64>() + self.assembly.forcing.source_size;
         let missing = DVector::from_vec(wanted) - found;
         let response = match self.response.take() {
             Some(response) => response,
@@ -166,7 +167,7 @@ impl GridSolver {
         let change = response.change_for(&missing);
         let unmet = &missing - &response.matrix * &change;
         let response = self.response.insert(response);
-        // Sampling a source leaves up to this much, as in any component that nothing anchors.
+        // Sampling a source leaves up to this much, as in any floating component.
         let is_unmet = |&at: &usize| {
             response.is_reference[at] && unmet[at].abs() > 1e-3 * size || !change[at].is_finite()
         };
@@ -178,16 +179,20 @@ impl GridSolver {
                 unmet[at]
             );
         }
-        self.solution.levels.iter_mut().zip(&change).for_each(|(level, change)| *level += change);
-        self.assembly.hold(&labels, &self.solution.levels);
+        self.solution
+            .floating_values
+            .iter_mut()
+            .zip(&change)
+            .for_each(|(value, change)| *value += change);
+        self.assembly.hold(&labels, &self.solution.floating_values);
         self.solve_once(watch)
     }
 
-    /// Marks one of each group of floating regions that no given value and no shift anchors.
+    /// Marks one of each group of floating regions that is linked to no given value and no shift.
     fn references(&self, labels: &[u16]) -> Vec<bool> {
         let (model, components) = (&*self.assembly.model, &self.solution.components);
         let (mesh, count) = (&model.mesh, labels.len());
-        // The nodes are the floating regions, then all that anchors, then the components.
+        // The nodes are the floating regions, then the ground (given values and shifts), then the components.
         let node =
             |owner: u32| labels.iter().position(|&label| owner_of(label) == owner).unwrap_or(count);
         let mut runs: Vec<_> = components.runs(None).collect();

@@ -90,7 +90,7 @@ impl Solution {
             .map(|(region, &flow)| (region.0.clone(), flow));
         Flows {
             through: walls.chain(regions).collect(),
-            source: self.drive.source,
+            source: self.forcing.source,
             absorbed: totals[owners],
         }
     }
@@ -126,7 +126,7 @@ impl Solution {
     /// The bypasses of `line`, each with what flows in by it.
     fn bypass_flows(&self, line: usize) -> impl Iterator<Item = (&Bypass, f64)> {
         let (bypasses, values) = (&self.model.bypasses, &self.values[self.model.mesh.rows(line)]);
-        let sources = &self.drive.bypassed[bypasses.starts[line] as usize..];
+        let sources = &self.forcing.bypassed[bypasses.starts[line] as usize..];
         let all = bypasses.of_line(line).iter().zip(sources);
         all.map(|(bypass, source)| (bypass, bypass.absorption * values[bypass.x] - source))
     }
@@ -134,7 +134,7 @@ impl Solution {
     /// Each bridge, with what flows from its first owner to its second. Electrodes that touch have
     /// the same value, and exchange nothing.
     fn bridge_flows(&self) -> impl Iterator<Item = (&Bridge, f64)> {
-        let all = self.model.boundary.bridges.iter().zip(&self.drive.bridged);
+        let all = self.model.boundary.bridges.iter().zip(&self.forcing.bridged);
         let gaps = all.filter(|(bridge, _)| bridge.conductance.is_finite());
         gaps.map(|(bridge, [from, to])| (bridge, bridge.conductance * (from - to)))
     }
@@ -147,7 +147,7 @@ impl Solution {
     /// The boundary faces of `line`, each with what flows in through it.
     pub(super) fn boundary_flows(&self, line: usize) -> impl Iterator<Item = (&BoundaryFace, f64)> {
         let first = self.model.mesh.rows(line).start;
-        self.model.boundary.driven(&self.drive, line).map(move |(face, given)| {
+        self.model.boundary.with_given(&self.forcing, line).map(move |(face, given)| {
             let row = first + face.x as usize;
             let remainder = self.remainders.as_ref().map_or(0.0, |remainders| remainders[row]);
             (face, face.flow(given, self.values[row], remainder))

@@ -74,7 +74,7 @@ impl Solution {
                 .expect("the sizes match");
             // So far they lack a drop from one period to the next, which a bridge stands for.
             let wall = 2 * self.model.mesh.grid_axis(along) as u32;
-            let bridges = self.model.boundary.bridges.iter().zip(&self.drive.bridged);
+            let bridges = self.model.boundary.bridges.iter().zip(&self.forcing.bridged);
             for (bridge, [from, to]) in bridges.filter(|own| own.0.owners == [wall, wall + 1]) {
                 let [x, y, z] = bridge.cell;
                 flux[(z, y, x)] += bridge.conductance * (from - to) / bridge.area;

@@ -1,6 +1,6 @@
 //! The link between two cells, from the half that each gives it.
 
-use super::cut::{Contact, Half, Survey};
+use super::cut::{Contact, CutGeometry, Half};
 use super::medium::{Cells, FREE};
 use super::mesh::{Cell, Mesh};
 use super::problem::Role;
@@ -46,7 +46,7 @@ impl Cells {
     fn share_reached(&self, cells: [Cell; 2], mesh: &Mesh, axis: usize) -> f64 {
         let divided = cells.map(|cell| self.cuts.get(cell).and_then(|cut| Some((cut, cut.node?))));
         let [Some((lower, from)), Some((upper, to))] = divided else { return 1.0 };
-        let [lower, upper] = [lower, upper].map(|cut| Survey::of(mesh, &self.cuts.scene, cut));
+        let [lower, upper] = [lower, upper].map(|cut| CutGeometry::of(mesh, &self.cuts.scene, cut));
         let (mut reached, mut shared) = (0.0, 0.0);
         let summed = lower.sample(lower.face(axis, true), |at, weight, matter| {
             if matter.label == FREE && lower.are_joined(from, at) {

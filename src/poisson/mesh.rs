@@ -95,7 +95,8 @@ impl Mesh {
     #[inline]
     pub fn area(&self, cell: Cell, axis: usize, is_upper: bool) -> f64 {
         let ruler = &self.rulers[axis];
-        self.section(cell, axis) * ruler.girth(ruler.faces[cell[axis] + usize::from(is_upper)])
+        self.section(cell, axis)
+            * ruler.circumference(ruler.faces[cell[axis] + usize::from(is_upper)])
     }
 
     pub fn volume(&self, cell: Cell) -> f64 {
@@ -103,8 +104,8 @@ impl Mesh {
     }
 
     /// What a point's weight is multiplied by, for the whole revolution.
-    pub fn girth(&self, at: Xyz) -> f64 {
-        self.rulers[0].girth(at[0])
+    pub fn circumference(&self, at: Xyz) -> f64 {
+        self.rulers[0].circumference(at[0])
     }
 
     pub fn centre(&self, cell: Cell) -> Xyz {

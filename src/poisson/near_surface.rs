@@ -2,7 +2,7 @@
 
 use super::Solution;
 use super::assembly::Model;
-use super::cut::Survey;
+use super::cut::CutGeometry;
 use super::medium::FREE;
 use super::mesh::Cell;
 use crate::grid::{Interval, Segment, Xyz, moved};
@@ -30,15 +30,18 @@ impl Solution {
             let Some(cut) = cells.cuts.get(home) else {
                 return [cells.labels.at(mesh, home).into(), 0.0];
             };
-            let survey = Survey::of(mesh, &cells.cuts.scene, cut);
+            let geometry = CutGeometry::of(mesh, &cells.cuts.scene, cut);
             let beside = mesh.axes().iter().flat_map(|&axis| {
                 [-ON_SURFACE, ON_SURFACE]
                     .map(|step| moved(at, axis, at[axis] + step * mesh.width(home, axis)))
             });
-            let own = survey.matter(at).label;
-            let inside = [at].into_iter().chain(beside).find(|&at| survey.matter(at).label == FREE);
+            let own = geometry.matter(at).label;
+            let inside =
+                [at].into_iter().chain(beside).find(|&at| geometry.matter(at).label == FREE);
             match inside.filter(|_| !cells.cuts.scene.is_held(own)) {
-                Some(at) => [0.0, cut.node.is_some_and(|node| !survey.are_joined(node, at)).into()],
+                Some(at) => {
+                    [0.0, cut.node.is_some_and(|node| !geometry.are_joined(node, at)).into()]
+                }
                 None => [own.into(), 0.0],
             }
         });
@@ -70,7 +73,7 @@ impl Solution {
     fn nearest_given(&self, cell: Cell, label: u16) -> f64 {
         let Model { mesh, boundary, .. } = &*self.model;
         mesh.at_owner(cell, |row| {
-            let faces = boundary.driven(&self.drive, row / mesh.nx());
+            let faces = boundary.with_given(&self.forcing, row / mesh.nx());
             let own = faces.filter(|(face, _)| {
                 label != FREE && face.owner == super::boundary::owner_of(label)
             });
@@ -105,14 +108,14 @@ impl Solution {
         let [resistance] = mesh.at_owner(cell, |_| {
             let (length, k) = ((at[axis] - centre).abs(), cells.k.along(axis).at(mesh, cell));
             let Some(cut) = cells.cuts.get(cell) else { return [length / k] };
-            let survey = Survey::of(mesh, &cells.cuts.scene, cut);
-            let inner = cut.content.get().map_or(k, |content| survey.matter(content.at).k[axis]);
+            let geometry = CutGeometry::of(mesh, &cells.cuts.scene, cut);
+            let inner = cut.content.get().map_or(k, |content| geometry.matter(content.at).k[axis]);
             let line = Segment(moved(at, axis, centre), at);
             let block = std::array::from_fn(|axis| Interval::between(line.0[axis], line.1[axis]));
             let surfaces = crate::grid::within(&cells.cuts.scene.surfaces(), &block);
             let pieces = line.pieces(&surfaces).unwrap_or_default();
             let resistivity = pieces.iter().map(|piece| {
-                let matter = survey.matter(line.at(piece.span.middle()));
+                let matter = geometry.matter(line.at(piece.span.middle()));
                 piece.span.width() / if matter.label == FREE { matter.k[axis] } else { inner }
             });
             [length * resistivity.sum::<f64>()]

@@ -5,34 +5,7 @@ use super::assembly::Model;
 use super::medium::{FREE, SOLID};
 use super::mesh::Cell;
 use super::problem::Role;
-use crate::error::refuse;
-use crate::grid::Grid;
-use crate::kernel::blocks::{Blocks, Wide};
-use crate::{Error, Result};
-
-impl Grid {
-    /// Refuses a point that is outside the box, or has the wrong number of coordinates.
-    pub fn check_point(&self, point: &[f64]) -> Result<()> {
-        if point.len() != self.dimensions() {
-            refuse!(
-                "the point {point:?} has {} coordinates, but the {self} grid needs {}",
-                point.len(),
-                self.dimensions()
-            );
-        }
-        for ((axis, range), coordinate) in self.axes().iter().zip(self.domain()).zip(point) {
-            let slack = 1e-12 * (range.end - range.start);
-            if !(range.start - slack..=range.end + slack).contains(coordinate) {
-                refuse!(
-                    "the point {point:?} is outside the box, where {axis} runs over {}:{}",
-                    range.start,
-                    range.end
-                );
-            }
-        }
-        Ok(())
-    }
-}
+use crate::Result;
 
 /// What lies from a cell's centre towards the point along one axis.
 #[derive(Clone, Copy)]
@@ -45,49 +18,6 @@ struct Reach {
 }
 
 impl Solution {
-    /// Describes a component with a net source by its cells in the box, since those beyond an open
-    /// wall are not the user's.
-    pub(super) fn within_box(&self, mut error: Error) -> Error {
-        let (mesh, components) = (&self.model.mesh, &self.components);
-        if let Error::NoSolution(net) = &mut error
-            && let Some(own) = components.first_rows.iter().position(|&row| row == net.row)
-            && mesh.limits.is_some()
-        {
-            let rows = components.runs(None).filter(|run| run.1 == own).flat_map(|run| run.0);
-            let is_inside = |row: &usize| {
-                mesh.in_box_of(mesh.slab.place(row / mesh.nx())).contains(&(row % mesh.nx()))
-            };
-            let inside = rows.filter(is_inside).map(|row| (mesh.slab.first_cell() + row) as f64);
-            let (count, first) =
-                inside.fold((0.0, [f64::MAX]), |(n, [first]), row| (n + 1.0, [row.min(first)]));
-            let (mut first, [nx, ny, _]) = (first, mesh.lattice().size);
-            mesh.comm().combine(&mut first, f64::min);
-            let first = first[0] as usize;
-            net.size = mesh.comm().sum(count) as usize;
-            net.cell = Some(mesh.describe([first % nx, first / nx % ny, first / (nx * ny)]));
-        }
-        error
-    }
-
-    /// Copies [`Solution::values`] to `out`, with x fastest. It allocates nothing.
-    pub fn write_values(&self, out: &mut [f64]) -> Result<()> {
-        let (mesh, layers) = (&self.model.mesh, self.layers());
-        let [xs, ys, zs] = mesh.rulers.each_ref().map(|ruler| ruler.inner.clone());
-        let lines = layers.len() * ys.len();
-        if out.len() != lines * xs.len() {
-            refuse!("there are {} values, but room for {}", lines * xs.len(), out.len());
-        }
-        Blocks::per_thread(lines, xs.len()).each(Wide(out, xs.len()), |lines, Wide(out, nx)| {
-            for (line, out) in lines.zip(out.chunks_mut(nx)) {
-                let (y, z) =
-                    (ys.start + line % ys.len(), zs.start + layers.start + line / ys.len());
-                let first = mesh.row([xs.start, y, z]).expect("this process owns its layers");
-                out.copy_from_slice(&self.values[first..][..nx]);
-            }
-        });
-        Ok(())
-    }
-
     /// `u` at `[x, y]` or `[x, y, z]`, interpolated linearly in the resistance. Within half a cell of a wall, an
     /// electrode or a solid, the condition there gives the value on the face. Inside a solid it is
     /// NaN.

@@ -160,7 +160,7 @@ impl Reader<'_> {
             if !surfaces.is_empty() {
                 let (mut total, mut area) = (0.0, 0.0);
                 let summed = Quadrature::new(face, surfaces).points(|at, weight| {
-                    let weight = if axis == 0 { weight } else { weight * mesh.girth(at) };
+                    let weight = if axis == 0 { weight } else { weight * mesh.circumference(at) };
                     (total, area) = (total + weight * self.at(cell, at), area + weight);
                 });
                 summed.map_err(|_| mesh.too_fine(&self.name, cell))?;

@@ -40,7 +40,7 @@ impl Discretisation for Assembly {
         let (model, mesh) = (&*self.model, &self.model.mesh);
         let of_line = |[mut exits, mut terms]: [f64; 2], line: usize| {
             let (rows, place) = (mesh.rows(line), mesh.slab.place(line));
-            for (face, given) in model.boundary.driven(&self.drive, line) {
+            for (face, given) in model.boundary.with_given(&self.forcing, line) {
                 let row = rows.start + face.x as usize;
                 exits += face.flow(given, x[row], low.map_or(0.0, |low| low[row])).abs();
                 terms += (face.conductance * given).abs();
@@ -59,7 +59,7 @@ impl Discretisation for Assembly {
         let [exits, terms] =
             mesh.comm().sums(mesh.lines().reduce((), of_lines, |a, b| [a[0] + b[0], a[1] + b[1]]));
         // What comes in also goes out.
-        let exchanged = (self.drive.source_size + exits) / 2.0;
+        let exchanged = (self.forcing.source_size + exits) / 2.0;
         let flow = if exits > 0.0 {
             exits.max(LEAST_NET_FLOW * exchanged).min(exchanged)
         } else {
@@ -98,9 +98,9 @@ impl Discretisation for Assembly {
     }
 
     fn feeds_any(&self, is_decoupled: &[u8]) -> bool {
-        let (mesh, outer_faces) = (&self.model.mesh, &self.model.boundary);
+        let (mesh, boundary) = (&self.model.mesh, &self.model.boundary);
         let is_fed = |line: usize| {
-            outer_faces
+            boundary
                 .of_line(line)
                 .iter()
                 .any(|face| is_decoupled[mesh.rows(line)][face.x as usize] == 1)
@@ -114,14 +114,14 @@ impl Assembly {
     #[inline(always)]
     fn add_line(&self, u: &Layers<f64>, line: usize, sums: &mut [f64], errors: &mut [f64]) {
         let (model, mesh) = (&*self.model, &self.model.mesh);
-        let (place, outer_faces) = (mesh.slab.place(line), model.boundary.of_line(line));
+        let (place, faces) = (mesh.slab.place(line), model.boundary.of_line(line));
         sums.copy_from_slice(&self.rhs[mesh.rows(line)]);
-        for (face, &load) in outer_faces.iter().zip(&self.loads[model.boundary.span(line)]) {
+        for (face, &load) in faces.iter().zip(&self.loads[model.boundary.span(line)]) {
             sums[face.x as usize] = load;
         }
         model.stencil.add_inflows(u, place, model.cells.absorption.line(mesh, place), sums, errors);
         let own = &u.get(place.z)[mesh.rows(place.y)];
-        for (face, given) in model.boundary.driven(&self.drive, line) {
+        for (face, given) in model.boundary.with_given(&self.forcing, line) {
             let x = face.x as usize;
             let (factor, u) =
                 if face.is_inflow { (face.area, 0.0) } else { (face.conductance, own[x]) };

@@ -2,7 +2,7 @@
 
 use super::boundary::BoundaryFaces;
 use super::cut::is_alike;
-use super::medium::{Cells, FREE, harmonic_mean};
+use super::medium::{Cells, FREE};
 use super::mesh::{Cell, Mesh};
 use crate::grid::Place;
 use crate::kernel::simd::vectorised;
@@ -144,4 +144,11 @@ fn write_faces(
             }
         },
     );
+}
+
+/// The conductivity of a face, in which two half cells lie in series.
+#[inline(always)]
+fn harmonic_mean(a: f64, b: f64) -> f64 {
+    let (low, high) = if a < b { (a, b) } else { (b, a) };
+    if low > 0.0 { low * (2.0 * high / (low + high)) } else { 0.0 }
 }

@@ -93,7 +93,7 @@ impl Ruler {
 
     /// The factor of an area or volume at this coordinate: the circumference, or else 1.
     #[inline]
-    pub fn girth(&self, at: f64) -> f64 {
+    pub fn circumference(&self, at: f64) -> f64 {
         if self.is_radius { TAU * at } else { 1.0 }
     }
 

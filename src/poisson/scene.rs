@@ -120,8 +120,8 @@ impl Scene {
         let regions =
             regions.filter_map(|(label, one)| Some((label, Placed::of(mesh, &one.cells)?)));
         let roles = problem.regions.iter().map(|one| (one.name.clone(), one.role)).collect();
-        let is_level = |one: &Region| matches!(&one.condition, Boundary::Value(value) if value.constant().is_some());
-        let is_conductor = problem.regions.iter().map(is_level).collect();
+        let is_constant_value = |one: &Region| matches!(&one.condition, Boundary::Value(value) if value.constant().is_some());
+        let is_conductor = problem.regions.iter().map(is_constant_value).collect();
         Self { k, along, regions: regions.collect(), is_conductor, roles }
     }
 

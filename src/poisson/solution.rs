@@ -6,10 +6,12 @@ use std::sync::Arc;
 use ndarray::{ArrayViewD, Slice};
 
 use super::assembly::Model;
-use super::boundary::Drive;
+use super::boundary::Forcing;
 use super::medium::each_line;
 use super::{Assembly, Field};
+use crate::error::refuse;
 use crate::grid::{Grid, Place};
+use crate::kernel::blocks::{Blocks, Wide};
 use crate::kernel::vector::{Extremes, update_tile};
 use crate::kernel::{Buffer, dot, norm, sum};
 use crate::sparse::analysis::{Components, Support};
@@ -24,9 +26,9 @@ pub struct Solution {
     pub(super) remainders: Option<Buffer<f64>>,
     pub(super) model: Arc<Model>,
     pub(super) components: Arc<Components>,
-    pub(super) drive: Drive,
+    pub(super) forcing: Forcing,
     /// The value of each floating region.
-    pub(super) levels: Vec<f64>,
+    pub(super) floating_values: Vec<f64>,
     pub(super) report: Report,
 }
 
@@ -57,8 +59,8 @@ impl Solution {
             remainders: None,
             model: assembly.model.clone(),
             components,
-            drive: assembly.drive.clone(),
-            levels: Vec::new(),
+            forcing: assembly.forcing.clone(),
+            floating_values: Vec::new(),
             report: Report::UNSOLVED,
         }
     }
@@ -81,6 +83,25 @@ impl Solution {
         ranges[0] = first..first + layers.len();
         all.slice_each_axis_inplace(|axis| Slice::from(ranges[axis.axis.index()].clone()));
         all
+    }
+
+    /// Copies [`Solution::values`] to `out`, with x fastest. It allocates nothing.
+    pub fn write_values(&self, out: &mut [f64]) -> Result<()> {
+        let (mesh, layers) = (&self.model.mesh, self.layers());
+        let [xs, ys, zs] = mesh.rulers.each_ref().map(|ruler| ruler.inner.clone());
+        let lines = layers.len() * ys.len();
+        if out.len() != lines * xs.len() {
+            refuse!("there are {} values, but room for {}", lines * xs.len(), out.len());
+        }
+        Blocks::per_thread(lines, xs.len()).each(Wide(out, xs.len()), |lines, Wide(out, nx)| {
+            for (line, out) in lines.zip(out.chunks_mut(nx)) {
+                let (y, z) =
+                    (ys.start + line % ys.len(), zs.start + layers.start + line / ys.len());
+                let first = mesh.row([xs.start, y, z]).expect("this process owns its layers");
+                out.copy_from_slice(&self.values[first..][..nx]);
+            }
+        });
+        Ok(())
     }
 
     /// The part of the arrays' first axis that this process holds: usually all of it.
@@ -121,7 +142,7 @@ impl Solution {
                 total = known.map(|(u, measure)| u * measure).sum();
             }
             total *= mesh.section([0, place.y, place.z], 0);
-            for cut in self.model.cells.cuts.of_line(place).iter().filter(|cut| cut.is_hollow) {
+            for cut in self.model.cells.cuts.of_line(place).iter().filter(|cut| cut.has_insulator) {
                 let (x, volume) = (cut.cell[0], cut.content.get().map_or(0.0, |own| own.volume));
                 if inner.contains(&x) && volume > 0.0 {
                     total -= all[x] * (mesh.volume(cut.cell) - volume);

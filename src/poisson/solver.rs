@@ -67,7 +67,7 @@ impl GridSolver {
         walls: impl IntoIterator<Item = Wall>,
         given: impl Into<Field<'a>>,
     ) -> Result<()> {
-        let (given, Assembly { model, drive, .. }) = (given.into(), &mut self.assembly);
+        let (given, Assembly { model, forcing, .. }) = (given.into(), &mut self.assembly);
         let Model { mesh, boundary, .. } = &**model;
         let write = |wall: Wall| {
             let (owner, side) = (wall as u32, (mesh.grid_axis(wall.axis()), wall.is_upper()));
@@ -84,7 +84,7 @@ impl GridSolver {
                 for line in 0..mesh.slab.lines() {
                     let place = mesh.slab.place(line);
                     let faces =
-                        boundary.of_line(line).iter().zip(&mut drive.given[boundary.span(line)]);
+                        boundary.of_line(line).iter().zip(&mut forcing.given[boundary.span(line)]);
                     for (face, given) in faces.filter(|(face, _)| face.owner == owner) {
                         *given = reader.on_wall(
                             [face.x as usize, place.y, place.z],
@@ -93,7 +93,7 @@ impl GridSolver {
                         )?;
                     }
                 }
-                for (bridge, ends) in boundary.bridges.iter().zip(&mut drive.bridged) {
+                for (bridge, ends) in boundary.bridges.iter().zip(&mut forcing.bridged) {
                     if bridge.owners[0] == owner {
                         ends[0] = reader.on_wall(bridge.cell, side, false)?;
                     }
@@ -220,7 +220,7 @@ impl GridSolver {
         let system = (&*self.assembly.rhs, Some(&self.assembly as _));
         let report = self.solver.run(system, &mut self.solution.values, is_from_zero, watch)?;
         self.solution.report = report;
-        self.solution.drive.copy_from(&self.assembly.drive);
+        self.solution.forcing.copy_from(&self.assembly.forcing);
         self.solution.remainders = self.solver.take_low();
         // What a run that broke down left behind would spoil the next as its guess.
         if self.solution.report.status == Status::Breakdown {

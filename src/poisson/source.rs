@@ -1,12 +1,12 @@
 //! Integrals of fields over the cells, and the right-hand side.
 
 use super::assembly::{Assembly, Model};
-use super::boundary::Drive;
+use super::boundary::Forcing;
 use super::medium::{Cells, FREE};
 use super::mesh::{Cell, Mesh};
 use super::reader::Reader;
 use super::scene::find_cut;
-use super::{Field, cut::Survey};
+use super::{Field, cut::CutGeometry};
 use crate::Result;
 use crate::error::refuse;
 use crate::grid::{Place, Quadrature, Surface};
@@ -63,15 +63,15 @@ impl Cells {
         cell: Cell,
         mut surfaces: Vec<Surface<'a>>,
     ) -> Result<f64> {
-        let survey = self.cuts.get(cell).map(|cut| Survey::of(mesh, &self.cuts.scene, cut));
-        if survey.is_none() && self.labels.at(mesh, cell) != FREE {
+        let geometry = self.cuts.get(cell).map(|cut| CutGeometry::of(mesh, &self.cuts.scene, cut));
+        if geometry.is_none() && self.labels.at(mesh, cell) != FREE {
             return Ok(0.0);
         }
-        surfaces.extend(survey.iter().flat_map(|survey| &survey.surfaces));
+        surfaces.extend(geometry.iter().flat_map(|geometry| &geometry.surfaces));
         let (quadrature, mut total) = (Quadrature::new(mesh.block(cell), surfaces), 0.0);
         let summed = quadrature.points(|at, weight| {
-            if survey.as_ref().is_none_or(|survey| survey.matter(at).label == FREE) {
-                total += weight * mesh.girth(at) * field.at(cell, at);
+            if geometry.as_ref().is_none_or(|geometry| geometry.matter(at).label == FREE) {
+                total += weight * mesh.circumference(at) * field.at(cell, at);
             }
         });
         match summed {
@@ -143,10 +143,10 @@ impl Cells {
 impl Assembly {
     /// Writes the right-hand side and the loads for a new source.
     pub(super) fn write_rhs(&mut self, source: &Field) -> Result<()> {
-        let Self { model, rhs, loads, drive, .. } = self;
+        let Self { model, rhs, loads, forcing, .. } = self;
         let Model { mesh, cells, boundary, points, bypasses, .. } = &**model;
         let source = mesh.comm().agree(mesh.reader("the source", source, None))?;
-        let mut bypassed = std::mem::take(&mut drive.bypassed);
+        let mut bypassed = std::mem::take(&mut forcing.bypassed);
         let write_line = |line: usize, rhs: &mut [f64], loads: &mut [f64], taken: &mut [f64]| {
             let (place, rows) = (mesh.slab.place(line), mesh.rows(line));
             cells.integrate(mesh, &source, place, f64::MIN, rhs)?;
@@ -168,7 +168,7 @@ impl Assembly {
                 .iter()
                 .zip(loads)
                 .for_each(|(face, load)| *load = rhs[face.x as usize]);
-            model.add_given(drive, line, rhs);
+            model.add_given(forcing, line, rhs);
             Ok(totals)
         };
         fn add(a: Result<[f64; 2]>, b: Result<[f64; 2]>) -> Result<[f64; 2]> {
@@ -187,25 +187,25 @@ impl Assembly {
             },
             add,
         );
-        drive.bypassed = bypassed;
-        [drive.source, drive.source_size] = mesh.comm().sums(mesh.comm().agree(total)?);
+        forcing.bypassed = bypassed;
+        [forcing.source, forcing.source_size] = mesh.comm().sums(mesh.comm().agree(total)?);
         Ok(())
     }
 
     /// Writes the right-hand side of the cells with boundary faces, after what is given has changed.
     pub(super) fn refresh_boundary(&mut self) {
-        let Self { model, rhs, loads, drive, .. } = self;
+        let Self { model, rhs, loads, forcing, .. } = self;
         for (line, rhs) in rhs.chunks_mut(model.mesh.nx()).enumerate() {
             let faces = model.boundary.of_line(line).iter().zip(&loads[model.boundary.span(line)]);
             faces.for_each(|(face, &load)| rhs[face.x as usize] = load);
-            model.add_given(drive, line, rhs);
+            model.add_given(forcing, line, rhs);
         }
     }
 }
 
 impl Model {
-    fn add_given(&self, drive: &Drive, line: usize, rhs: &mut [f64]) {
-        for (face, given) in self.boundary.driven(drive, line) {
+    fn add_given(&self, forcing: &Forcing, line: usize, rhs: &mut [f64]) {
+        for (face, given) in self.boundary.with_given(forcing, line) {
             rhs[face.x as usize] += face.flow(given, 0.0, 0.0);
         }
     }

@@ -5,15 +5,19 @@
 //! - At a jump in `k`, the materials are in series along the normal and in parallel across it.
 
 mod bypass;
+mod geometry;
 mod halves;
-mod survey;
+mod list;
+mod resistance;
+mod small_electrodes;
 
 use std::sync::OnceLock;
 
 pub(super) use self::bypass::{Bypass, Bypasses};
+pub(super) use self::geometry::CutGeometry;
 use self::halves::Halves;
 pub(super) use self::halves::{Contact, Half, is_alike};
-pub(super) use self::survey::Survey;
+pub(super) use self::list::Cuts;
 use super::medium::FREE;
 use super::mesh::Cell;
 use super::scene::Matter;
@@ -27,7 +31,7 @@ pub(super) struct Gap {
 }
 
 /// A part of a region's surface that no link ends on.
-pub(super) struct Skin {
+pub(super) struct Facet {
     pub label: u16,
     pub at: Xyz,
     pub area: f64,
@@ -53,9 +57,9 @@ pub(super) struct CutCell {
     pub background: Matter,
     pub halves: Halves,
     pub gaps: Vec<Gap>,
-    pub skins: Vec<Skin>,
+    pub facets: Vec<Facet>,
     /// Whether a part of it insulates. Its node may then lie outside the conductor.
-    pub is_hollow: bool,
+    pub has_insulator: bool,
     /// If a thin wall may divide it, a point of the part that its node stands for.
     pub node: Option<Xyz>,
     /// Found when first needed, since an electrode alone needs no volumes.
@@ -67,7 +71,7 @@ impl CutCell {
     pub fn meets(&self, label: u16) -> bool {
         let gaps = self.gaps.iter().flat_map(|gap| gap.ends);
         self.halves.contacts().chain(gaps).any(|contact| contact.label == label)
-            || self.skins.iter().any(|skin| skin.label == label)
+            || self.facets.iter().any(|facet| facet.label == label)
     }
 }
 
@@ -86,7 +90,7 @@ impl From<TooFine> for Fault {
     }
 }
 
-impl Survey<'_> {
+impl CutGeometry<'_> {
     /// The part that conducts, showing `watch` all that is found.
     pub fn content(&self, mut watch: impl FnMut(Matter)) -> Result<Content, TooFine> {
         let centre = self.mesh.centre(self.cell);
@@ -117,8 +121,8 @@ impl Survey<'_> {
             background: self.background,
             halves: Halves::default(),
             gaps: Vec::new(),
-            skins: Vec::new(),
-            is_hollow: false,
+            facets: Vec::new(),
+            has_insulator: false,
             node: None,
             content: OnceLock::new(),
         };
@@ -131,7 +135,7 @@ impl Survey<'_> {
             let content = self.content(|matter| {
                 is_mixed |= matter != middle;
                 has_region |= scene.role(matter.label).is_some();
-                cut.is_hollow |= matter.label != FREE && !scene.is_held(matter.label);
+                cut.has_insulator |= matter.label != FREE && !scene.is_held(matter.label);
                 if matter.label == FREE {
                     ranges = [0, 1, 2].map(|a| ranges[a].hull(Interval::point(matter.k[a])));
                     bad = bad.or(matter.k.into_iter().find(|k| !(0.0..=f64::MAX).contains(k)));
@@ -142,13 +146,13 @@ impl Survey<'_> {
                 return Ok(None);
             }
             cut.content = content.into();
-            if content.volume > 0.0 && (cut.is_hollow || !scene.is_held(cut.label)) {
+            if content.volume > 0.0 && (cut.has_insulator || !scene.is_held(cut.label)) {
                 cut.label = FREE;
             }
-            if cut.is_hollow && cut.label == FREE {
+            if cut.has_insulator && cut.label == FREE {
                 cut.node = self.is_divided()?.then_some(content.at);
                 if has_region {
-                    cut.skins = self.skins(cut.node)?;
+                    cut.facets = self.facets(cut.node)?;
                 }
             }
         }
@@ -184,11 +188,12 @@ impl Survey<'_> {
     }
 
     /// The surfaces between the conductor and the regions, joined for each region and host.
-    fn skins(&self, node: Option<Xyz>) -> Result<Vec<Skin>, TooFine> {
-        let mut skins: Vec<Skin> = Vec::new();
+    fn facets(&self, node: Option<Xyz>) -> Result<Vec<Facet>, TooFine> {
+        let mut facets: Vec<Facet> = Vec::new();
         self.patches(|patch, sides, points| {
             let Some(own) = sides.iter().position(|side| side.label == FREE) else { return };
-            let (label, area) = (sides[1 - own].label, patch.area * self.mesh.girth(patch.at));
+            let (label, area) =
+                (sides[1 - own].label, patch.area * self.mesh.circumference(patch.at));
             if self.scene.role(label).is_none() || area <= 0.0 {
                 return;
             }
@@ -200,20 +205,20 @@ impl Survey<'_> {
                 let axis = steeper(steeper(0, 1), 2);
                 (axis, normal[axis] > 0.0)
             });
-            let is_alike = |skin: &&mut Skin| {
-                let cosine: f64 = (0..3).map(|axis| skin.normal[axis] * normal[axis]).sum();
-                (skin.label, skin.host) == (label, host) && cosine > 0.9
+            let is_alike = |facet: &&mut Facet| {
+                let cosine: f64 = (0..3).map(|axis| facet.normal[axis] * normal[axis]).sum();
+                (facet.label, facet.host) == (label, host) && cosine > 0.9
             };
-            let Some(skin) = skins.iter_mut().find(is_alike) else {
-                return skins.push(Skin { label, at: patch.at, area, normal, k, host });
+            let Some(facet) = facets.iter_mut().find(is_alike) else {
+                return facets.push(Facet { label, at: patch.at, area, normal, k, host });
             };
-            skin.area += area;
-            let share = area / skin.area;
-            skin.k += share * (k - skin.k);
-            for (mean, new) in [(&mut skin.at, patch.at), (&mut skin.normal, normal)] {
+            facet.area += area;
+            let share = area / facet.area;
+            facet.k += share * (k - facet.k);
+            for (mean, new) in [(&mut facet.at, patch.at), (&mut facet.normal, normal)] {
                 (0..3).for_each(|axis| mean[axis] += share * (new[axis] - mean[axis]));
             }
         })?;
-        Ok(skins)
+        Ok(facets)
     }
 }

@@ -157,8 +157,8 @@ impl Homogenisation {
         if effective.percolating_porosity > 0.0 || self.fields {
             // A cluster at the inlet alone is at 1 throughout. Solving for that would cost all the
             // digits, since each cluster is judged against its own spread.
-            let drive = assembly.drive.clone();
-            for (given, row) in assembly.drive.given.iter_mut().zip(model.boundary_rows()) {
+            let forcing = assembly.forcing.clone();
+            for (given, row) in assembly.forcing.given.iter_mut().zip(model.boundary_rows()) {
                 *given = if percolates(clusters.of_row(row)) { *given } else { 0.0 };
             }
             assembly.refresh_boundary();
@@ -173,7 +173,7 @@ impl Homogenisation {
                     let cluster = clusters.of_row(row);
                     *u = if is_fed[cluster] && !is_drained[cluster] { 1.0 } else { *u };
                 }
-                found.fields.push(Solution { drive, ..solution });
+                found.fields.push(Solution { forcing, ..solution });
             }
         }
         found.along.push((axis, effective));

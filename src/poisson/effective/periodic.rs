@@ -31,7 +31,7 @@ impl Homogenisation {
         let (clusters, (seams, bridges)) = (Clusters::of(&model), seams(&model));
         let winds = clusters.winding(&seams);
         let mut assembly = sealed.clone().all_walls(Boundary::Periodic).assemble()?;
-        assembly.drive.bridged = vec![[0.0; 2]; bridges.len()];
+        assembly.forcing.bridged = vec![[0.0; 2]; bridges.len()];
         Arc::get_mut(&mut assembly.model).expect("nothing shares it yet").boundary.bridges =
             bridges;
         let mut solver = assembly.set_up()?;
@@ -39,7 +39,7 @@ impl Homogenisation {
         let product = |u: &Solution, v: &Solution| {
             let drop = |own: &Solution, at: usize| {
                 let [last, first] = seams[at].rows.map(|row| own.values[row]);
-                last - first + own.drive.bridged[at][0]
+                last - first + own.forcing.bridged[at][0]
             };
             let at_seams =
                 (0..seams.len()).map(|at| seams[at].conductance * drop(u, at) * drop(v, at));
@@ -47,7 +47,7 @@ impl Homogenisation {
         };
         let mut fields = Vec::new();
         for &axis in axes {
-            // A cluster that ends within some periods is level, and is left at zero.
+            // In a cluster that ends within some periods `u` is constant, and is left at zero.
             let along = model.mesh.grid_axis(axis as usize);
             let is_driven =
                 |own: &Seam| own.axis == along && winds[along][clusters.of_row(own.rows[0])];
@@ -96,15 +96,15 @@ fn seams(model: &Model) -> (Vec<Seam>, Vec<Bridge>) {
 impl GridSolver {
     /// Puts a unit drop on some of the `seams`, and none on the others.
     fn drive_seams(&mut self, seams: &[Seam], is_driven: impl Fn(&Seam) -> bool) {
-        let (rhs, drive) = (&mut self.assembly.rhs, &mut self.assembly.drive);
+        let (rhs, forcing) = (&mut self.assembly.rhs, &mut self.assembly.forcing);
         fill(rhs, 0.0);
         fill(&mut self.solution.values, 0.0);
-        drive.source_size = 0.0;
-        for (seam, ends) in seams.iter().zip(&mut drive.bridged) {
+        forcing.source_size = 0.0;
+        for (seam, ends) in seams.iter().zip(&mut forcing.bridged) {
             ends[0] = f64::from(is_driven(seam));
             rhs[seam.rows[0]] -= ends[0] * seam.conductance;
             rhs[seam.rows[1]] += ends[0] * seam.conductance;
-            drive.source_size += 2.0 * ends[0] * seam.conductance;
+            forcing.source_size += 2.0 * ends[0] * seam.conductance;
         }
     }
 
@@ -120,7 +120,8 @@ impl GridSolver {
             let report = self.solve_watched(&mut *watch)?;
             iterations += report.iterations;
             self.solution.report = Report { iterations, ..report };
-            let (size, found) = (&mut self.assembly.drive.source_size, 2.0 * flow(&self.solution));
+            let (size, found) =
+                (&mut self.assembly.forcing.source_size, 2.0 * flow(&self.solution));
             if !(report.status.is_solved() && found < *size / 2.0) {
                 return Ok(());
             }

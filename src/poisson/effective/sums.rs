@@ -74,7 +74,7 @@ impl Solution {
     /// its error is the square of the field's, and nothing cancels in it at any contrast.
     pub(super) fn dissipation(&self) -> f64 {
         let (model, u) = (&self.model, &*self.values);
-        let faces = model.boundary.faces.iter().zip(&self.drive.given).zip(model.boundary_rows());
+        let faces = model.boundary.faces.iter().zip(&self.forcing.given).zip(model.boundary_rows());
         let at_walls =
             faces.map(|((face, given), row)| face.conductance * (given - u[row]).powi(2));
         model.energy(u, u) + at_walls.sum::<f64>()

@@ -198,7 +198,7 @@ impl Study {
         let is_iterative = !matches!(solver.summary().precond, Precond::Fft | Precond::Direct);
         if let Some(coarse) = self.solution.as_ref().filter(|_| is_iterative) {
             solver.set_guess(coarse.interpolated())?;
-            solver.solution.levels.clone_from(&coarse.levels);
+            solver.solution.floating_values.clone_from(&coarse.floating_values);
         }
         let report = solver.solve_watched(watch)?.solved()?;
         let conductances = self.plan.conductances.then(|| solver.conductances()).transpose()?;

@@ -45,7 +45,7 @@ pub(super) fn read(
     };
 
     let exits: f64 = flows.through.iter().map(|flow| flow.1.abs()).sum();
-    let throughput = (exits + solution.drive.source_size + flows.absorbed.abs()) / 2.0;
+    let throughput = (exits + solution.forcing.source_size + flows.absorbed.abs()) / 2.0;
     // A net source that was removed is no error of the solver's.
     let imbalance =
         if solver.summary().removed_source > 0.0 { 0.0 } else { flows.imbalance().abs() };
@@ -56,17 +56,17 @@ pub(super) fn read(
         ..reading(name, value, throughput, error * throughput + imbalance)
     };
     let (size, spread) = (statistics.max.max(-statistics.min), statistics.max - statistics.min);
-    let level = |name, value| reading(name, value, size, error * spread);
+    let value_of_u = |name, value| reading(name, value, size, error * spread);
     let volume: f64 = mesh.rulers.iter().map(|own| sum(&own.measures[own.inner.clone()])).product();
 
     let mut all: Vec<_> = flows.through.into_iter().map(|(name, own)| flow(name, own)).collect();
     for (number, point) in (1..).zip(&plan.probes) {
-        all.push(level(format!("probe{number}"), solution.probe(point)?));
+        all.push(value_of_u(format!("probe{number}"), solution.probe(point)?));
     }
     let integral = statistics.integral;
     all.push(reading("integral".into(), integral, size * volume, error * spread * volume));
     let floating = solution.floating().into_iter();
-    all.extend(floating.map(|(name, value)| level(format!("floating_{name}"), value)));
+    all.extend(floating.map(|(name, value)| value_of_u(format!("floating_{name}"), value)));
     if let Some(Conductances { names, matrix }) = conductances {
         let largest = matrix.fold(0.0, |largest, entry| entry.abs().max(largest));
         let noise = error.max(problem.options.tolerance.rtol) * largest;
@@ -82,7 +82,7 @@ pub(super) fn read(
     // These are followed only on request. The extremes and the peaks are taken at the cells.
     let pointwise = |own| Reading { unseen: Unseen { order: 1.0, ..unseen }, ..own };
     let extremes = [("min", statistics.min), ("max", statistics.max)];
-    all.extend(extremes.map(|(name, value)| pointwise(level(name.into(), value))));
+    all.extend(extremes.map(|(name, value)| pointwise(value_of_u(name.into(), value))));
     all.push(flow("source".into(), flows.source));
     all.extend(solution.peak_flux().into_iter().map(|(name, peak)| {
         pointwise(reading(format!("peak_flux_{name}"), peak, peak, error * peak))

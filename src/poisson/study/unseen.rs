@@ -44,7 +44,7 @@ fn has_jumps(field: &Field) -> bool {
 }
 
 /// The largest part of the source that lies in one cell, apart from point sources.
-fn largest_share(Assembly { model, rhs, loads, drive, .. }: &Assembly) -> f64 {
+fn largest_share(Assembly { model, rhs, loads, forcing, .. }: &Assembly) -> f64 {
     let (mesh, mut largest) = (&model.mesh, 0.0_f64);
     for line in 0..mesh.slab.lines() {
         let (rows, faces) = (mesh.rows(line), model.boundary.of_line(line));
@@ -59,7 +59,7 @@ fn largest_share(Assembly { model, rhs, loads, drive, .. }: &Assembly) -> f64 {
         largest =
             cells.filter(|own| *own.1 == FREE).fold(largest, |most, own| own.0.abs().max(most));
     }
-    if largest > 0.0 { largest / drive.source_size } else { 0.0 }
+    if largest > 0.0 { largest / forcing.source_size } else { 0.0 }
 }
 
 /// 1 where a field may be a staircase, or `k` jumps between materials inside the cells; else 2.

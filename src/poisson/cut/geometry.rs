@@ -9,7 +9,7 @@ use crate::poisson::medium::FREE;
 use crate::poisson::mesh::{Cell, Mesh};
 use crate::poisson::scene::{Matter, Scene};
 
-pub(in crate::poisson) struct Survey<'a> {
+pub(in crate::poisson) struct CutGeometry<'a> {
     pub mesh: &'a Mesh,
     pub scene: &'a Scene,
     pub cell: Cell,
@@ -22,7 +22,7 @@ pub(in crate::poisson) struct Survey<'a> {
     smooth: Option<(Interpolant, [Matter; 2])>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> CutGeometry<'a> {
     /// The bounds of `surfaces` must hold in the cell.
     pub fn new(
         mesh: &'a Mesh,
@@ -74,7 +74,8 @@ impl<'a> Survey<'a> {
         block: Block,
         mut visit: impl FnMut(Xyz, f64, Matter),
     ) -> Result<(), TooFine> {
-        let mut visit = |at, weight: f64, matter| visit(at, weight * self.mesh.girth(at), matter);
+        let mut visit =
+            |at, weight: f64, matter| visit(at, weight * self.mesh.circumference(at), matter);
         let Some((interpolant, sides)) = &self.smooth else {
             return Quadrature::new(block, self.surfaces.clone())
                 .points(|at, weight| visit(at, weight, self.matter(at)));
@@ -97,7 +98,7 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    /// Writes the pieces of [`Survey::link`], with what each is made of.
+    /// Writes the pieces of [`CutGeometry::link`], with what each is made of.
     pub fn walk(
         &self,
         axis: usize,

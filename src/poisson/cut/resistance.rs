@@ -1,9 +1,9 @@
 //! The resistance from a cut cell's centre to one of its faces.
 
-use super::cut::{Contact, CutCell, Fault, Gap, Half, Survey};
-use super::medium::{FREE, SOLID};
-use super::scene::Matter;
+use super::{Contact, CutCell, CutGeometry, Fault, Gap, Half};
 use crate::grid::{Block, Interval, Piece, TooFine, Xyz, moved};
+use crate::poisson::medium::{FREE, SOLID};
+use crate::poisson::scene::Matter;
 
 /// An electrode is taken to be at least this part of a half cell from a free centre.
 const NEAREST: f64 = 1e-5;
@@ -26,7 +26,7 @@ struct Section {
     peak: (f64, Xyz),
 }
 
-impl Survey<'_> {
+impl CutGeometry<'_> {
     fn section(&self, block: Block, axis: usize, node: Option<Xyz>) -> Result<Section, TooFine> {
         let [mut all, mut open, mut reached, mut held, mut total] = [0.0; 5];
         let (mut peak, mut cover) = ((0.0, [0.0; 3]), (0.0, SOLID));
@@ -72,7 +72,7 @@ impl Survey<'_> {
             let face = self.face(axis, is_upper);
             let mut section = self.section(face, axis, cut.node)?;
             half.cover = section.cover;
-            if !cut.is_hollow && section.held > 0.0 {
+            if !cut.has_insulator && section.held > 0.0 {
                 let middle =
                     self.section(moved(face, axis, Interval::point(centre[axis])), axis, None)?;
                 section = if middle.open > section.open { middle } else { section };
@@ -87,7 +87,7 @@ impl Survey<'_> {
                 })?;
                 in_parallel = (1.0 - in_series) / section.k;
             }
-            if cut.is_hollow {
+            if cut.has_insulator {
                 half.open = area * section.open;
                 if section.reached > 0.0 && section.k > 0.0 {
                     let span: f64 = conducting().map(|(piece, _)| piece.span.width()).sum();

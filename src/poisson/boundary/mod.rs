@@ -3,8 +3,14 @@
 //! The matrix's row sums, the right-hand side, the flows, the fluxes and the probes all come from
 //! this one list.
 
+mod condition;
+mod finder;
+mod regions;
+
 use std::ops::Range;
 
+pub(super) use self::condition::Condition;
+pub(super) use self::finder::Finder;
 use super::mesh::Cell;
 use crate::grid::Wall;
 
@@ -75,18 +81,18 @@ impl BoundaryFaces {
     }
 
     /// A line's faces, each with what is given on it.
-    pub fn driven<'a>(
+    pub fn with_given<'a>(
         &'a self,
-        drive: &'a Drive,
+        forcing: &'a Forcing,
         line: usize,
     ) -> impl Iterator<Item = (&'a BoundaryFace, f64)> {
-        self.of_line(line).iter().zip(drive.given[self.span(line)].iter().copied())
+        self.of_line(line).iter().zip(forcing.given[self.span(line)].iter().copied())
     }
 }
 
-/// All that drives a problem, and can change without a new matrix.
+/// The boundary data and the source's totals: all that can change without a new matrix.
 #[derive(Clone, Default)]
-pub(super) struct Drive {
+pub(super) struct Forcing {
     /// The value or the inflow on each boundary face.
     pub given: Vec<f64>,
     /// The values at the ends of each bridge.
@@ -99,7 +105,7 @@ pub(super) struct Drive {
     pub source_size: f64,
 }
 
-impl Drive {
+impl Forcing {
     /// Allocates nothing once it has held as much.
     pub fn copy_from(&mut self, other: &Self) {
         self.given.clone_from(&other.given);
