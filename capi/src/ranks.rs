@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::ops::Range;
 
 #[cfg(feature = "mpi")]
-use poisson_solve::distributed::World;
+use poisson_solve::distributed::{Duplicate, World};
 use poisson_solve::{Grid, Problem, Result};
 
 use crate::{arrays, refuse, threads};
@@ -73,7 +73,7 @@ impl Ranks {
 impl Ranks {
     unsafe fn adopt(handle: i32, layers: usize) -> Result<(Self, Range<usize>, usize)> {
         // SAFETY: the caller vouches for the handle, and the pool's first worker is this thread.
-        let world = unsafe { World::adopt(handle, layers) }?;
+        let world = World::adopt(unsafe { Duplicate::of_handle(handle) }?, layers);
         let (own, all) = world.layers().expect("the layers were just given");
         Ok((Self((world.ranks() > 1).then_some(world)), own, all))
     }

@@ -19,6 +19,7 @@ pub use self::rows::StencilRows;
 pub use self::stencil::StencilSolver;
 use self::transport::Mpi;
 use crate::grid::{Communicator, Transport};
+pub use crate::kernel::mpi::Duplicate;
 use crate::kernel::share_machine;
 use crate::{Problem, Result};
 
@@ -35,31 +36,25 @@ impl World {
     /// the memory checks leave each process on this machine an equal share.
     pub fn join() -> Option<Self> {
         let (universe, _) = mpi::initialize_with_threading(Threading::Serialized)?;
-        Some(Self::new(Mpi::world(), Some(universe)))
+        Some(Self::new(Mpi::new(Duplicate::of_world()), Some(universe)))
     }
 
-    /// The processes of a communicator in a program that runs MPI itself. `handle` is what
-    /// `MPI_Comm_c2f` gives. This process holds that many `layers` of the last axis, which may be
-    /// none, and which follow those of the ranks before it.
-    ///
-    /// # Safety
-    /// `handle` must be of a live communicator, and MPI's level of thread support must allow calls
-    /// from the threads of the pool that solves.
-    #[allow(unsafe_code)]
-    pub unsafe fn adopt(handle: i32, layers: usize) -> Result<Self> {
-        // SAFETY: the caller vouches for the handle.
-        let mut mpi = unsafe { Mpi::duplicate(handle) }?;
+    /// The processes of a communicator in a program that runs MPI itself. This process holds that
+    /// many `layers` of the last axis, which may be none, and which follow those of the ranks
+    /// before it.
+    pub fn adopt(comm: Duplicate, layers: usize) -> Self {
+        let mut mpi = Mpi::new(comm);
         let counts = mpi.gather(bytemuck::bytes_of(&layers));
         let ends = counts.iter().scan(0, |end, count| {
             *end += bytemuck::pod_read_unaligned::<usize>(count);
             Some(*end)
         });
         mpi.bounds = Some([0].into_iter().chain(ends).collect());
-        Ok(Self::new(mpi, None))
+        Self::new(mpi, None)
     }
 
     fn new(mpi: Mpi, universe: Option<Universe>) -> Self {
-        let (neighbours, mpi) = (mpi.comm().split_shared(0).size() as usize, Arc::new(mpi));
+        let (neighbours, mpi) = (mpi.comm.get().split_shared(0).size() as usize, Arc::new(mpi));
         share_machine(neighbours);
         let comm = Communicator((mpi.ranks() > 1).then(|| mpi.clone() as _));
         Self { comm, mpi, neighbours, _universe: universe }

@@ -19,7 +19,7 @@ impl World {
     /// The first process is the only writer, because NFS can lose writes that several machines
     /// make to one block. It fills a hidden draft, which takes the file's name once it is on disk.
     pub fn write_npy(&self, path: &Path, solution: &Solution) -> Result<()> {
-        let (world, values) = (self.mpi.comm(), solution.values());
+        let (world, values) = (self.mpi.comm.get(), solution.values());
         let values = values.as_standard_layout();
         let own = values.as_slice().expect("the layout is standard");
         let counts = self.comm.gather(&[own.len().div_ceil(MESSAGE)]).concat();

@@ -28,8 +28,8 @@ pub struct StencilRows<'a> {
     pub upper: &'a [&'a [f64]],
 }
 
-/// What a row takes from a fixed neighbour's right-hand side.
-pub(super) struct Fold {
+/// The elimination of a fixed neighbour: `row` gains `factor` times that cell's right-hand side.
+pub(super) struct Elimination {
     pub row: usize,
     pub from: [usize; 3],
     pub factor: f64,
@@ -40,7 +40,7 @@ pub(super) struct Normalised {
     pub stencil: Stencil,
     /// What each row was multiplied by.
     pub signs: Buffer<i8>,
-    pub folds: Vec<Fold>,
+    pub eliminations: Vec<Elimination>,
 }
 
 /// One entry off the diagonal.
@@ -103,14 +103,14 @@ impl StencilRows<'_> {
             }
         });
         let (is_fixed, mut records) = (slab.layers(&is_fixed, 1), Buffer::zeros(4 * slab.len()));
-        let folds = lines.map(Wide(&mut records, 4 * nx), |lines, Wide(records, width)| {
-            let mut folds = Vec::new();
+        let eliminations = lines.map(Wide(&mut records, 4 * nx), |lines, Wide(records, width)| {
+            let mut eliminations = Vec::new();
             for (line, record) in lines.zip(records.chunks_mut(width)) {
-                reader.write(line, &is_fixed, record, &mut folds)?;
+                reader.write(line, &is_fixed, record, &mut eliminations)?;
             }
-            Ok(folds)
+            Ok(eliminations)
         });
-        let folds: Vec<_> = comm.agree(folds.into_iter().collect::<Result<_>>())?;
+        let eliminations: Vec<_> = comm.agree(eliminations.into_iter().collect::<Result<_>>())?;
 
         let record = |line: usize| &records[4 * nx * line..][..4 * nx];
         let duplicate_of = |line: usize| {
@@ -124,7 +124,11 @@ impl StencilRows<'_> {
         };
         let stencil = Stencil::build(slab.with_merged_faces(), duplicate_of, || copy);
         let signs = Buffer::from_fn(slab.len(), |row| sign(self.centre[row]) as i8);
-        Ok(Normalised { stencil, signs, folds: folds.into_iter().flatten().collect() })
+        Ok(Normalised {
+            stencil,
+            signs,
+            eliminations: eliminations.into_iter().flatten().collect(),
+        })
     }
 }
 
@@ -166,7 +170,7 @@ impl Reader<'_> {
         line: usize,
         is_fixed: &Layers<u8>,
         record: &mut [f64],
-        folds: &mut Vec<Fold>,
+        eliminations: &mut Vec<Elimination>,
     ) -> Result<()> {
         let (place, size) = (self.slab.place(line), self.slab.lattice.size);
         let (own, nx, mut fault) = ([0, place.y, place.z], size[0], None);
@@ -179,8 +183,10 @@ impl Reader<'_> {
                 return;
             }
             if self.line(is_fixed, next)[next[0]] == 1 && entry.is_finite() {
-                let fold = Fold { row: line * nx + x, from: next, factor: conductance / diagonal };
-                return folds.extend((entry != 0.0 && diagonal != 0.0).then_some(fold));
+                let elimination =
+                    Elimination { row: line * nx + x, from: next, factor: conductance / diagonal };
+                return eliminations
+                    .extend((entry != 0.0 && diagonal != 0.0).then_some(elimination));
             }
             let is_mirrored =
                 (conductance + sign(diagonal) * mirror).abs() <= ASYMMETRY * conductance;
@@ -192,7 +198,9 @@ impl Reader<'_> {
             }
             sums[x] -= conductance;
             // Two cells that touch twice are linked once, by both faces.
-            if if size[axis] > 2 { is_upper } else { next[axis] > moved(own, 0, x)[axis] } {
+            let is_stored =
+                if size[axis] > 2 { is_upper } else { next[axis] > moved(own, 0, x)[axis] };
+            if is_stored {
                 faces[axis * nx + x] += conductance;
             }
         });

@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use super::World;
-use super::rows::{Fold, Normalised, StencilRows};
+use super::rows::{Elimination, Normalised, StencilRows};
 use crate::error::refuse;
 use crate::kernel::Buffer;
 use crate::kernel::blocks::{Wide, in_pool};
@@ -25,7 +25,7 @@ pub struct StencilSolver {
 struct System {
     stencil: Arc<Stencil>,
     signs: Buffer<i8>,
-    folds: Vec<Fold>,
+    eliminations: Vec<Elimination>,
     b: Buffer<f64>,
 }
 
@@ -79,7 +79,7 @@ impl StencilSolver {
         x: &mut [f64],
         mut watch: impl FnMut(&Progress) -> ControlFlow<()> + Send,
     ) -> Result<Report> {
-        let System { stencil, signs, folds, b: own } = &mut self.system;
+        let System { stencil, signs, eliminations, b: own } = &mut self.system;
         let fits = || match [b.len(), x.len()] {
             lengths if lengths == [own.len(); 2] => Ok(()),
             lengths => {
@@ -92,7 +92,7 @@ impl StencilSolver {
             update_tile(own, &signs[rows], |b, sign| b * f64::from(sign));
         });
         let (b, nx) = (stencil.slab.layers(b, 1), stencil.lattice().line_len());
-        for &Fold { row, from: [x, y, z], factor } in &*folds {
+        for &Elimination { row, from: [x, y, z], factor } in &*eliminations {
             own[row] += factor * b.get(z)[y * nx + x];
         }
         self.solver.run((&self.system.b, Some(&self.system)), x, false, &mut watch)
@@ -110,8 +110,8 @@ impl StencilSolver {
 }
 
 impl System {
-    fn new(Normalised { stencil, signs, folds }: Normalised) -> Self {
-        Self { stencil: Arc::new(stencil), b: Buffer::zeros(signs.len()), signs, folds }
+    fn new(Normalised { stencil, signs, eliminations }: Normalised) -> Self {
+        Self { stencil: Arc::new(stencil), b: Buffer::zeros(signs.len()), signs, eliminations }
     }
 
     fn equations(&self) -> Equations {

@@ -9,6 +9,8 @@ mod buffer;
 mod compensated;
 mod deduplicated;
 mod memory;
+#[cfg(feature = "mpi")]
+pub(crate) mod mpi;
 pub(crate) mod prefetch;
 mod real;
 mod reduce;
