@@ -54,10 +54,9 @@ impl State {
     fn set_up(&mut self) -> Result<()> {
         let problem = self.ranks.share(self.description.problem());
         let source = Lent::new(&self.description.grid, &self.slab);
-        // Other open walls need another solver. Any other error comes again from the new one.
-        match self.solver.as_mut().map(|(solver, lent)| (solver.update(&problem), lent)) {
-            Some((Ok(()), lent)) => *lent = source,
-            _ => self.solver = Some((problem.assemble()?.set_up()?, source)),
+        match &mut self.solver {
+            Some((solver, lent)) => solver.update(&problem).map(|()| *lent = source)?,
+            None => self.solver = Some((problem.assemble()?.set_up()?, source)),
         }
         self.is_current = true;
         Ok(())

@@ -6,7 +6,7 @@ use super::boundary::{BoundaryFaces, Condition, Finder, Forcing};
 use super::cut::Bypasses;
 use super::medium::Cells;
 use super::mesh::Mesh;
-use super::open::open_walls;
+use super::open::{Exterior, FarField};
 use super::problem::{Region, Role};
 use super::rows::RowWriter;
 use super::{Boundary, GridSolver, Problem};
@@ -54,8 +54,8 @@ impl Assembly {
         let size = std::array::from_fn(|axis| problem.grid.cells().get(axis).copied().unwrap_or(1));
         problem.comm.check_layers(size[problem.grid.dimensions() - 1])?;
         problem.comm.agree(check_size(problem, size, stores_csr))?;
-        let (periodic, is_open) = (periodic_axes(problem)?, open_walls(problem)?);
-        let mesh = Mesh::new(problem.grid.clone(), periodic, is_open, problem.comm.clone());
+        let (periodic, exterior) = (periodic_axes(problem)?, Exterior::of(problem)?);
+        let mesh = Mesh::new(problem.grid.clone(), periodic, &exterior, problem.comm.clone());
         if mesh.limits.is_some() {
             problem.comm.agree(check_size(
                 problem,
@@ -91,6 +91,11 @@ impl Assembly {
     /// The right-hand side, with x fastest.
     pub fn rhs(&self) -> &[f64] {
         &self.rhs
+    }
+
+    /// The number of rows in the matrix: the cells of the box, and those beyond its open walls.
+    pub fn unknowns(&self) -> usize {
+        self.model.mesh.lattice().len()
     }
 
     /// The number of entries in the matrix.
@@ -187,7 +192,12 @@ impl Model {
         let regions = problem.regions.iter().map(|region| condition_of(&mesh, region));
         let regions = mesh.comm().agree(regions.collect::<Result<Vec<_>>>())?;
         let mut cells = Cells::read(&mesh, problem, &regions)?;
-        let finder = Finder { mesh: &mesh, cells: &cells, regions: &regions };
+        let finder = Finder {
+            mesh: &mesh,
+            cells: &cells,
+            regions: &regions,
+            far_field: FarField::of(&mesh),
+        };
         let (boundary, mut forcing) = mesh.comm().agree(finder.find(problem))?;
         drop(regions);
         let bypasses = Bypasses::new(&mesh, &mut cells, &boundary);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Field;
 use super::medium::each_line;
 use super::mesh::Mesh;
+use super::open::Exterior;
 use crate::Result;
 use crate::grid::{Block, Communicator, Grid, Interval, Shape, Xyz};
 use crate::kernel::{Buffer, ensure_room};
@@ -34,8 +35,10 @@ impl Field<'_> {
     ) -> Result<Self> {
         grid.check()?;
         ensure_room(8.0 * grid.cells().iter().product::<usize>() as f64, "the level set")?;
-        let (mesh, level) =
-            (Mesh::new(grid.clone(), [false; 3], [false; 6], Communicator::ALONE), level.into());
+        let (mesh, level) = (
+            Mesh::new(grid.clone(), [false; 3], &Exterior::default(), Communicator::ALONE),
+            level.into(),
+        );
         let (reader, mut values) =
             (mesh.reader("the level set", &level, None)?, Buffer::zeros(mesh.slab.len()));
         each_line(&mesh, &mut values, |place, line| {

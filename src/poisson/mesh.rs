@@ -3,10 +3,10 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use super::open::Exterior;
 use super::ruler::Ruler;
-use super::{Boundary, Field};
 use crate::grid::{
-    Axis, Block, Communicator, Grid, Interval, Lattice, Place, Point, Slab, Wall, Xyz, moved,
+    Axis, Block, Communicator, Grid, Interval, Lattice, Place, Slab, Wall, Xyz, moved,
 };
 use crate::kernel::blocks::Blocks;
 use crate::{Error, Result};
@@ -25,12 +25,10 @@ pub(super) struct Mesh {
 pub(super) type Cell = [usize; 3];
 
 impl Mesh {
-    /// `is_open` is for each wall.
-    pub fn new(grid: Grid, periodic: [bool; 3], is_open: [bool; 6], comm: Communicator) -> Self {
+    pub fn new(grid: Grid, periodic: [bool; 3], exterior: &Exterior, comm: Communicator) -> Self {
         let order = Self::order(&grid);
-        let rulers = order
-            .map(|axis| [Axis::X, Axis::Y, Axis::Z][axis])
-            .map(|axis| Ruler::new(&grid, axis, axis.walls().map(|wall| is_open[wall as usize])));
+        let rulers =
+            order.map(|axis| Ruler::new(&grid, [Axis::X, Axis::Y, Axis::Z][axis], exterior));
         let size = rulers.each_ref().map(Ruler::len);
         let lattice = Lattice { size, periodic: order.map(|axis| periodic[axis]) };
         let limit = |ruler: &Ruler| Interval {
@@ -41,7 +39,7 @@ impl Mesh {
                 f64::INFINITY
             },
         };
-        let limits = is_open.contains(&true).then(|| rulers.each_ref().map(limit));
+        let limits = exterior.is_open.contains(&true).then(|| rulers.each_ref().map(limit));
         Self { slab: Slab::around(lattice, comm, rulers[2].inner.clone()), rulers, limits, grid }
     }
 
@@ -160,29 +158,6 @@ impl Mesh {
         let inner = self.in_box_of(place);
         line[..inner.start].fill(0.0);
         line[inner.end..].fill(0.0);
-    }
-
-    /// What holds far beyond each open wall, for `k = 1`. Where space is open in all three
-    /// directions, `u` falls like `1 / r`, so `du/dn = -u (n . r) / r^2`. Elsewhere it levels off.
-    pub fn far_conditions(&self) -> [Option<Boundary<'static>>; 6] {
-        let ends =
-            [Axis::X, Axis::Y, Axis::Z].map(|axis| axis.walls().map(|wall| self.is_open(wall)));
-        let directions = ends.iter().filter(|ends| ends.contains(&true)).count();
-        let is_space = directions + usize::from(self.grid.is_axisymmetric()) == 3;
-        // A wall that is not open is a mirror, so the field spreads from a point on it.
-        let origin: Xyz = from_fn(|axis| match (self.grid.domain().get(axis), ends[axis]) {
-            _ if axis == 0 && self.grid.is_axisymmetric() => 0.0,
-            (Some(range), [true, true]) => range.start.midpoint(range.end),
-            (Some(range), [true, false]) => range.end,
-            (range, _) => range.map_or(0.0, |range| range.start),
-        });
-        Wall::ALL.map(|wall| {
-            let decay = move |p: Point| {
-                let r = [p.x - origin[0], p.y - origin[1], p.z - origin[2]];
-                r[wall.axis()].abs() / r.iter().map(|part| part * part).sum::<f64>()
-            };
-            (is_space && self.is_open(wall)).then(|| Boundary::robin(Field::from(decay), 0.0))
-        })
     }
 
     /// Blocks of this process's lines.

@@ -50,16 +50,7 @@ impl Mesh {
             Kind::Constant(_) | Kind::Function(..) => Default::default(),
         };
         let shape = Placed::of(self, field);
-        Ok(Reader {
-            mesh: self,
-            name,
-            kind: &field.0,
-            values,
-            first,
-            strides,
-            shape,
-            is_unbounded: false,
-        })
+        Ok(Reader { mesh: self, name, kind: &field.0, values, first, strides, shape })
     }
 }
 
@@ -73,8 +64,6 @@ pub(super) struct Reader<'f> {
     strides: [usize; 3],
     /// The same field, if it is resolved inside the cells.
     pub shape: Option<Placed>,
-    /// Whether it is a function that holds beyond the box too.
-    pub is_unbounded: bool,
 }
 
 impl Reader<'_> {
@@ -118,7 +107,7 @@ impl Reader<'_> {
         match self.kind {
             Kind::Constant(value) => *value,
             Kind::Function(fill, shape) => {
-                let point = if self.is_unbounded { point } else { self.mesh.in_box(point) };
+                let point = self.mesh.in_box(point);
                 let ([x, y, z], mut value) = (self.mesh.for_grid(point), [0.0]);
                 match shape {
                     Some(shape) => value[0] = shape.value([x, y, z]),

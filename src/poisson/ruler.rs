@@ -3,17 +3,8 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
+use super::open::Exterior;
 use crate::grid::{Axis, Grid, Interval, SNAP};
-
-/// Beyond an open wall, no cell is more than this much wider than the one before.
-const GROWTH: f64 = 1.3;
-/// At the distance `r` from the middle of a box of radius `L`, cells are `(r / L)^1.5` times as
-/// wide as this many of the box's. Their error in a field like `1 / r` is then of second order.
-const COARSENING: f64 = 2.5;
-/// How many radii of the box they reach out. A dipole's image there is 1e-4 of it in the plane.
-const REACH_IN_A_PLANE: f64 = 100.0;
-/// The same in space, where the image falls with the cube.
-const REACH_IN_SPACE: f64 = 12.0;
 
 pub(super) struct Ruler {
     pub faces: Vec<f64>,
@@ -30,8 +21,8 @@ pub(super) struct Ruler {
 }
 
 impl Ruler {
-    /// `is_open` is for the lower wall and the upper.
-    pub fn new(grid: &Grid, axis: Axis, is_open: [bool; 2]) -> Self {
+    pub fn new(grid: &Grid, axis: Axis, exterior: &Exterior) -> Self {
+        let is_open = axis.walls().map(|wall| exterior.is_open[wall as usize]);
         let (mut faces, mut points) = (grid.faces(axis), grid.centres(axis));
         if faces.is_empty() {
             (faces, points) = (vec![0.0; 2], vec![0.0]);
@@ -44,7 +35,7 @@ impl Ruler {
         let mut inner = 0..count;
         for is_upper in [true, false].into_iter().filter(|&upper| is_open[usize::from(upper)]) {
             let (sign, wall, cell) = if is_upper { (1.0, count, count - 1) } else { (-1.0, 0, 0) };
-            let added = beyond(grid, widths[cell]);
+            let added = exterior.widths(grid, widths[cell]);
             let edge = faces[wall] - sign * margin(faces[wall], widths[cell]);
             let far = added.iter().scan(faces[wall], |face, width| {
                 *face += sign * width;
@@ -112,23 +103,4 @@ impl Ruler {
 /// How near to a face a surface counts as lying on it.
 fn margin(face: f64, width: f64) -> f64 {
     (SNAP * width).max(16.0 * f64::EPSILON * face.abs()).min(width / 4.0)
-}
-
-/// The widths of the cells beyond an open wall, where the last in the box is `last` wide.
-fn beyond(grid: &Grid, last: f64) -> Vec<f64> {
-    let sides = grid.domain().iter().map(|range| range.end - range.start);
-    let mut radius = sides.fold(0.0, f64::max) / 2.0;
-    if grid.is_axisymmetric() {
-        radius = radius.max(grid.domain()[0].end);
-    }
-    let is_plane = grid.dimensions() == 2 && !grid.is_axisymmetric();
-    let reach = if is_plane { REACH_IN_A_PLANE } else { REACH_IN_SPACE };
-    let typical = grid.spacing()[..grid.dimensions()].iter().copied().fold(0.0, f64::max);
-    let (mut widths, mut distance, mut width) = (Vec::new(), 1.0_f64, last);
-    while distance < reach {
-        widths.push(width);
-        distance += width / radius;
-        width = (GROWTH * width).min((COARSENING * typical * distance.powf(1.5)).max(width));
-    }
-    widths
 }

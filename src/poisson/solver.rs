@@ -129,7 +129,7 @@ impl GridSolver {
 
     /// Takes new coefficients, walls, regions and source on a grid of the same shape. It keeps its
     /// vectors, its options, the last solution as the guess, and the preconditioner while that
-    /// stays good.
+    /// stays good. It starts afresh if the number of cells beyond open walls changes.
     pub fn update(&mut self, problem: &Problem) -> Result<()> {
         let grid = &self.assembly.model.mesh.grid;
         if problem.grid.cells() != grid.cells() {
@@ -139,10 +139,14 @@ impl GridSolver {
             );
         }
         let assembly = problem.clone().options(self.assembly.options).assemble()?;
-        if assembly.model.mesh.lattice().size != self.assembly.model.mesh.lattice().size {
-            refuse!(
-                "the new problem has other open walls, or other cells beyond them; set up a new solver for it"
-            );
+        let layout = |own: &Assembly| {
+            own.model.mesh.rulers.each_ref().map(|ruler| (ruler.len(), ruler.inner.start))
+        };
+        if layout(&assembly) != layout(&self.assembly) {
+            let tolerance = *self.tolerance_mut();
+            *self = assembly.set_up()?;
+            *self.tolerance_mut() = tolerance;
+            return Ok(());
         }
         (self.response, self.removed) = (None, 0.0);
         in_pool(4 * assembly.rhs.len(), || self.solver.update_equations(assembly.equations()))?;

@@ -65,6 +65,18 @@ fn new_wall_values_give_what_a_new_problem_does() {
 }
 
 #[test]
+fn an_update_may_move_the_end_of_open_space() {
+    let problem = |shift: f64| {
+        Problem::new(Grid::square(16)).all_walls(Boundary::Open).source(1.0).shift(shift)
+    };
+    let mut solver = problem(100.0).assemble().unwrap().set_up().unwrap();
+    solver.solve().unwrap();
+    solver.update(&problem(1e-4)).unwrap();
+    solver.solve().unwrap();
+    assert_eq!(solver.solution().values(), problem(1e-4).solve().unwrap().values());
+}
+
+#[test]
 fn expressions_take_arrays_constants_and_erf() {
     let grid = Grid::new([3, 2]);
     let expression = Expression::parse_with("a*u.npy + x", &[("a".into(), 100.0)], &[]).unwrap();

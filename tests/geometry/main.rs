@@ -272,6 +272,34 @@ fn free_space() {
     check(&format!("{octant} {charge}"), &[(PROBE, TAU.powf(-1.5), 3e-3)]);
 }
 
+/// Each of these fields takes its final form only many boxes away.
+#[test]
+fn open_walls_reach_past_the_scales_of_the_medium() {
+    let space = "--grid 64x128 --domain 0:1,-1:1 --axisymmetric --bc all=open";
+    for ky in [0.01f64, 100.0] {
+        let exact = 1.0 / (4.0 * PI * ky.sqrt() * 0.6);
+        check(&format!("{space} --ky {ky} --point 0,0 1 --probe .6,0"), &[(PROBE, exact, 1.5e-2)]);
+    }
+    let screened = format!("{space} --shift 1e-3 --fix hypot(x,y)<.5 1");
+    check(&screened, &[(FIX1, TAU * (1.0 + 0.5 * 1e-3f64.sqrt()), 1e-3)]);
+    // A current into a conducting layer over a poor basement, by the series of its images.
+    let earth = "--grid 128 --domain 0:4,0:4 --axisymmetric --bc all=open --bc bottom=neumann";
+    let image = |n: i32| (0.99f64 / 1.01).powi(n) / f64::from(2 * n).hypot(2.0);
+    let exact = (0.5 + 2.0 * (1..2000).map(image).sum::<f64>()) / TAU;
+    let layers = "--k where(y<1,1,.01) --point 0,0 1 --probe 2,0";
+    check(&format!("{earth} {layers}"), &[(PROBE, exact, 3e-3)]);
+    // A well in a leaky aquifer: K0(r / 1000) / 2 pi.
+    let well = format!("--grid 128 {BOX} --bc all=open --shift 1e-6 --point 0,0 1 --probe .5,0");
+    check(&well, &[(PROBE, (4e3f64.ln() - 0.577_215_66) / TAU, 3e-3)]);
+}
+
+#[test]
+fn the_unknowns_are_the_rows_of_the_matrix() {
+    let report = attempt("--grid 8 --bc all=open --bc left=1").unwrap();
+    let [rows, entries] = ["unknowns", "nonzeros"].map(|key| report[key].as_u64().unwrap());
+    assert!(4 * rows < entries && entries < 5 * rows, "{rows} rows, {entries} entries");
+}
+
 #[test]
 fn what_the_grid_cannot_represent_is_refused_with_its_cause() {
     for (flags, cause) in [

@@ -48,6 +48,7 @@ struct Method {
 
 struct Run {
     method: Method,
+    unknowns: usize,
     report: Report,
     history: Vec<Sample>,
     setup: f64,
@@ -58,7 +59,7 @@ pub fn run(arguments: &Arguments, common: &Common, ranks: &Ranks) -> Result<()> 
     let job = Job::read(&arguments.problem, ranks)?;
     let gallery = arguments.plots.as_deref().map(Gallery::create).transpose()?;
     let (runs, left_out) = run_each(&job, arguments)?;
-    let (unknowns, description) = describe(&job);
+    let (unknowns, description) = (runs[0].unknowns, describe(&job));
     let threads = rayon::current_num_threads();
     let size = format!("{} on {}", count(unknowns, "unknown"), count(threads, "thread"));
     if common.json {
@@ -86,12 +87,12 @@ pub fn run(arguments: &Arguments, common: &Common, ranks: &Ranks) -> Result<()> 
     }
 }
 
-fn describe(job: &Job) -> (usize, Vec<(&'static str, String)>) {
+fn describe(job: &Job) -> print::Lines {
     match job {
-        Job::Grid(job) => (job.problem.grid().cells().iter().product(), job.description.clone()),
+        Job::Grid(job) => job.description.clone(),
         Job::System(job) => {
             let note = (job.columns() > 1).then(|| ("columns", "only the first is solved".into()));
-            (job.matrix.nrows(), job.description.iter().cloned().chain(note).collect())
+            job.description.iter().cloned().chain(note).collect()
         }
     }
 }
@@ -159,10 +160,11 @@ fn run_once(
     match job {
         Job::Grid(job) => {
             let assembly = job.problem.clone().options(method.options).assemble()?;
+            let unknowns = assembly.unknowns();
             let (mut solver, setup) = timed(|| assembly.set_up())?;
             job.guess.clone().map(|guess| solver.set_guess(guess)).transpose()?;
             let (report, solve) = timed(|| solver.solve_watched(watch))?;
-            Ok(Run { method, report, history: solver.history().to_vec(), setup, solve })
+            Ok(Run { method, unknowns, report, history: solver.history().to_vec(), setup, solve })
         }
         Job::System(job) => {
             let set_up = || job.solver(method.options);
@@ -171,7 +173,14 @@ fn run_once(
             let mut x = job.guess.as_ref().map_or(Buffer::zeros(rows), |all| all[..rows].into());
             let (report, solve) =
                 timed(|| solver.solve_watched(&job.rhs[..rows], &mut x[..], watch))?;
-            Ok(Run { method, report, history: solver.history().to_vec(), setup, solve })
+            Ok(Run {
+                method,
+                unknowns: rows,
+                report,
+                history: solver.history().to_vec(),
+                setup,
+                solve,
+            })
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::Result;
 use crate::grid::Wall;
 use crate::poisson::medium::{Cells, FREE};
 use crate::poisson::mesh::{Cell, Mesh};
+use crate::poisson::open::FarField;
 use crate::poisson::{Boundary, Problem};
 use crate::sparse::accumulate;
 
@@ -63,19 +64,18 @@ pub(in crate::poisson) struct Finder<'a> {
     pub cells: &'a Cells,
     /// The regions' conditions.
     pub regions: &'a [Option<Condition<'a>>],
+    pub far_field: Option<FarField>,
 }
 
 impl Finder<'_> {
     pub fn find(&self, problem: &Problem) -> Result<(BoundaryFaces, Forcing)> {
         let (mesh, zero, mut walls) = (self.mesh, Boundary::value(0.0), Vec::new());
-        let far = mesh.far_conditions();
         for &wall in mesh.grid.walls() {
-            let own = far[wall as usize].as_ref().or(problem.walls[wall as usize].as_ref());
+            let is_far = mesh.is_open(wall) && self.far_field.is_some();
+            let own = problem.walls[wall as usize].as_ref().filter(|_| !is_far);
             let (axis, name) =
                 (mesh.grid_axis(wall.axis()), |what: &str| format!("the {what} on {wall}"));
-            let mut condition = Condition::new(mesh, own.unwrap_or(&zero), Some(axis), name)?;
-            let transfer = condition.as_mut().and_then(|condition| condition.transfer.as_mut());
-            transfer.into_iter().for_each(|transfer| transfer.is_unbounded = mesh.is_open(wall));
+            let condition = Condition::new(mesh, own.unwrap_or(&zero), Some(axis), name)?;
             walls.extend(condition.map(|condition| (wall, condition)));
         }
         let mut starts = vec![0; mesh.slab.lines() + 1];
@@ -125,11 +125,13 @@ impl Finder<'_> {
         }
         let (half, owner) = (self.cells.half(mesh, cell, axis, is_upper), wall as u32);
         let given = condition.given.on_wall(cell, (axis, is_upper), condition.is_inflow)?;
-        let transfer = condition.transfer.as_ref().map(|h| h.on_face(cell, axis, is_upper, 0.0));
-        let mut transfer = transfer.transpose()?;
-        if mesh.is_open(wall) {
-            transfer = transfer.map(|decay| decay * self.cells.k.along(axis).at(mesh, cell));
-        }
+        let transfer = match (&self.far_field, &condition.transfer) {
+            (Some(far), _) if mesh.is_open(wall) => {
+                Some(far.transfer(mesh, cell, wall, self.cells.k.at(mesh, cell)))
+            }
+            (_, Some(transfer)) => Some(transfer.on_face(cell, axis, is_upper, 0.0)?),
+            _ => None,
+        };
         let (area, resistance) = (half.open, half.resistance);
         let geometry =
             FaceGeometry { cell, owner, side: (axis, is_upper), area, cosine: 1.0, resistance };

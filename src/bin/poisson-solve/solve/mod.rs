@@ -54,7 +54,7 @@ fn solve_grid(
     let is_shown = job.case.is_some() && options.precond == Precond::Auto;
     let options = if is_shown { Options { precond: Precond::Mg, ..options } } else { options };
     let assembly = job.problem.options(options).assemble()?;
-    let nonzeros = assembly.nonzeros();
+    let sizes = [assembly.unknowns(), assembly.nonzeros()];
     clock.seconds.assemble = clock.lap();
     let mut solver = assembly.set_up()?;
     job.guess.map(|guess| solver.set_guess(guess)).transpose()?;
@@ -64,8 +64,7 @@ fn solve_grid(
     let outcome = Outcome::of_grid(report, &solver);
     clock.end_solve(outcome.summary.late_setup_seconds);
 
-    let mut record =
-        Record::new(outcome, [grid.cells().iter().product(), nonzeros], job.description, ranks);
+    let mut record = Record::new(outcome, sizes, job.description, ranks);
     if arguments.problem.grid.conductances && report.status.is_solved() {
         record.conductances = Some(solver.conductances()?);
         clock.seconds.solve += clock.lap();
