@@ -65,7 +65,8 @@ impl FieldMap {
         field: ArrayViewD<f64>,
         domain: &[Range<f64>],
     ) -> Result<Self> {
-        Self::of_array(field, domain, &named(title, quantity))
+        let (title, label) = (Some(title.into()), Some(quantity.into()));
+        Self::of_array(field, domain, &View { title, label, ..View::default() })
     }
 
     fn of_array(field: ArrayViewD<f64>, domain: &[Range<f64>], view: &View) -> Result<Self> {
@@ -140,18 +141,8 @@ impl FieldMap {
         Self { heading, slices, colours, has_contours: true }.centred()
     }
 
-    /// [`FieldMap::new`] for a field on `grid`, or for evenly picked cells of it. Graded cells are
-    /// drawn at their true places.
-    pub fn on_grid(
-        title: impl Into<String>,
-        quantity: impl Into<String>,
-        field: ArrayViewD<f64>,
-        grid: &crate::Grid,
-    ) -> Result<Self> {
-        Self::of_values(field, grid, &named(title, quantity))
-    }
-
-    /// [`FieldMap::on_grid`] with the title, label, scale and slices of a `view`.
+    /// [`FieldMap::new`] for a field on `grid`, or for evenly picked cells of it, with the title,
+    /// label, scale and slices of a `view`. Graded cells are drawn at their true places.
     ///
     /// # Errors
     /// Also as [`View::check`], or if the view asks for the flux.
@@ -230,23 +221,19 @@ impl Drawing for FieldMap {
     }
 }
 
-fn named(title: impl Into<String>, quantity: impl Into<String>) -> View {
-    View { title: Some(title.into()), label: Some(quantity.into()), ..View::default() }
-}
-
 /// The ends of the colour scale, if anything can be shown, and whether values go past each.
 fn colour_range(slices: &[Slice], view: &View) -> (Option<[f64; 2]>, [bool; 2]) {
     let all = || slices.iter().flat_map(Slice::values).filter(|value| value.is_finite());
+    if !view.flux && !view.log {
+        let ends = all().map(|own| [own; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+        return (ends, [false; 2]);
+    }
     let mut values: Vec<f64> = all().filter(|&value| !view.log || value > 0.0).collect();
     let Some(last) = values.len().checked_sub(1) else { return (None, [false; 2]) };
     let outliers = if view.flux { (OUTLIERS * last as f64) as usize } else { 0 };
     let mut rank = |place: usize| *values.select_nth_unstable_by(place, f64::total_cmp).1;
     let most = rank(last - outliers);
-    let least = match view {
-        View { log: true, .. } => rank(outliers).max(FAINTEST * most),
-        View { flux: true, .. } => 0.0,
-        _ => rank(0),
-    };
+    let least = if view.log { rank(outliers).max(FAINTEST * most) } else { 0.0 };
     let is_under = all().any(|value| (0.0..least).contains(&value));
     (Some([least, most]), [is_under, all().any(|value| value > most * (1.0 + 1e-3) && view.flux)])
 }

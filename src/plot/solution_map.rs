@@ -34,45 +34,33 @@ impl FieldMap {
     /// # Errors
     /// As [`View::check`], or if ranks share the solution.
     pub fn of_solution(solution: &Solution, view: &View) -> Result<Self> {
-        let (grid, labels) = (solution.grid(), solution.labels()?);
+        let grid = solution.grid();
+        solution.check_whole()?;
         view.check(grid)?;
-        let component = |&axis: &Axis| {
-            let mut flux = solution.centred_flux(axis)?;
-            Zip::from(&mut flux)
-                .and(&labels)
-                .for_each(|own, &label| *own = if label == 0 { *own } else { f64::NAN });
-            Ok(flux)
-        };
-        let axes = grid.axes().iter().filter(|_| view.flux);
-        let fluxes: Vec<ArrayD<f64>> = axes.map(component).collect::<Result<_>>()?;
+        let fluxes = if view.flux { fluxes_in_medium(solution)? } else { Vec::new() };
         let slice = |plane: Plane, frame: Frame| {
             let raster = Raster::new(solution, plane, &frame);
-            let materials = raster
-                .each(|(row, column)| raster.material((column as f64 + 0.5, row as f64 + 0.5)));
-            let outlines = Outlines::new(&materials, |at| raster.material(at));
-            let sample = |values: ArrayViewD<f64>, is_blank: fn(Fill) -> bool| {
-                let values = with_three_axes(values);
-                raster.each(|pixel| {
-                    if is_blank(outlines.fills[pixel]) {
-                        f64::NAN
-                    } else {
-                        raster.value(&values, pixel)
-                    }
-                })
-            };
-            let flux: Vec<_> =
-                fluxes.iter().map(|own| sample(own.view(), |fill| fill != Fill::Field)).collect();
-            let (mut pixels, lines) = match view.flux {
-                true => (
-                    raster.each(|pixel| {
-                        flux.iter().fold(0.0, |length, own| own[pixel].hypot(length))
-                    }),
-                    Some(field_lines::trace(&raster.on_page(&flux))),
-                ),
-                false => {
-                    let inner = sample(solution.values(), |fill| fill == Fill::Solid);
-                    (raster.each(|pixel| raster.beside_wall(pixel).unwrap_or(inner[pixel])), None)
-                }
+            let outlines = raster.outlines();
+            let (mut pixels, lines) = if view.flux {
+                let sample = |own: &ArrayD<f64>| {
+                    let values = with_three_axes(own.view());
+                    raster.each(|pixel| match outlines.fill(pixel) {
+                        Fill::Field => raster.value(&values, pixel),
+                        _ => f64::NAN,
+                    })
+                };
+                let flux: Vec<_> = fluxes.iter().map(sample).collect();
+                let length = |pixel: (usize, usize)| {
+                    flux.iter().fold(0.0, |length, own| own[pixel].hypot(length))
+                };
+                (raster.each(length), Some(field_lines::trace(&raster.on_page(&flux))))
+            } else {
+                let values = with_three_axes(solution.values());
+                let inner = |pixel| match outlines.fill(pixel) {
+                    Fill::Solid => f64::NAN,
+                    _ => raster.value(&values, pixel),
+                };
+                (raster.each(|at| raster.beside_wall(at).unwrap_or_else(|| inner(at))), None)
             };
             pixels.invert_axis(ArrayAxis(0));
             Slice::new(pixels.view(), frame, plane).with(outlines, lines)
@@ -85,6 +73,19 @@ impl FieldMap {
         };
         Ok(Self::compose(&view, grid.domain(), slice))
     }
+}
+
+/// The flux along each axis at the cells' centres, with NaN in solids and regions.
+fn fluxes_in_medium(solution: &Solution) -> Result<Vec<ArrayD<f64>>> {
+    let labels = solution.labels()?;
+    let component = |&axis: &Axis| {
+        let mut flux = solution.centred_flux(axis)?;
+        Zip::from(&mut flux)
+            .and(&labels)
+            .for_each(|own, &label| *own = if label == 0 { *own } else { f64::NAN });
+        Ok(flux)
+    };
+    solution.grid().axes().iter().map(component).collect()
 }
 
 fn with_three_axes(values: ArrayViewD<'_, f64>) -> ArrayView3<'_, f64> {
@@ -113,13 +114,10 @@ impl<'a> Raster<'a> {
             .map_or([(0, 1.0), (0, 0.0)], |(normal, at)| between(&grid.centres(normal), at));
         let mut raster =
             Self { solution, plane, size, columns: Vec::new(), rows: Vec::new(), layers };
-        [raster.columns, raster.rows] =
-            [(plane.axes[0], size.0), (plane.axes[1], size.1)].map(|(axis, count)| {
-                let centres = grid.centres(grid.axes()[axis]);
-                let place =
-                    |pixel: usize| raster.point((pixel as f64 + 0.5, pixel as f64 + 0.5))[axis];
-                (0..count as usize).map(|pixel| between(&centres, place(pixel))).collect()
-            });
+        [raster.columns, raster.rows] = [0, 1].map(|along| {
+            let centres = grid.centres(grid.axes()[plane.axes[along]]);
+            raster.coordinates(along).into_iter().map(|at| between(&centres, at)).collect()
+        });
         raster
     }
 
@@ -134,9 +132,19 @@ impl<'a> Raster<'a> {
         point
     }
 
-    fn material(&self, at: Point) -> Material {
-        let point = &self.point(at)[..self.solution.grid().axes().len()];
-        self.solution.material(point).unwrap_or(Material::Solid)
+    /// The coordinates of the pixels' centres across the page, or down it.
+    fn coordinates(&self, along: usize) -> Vec<f64> {
+        let count = [self.size.0, self.size.1][along] as usize;
+        let centre = |pixel: usize| self.point((pixel as f64 + 0.5, pixel as f64 + 0.5));
+        (0..count).map(|pixel| centre(pixel)[self.plane.axes[along]]).collect()
+    }
+
+    fn outlines(&self) -> Outlines {
+        let (solution, axes) = (self.solution, self.solution.grid().axes().len());
+        let coordinates = [&*self.coordinates(0), &*self.coordinates(1)];
+        let material = |at| solution.material(&self.point(at)[..axes]).unwrap_or(Material::Solid);
+        let pixels = solution.materials_on(self.point((0.0, 0.0)), self.plane.axes, coordinates);
+        pixels.map(|pixels| Outlines::new(&pixels, material)).unwrap_or_default()
     }
 
     fn each<T: Send>(&self, value: impl Fn((usize, usize)) -> T + Sync) -> Array2<T> {
@@ -151,7 +159,7 @@ impl<'a> Raster<'a> {
         (along[self.plane.axes[0]], along[self.plane.axes[1]]) =
             (self.columns[column], self.rows[row]);
         let (mut total, mut weights) = (0.0, 0.0);
-        for corner in 0..8 {
+        for corner in 0..if self.plane.cut.is_some() { 8 } else { 4 } {
             let [x, y, z] = [0, 1, 2].map(|axis| along[axis][corner >> axis & 1]);
             let (value, weight) = (values[(z.0, y.0, x.0)], x.1 * y.1 * z.1);
             if !value.is_nan() {

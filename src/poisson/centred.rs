@@ -68,7 +68,7 @@ impl Solution {
     /// number, counting fixed and pinned ones together from 1.
     pub fn labels(&self) -> Result<ArrayD<i32>> {
         let Model { mesh, cells, .. } = &*self.model;
-        self.flux_axis(Axis::X)?;
+        self.check_whole()?;
         self.by_cell(|_, cell| match cells.labels.at(mesh, cell) {
             SOLID => -1,
             label => label.into(),
@@ -80,19 +80,54 @@ impl Solution {
     /// # Errors
     /// If the point is outside the box, or ranks share the problem.
     pub fn material(&self, point: &[f64]) -> Result<Material> {
+        self.check_whole()?;
+        let (cell, at) = self.model.mesh.locate(point)?;
+        Ok(self.material_in(cell, at))
+    }
+
+    /// [`Solution::material`] at each pair of coordinates along two `axes`, with `through` for the
+    /// third. The second axis is the array's first. `None` if the whole box is one medium.
+    #[cfg(feature = "plot")]
+    pub(crate) fn materials_on(
+        &self,
+        through: [f64; 3],
+        axes: [usize; 2],
+        coordinates: [&[f64]; 2],
+    ) -> Option<ndarray::Array2<Material>> {
+        use rayon::prelude::*;
+
         let Model { mesh, cells, .. } = &*self.model;
-        self.flux_axis(Axis::X)?;
-        let (cell, at) = mesh.locate(point)?;
+        let is_constant = |&axis: &usize| cells.k.along(axis).values().is_none();
+        if cells.labels.values().is_none() && mesh.axes().iter().all(is_constant) {
+            return None;
+        }
+        let (through, [across, up]) = (mesh.for_grid(through), axes.map(|own| mesh.grid_axis(own)));
+        let home: Cell = std::array::from_fn(|axis| mesh.rulers[axis].cell_at(through[axis]));
+        let [columns, rows] =
+            [(across, coordinates[0]), (up, coordinates[1])].map(|(axis, all)| {
+                all.iter().map(|&at| (mesh.rulers[axis].cell_at(at), at)).collect::<Vec<_>>()
+            });
+        let pixel = |number: usize| {
+            let (column, row) = (columns[number % columns.len()], rows[number / columns.len()]);
+            let cell = moved(moved(home, across, column.0), up, row.0);
+            self.material_in(cell, moved(moved(through, across, column.1), up, row.1))
+        };
+        let all = (0..rows.len() * columns.len()).into_par_iter().map(pixel).collect();
+        ndarray::Array2::from_shape_vec((rows.len(), columns.len()), all).ok()
+    }
+
+    fn material_in(&self, cell: Cell, at: [f64; 3]) -> Material {
+        let Model { mesh, cells, .. } = &*self.model;
         let matter = cells.cuts.get(cell).map(|cut| cells.cuts.scene.matter(&cut.background, at));
         let uncut = || (cells.labels.at(mesh, cell), cells.k.at(mesh, cell));
-        Ok(match matter.map_or_else(uncut, |matter| (matter.label, matter.k)) {
+        match matter.map_or_else(uncut, |matter| (matter.label, matter.k)) {
             (FREE, k) => Material::Medium(mesh.for_grid(k)),
             (label, _) if cells.is_solid(label) => Material::Solid,
             (label, _) if cells.cuts.scene.role(label) == Some(Role::Pin) => {
                 Material::Pin(label.into())
             }
             (label, _) => Material::Electrode(label.into()),
-        })
+        }
     }
 
     fn flux_between(&self, cell: Cell, axis: usize, faces: [f64; 2]) -> f64 {

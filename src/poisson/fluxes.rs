@@ -53,10 +53,14 @@ impl Solution {
         let Some(&along) = mesh.axes().get(axis as usize) else {
             refuse!("a 2D grid has no faces across z")
         };
-        if !mesh.comm().is_alone() {
-            refuse!("no rank holds the whole flux; take it from one process");
+        self.check_whole().map(|()| along)
+    }
+
+    pub(crate) fn check_whole(&self) -> Result<()> {
+        if !self.model.mesh.comm().is_alone() {
+            refuse!("no rank holds the whole flux or medium; take it from one process");
         }
-        Ok(along)
+        Ok(())
     }
 
     fn write_all_faces(&self, size: [usize; 3], along: usize, flux: &mut [f64]) {

@@ -49,8 +49,8 @@ impl Fill {
 
 #[derive(Clone, Debug, Default)]
 pub struct Outlines {
-    /// For each pixel, from the top row; empty if nothing is known.
-    pub fills: Array2<Fill>,
+    /// For each pixel, from the top row; empty if all show the field.
+    fills: Array2<Fill>,
     /// In pixels from the plane's top left corner.
     interfaces: Vec<Vec<Point>>,
     solids: Vec<Vec<Point>>,
@@ -95,6 +95,10 @@ impl Outlines {
             electrodes: outline(Fill::Electrode, |own| matches!(own, Material::Electrode(_))),
             fills,
         }
+    }
+
+    pub fn fill(&self, pixel: (usize, usize)) -> Fill {
+        self.fills.get(pixel).copied().unwrap_or_default()
     }
 
     pub fn draw(&self, canvas: &Canvas<impl DrawingBackend>, (left, top): Point) -> Result<()> {

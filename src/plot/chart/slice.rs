@@ -78,10 +78,6 @@ impl Slice {
         }
     }
 
-    fn fill(&self, pixel: (usize, usize)) -> Fill {
-        self.outlines.fills.get(pixel).copied().unwrap_or_default()
-    }
-
     pub fn values(&self) -> impl Iterator<Item = f64> {
         self.pixels.iter().copied()
     }
@@ -89,7 +85,7 @@ impl Slice {
     pub fn bitmap(&self, colours: &ColourBar) -> Bitmap {
         let ((height, width), colour) = (self.pixels.dim(), colours.palette());
         let paint = |(pixel, &value)| {
-            self.fill(pixel).colour(pixel, colours.axis.fraction(value).map(&colour))
+            self.outlines.fill(pixel).colour(pixel, colours.axis.fraction(value).map(&colour))
         };
         Bitmap { width, height, pixels: self.pixels.indexed_iter().map(paint).collect() }
     }
@@ -129,12 +125,13 @@ impl Slice {
         }
         let place =
             |(row, column): (usize, usize)| rect.at(self.node_columns[column], self.node_rows[row]);
-        let free = Array2::from_shape_fn(self.pixels.dim(), |pixel| match self.fill(pixel) {
-            Fill::Field => shade(self.pixels[pixel]),
-            _ => f64::NAN,
-        });
+        let free =
+            Array2::from_shape_fn(self.pixels.dim(), |pixel| match self.outlines.fill(pixel) {
+                Fill::Field => shade(self.pixels[pixel]),
+                _ => f64::NAN,
+            });
         let is_covered = |&(x, y): &Point| {
-            self.fill(((y - rect.top) as usize, (x - rect.left) as usize)) != Fill::Field
+            self.outlines.fill(((y - rect.top) as usize, (x - rect.left) as usize)) != Fill::Field
         };
         isolines::draw(canvas, (rect, &free), colours, |level| {
             // A plateau at the level must lie wholly on one side of it, rounding errors and all.
