@@ -1,8 +1,10 @@
 //! What flows in through each wall and region.
 
 use super::Solution;
+use super::assembly::Model;
 use super::boundary::{BoundaryFace, Bridge};
 use super::cut::Bypass;
+use super::mesh::Cell;
 use crate::grid::{Layers, Place, Wall};
 use crate::kernel::sum;
 use crate::kernel::vector::update_tile;
@@ -34,10 +36,6 @@ impl Flows {
     }
 }
 
-/// Along a link that meets a surface more obliquely than this, the flux shows little of the normal
-/// one. Each normal has a component above it.
-const LEAST_COSINE: f32 = 0.5;
-
 impl Solution {
     /// The flows through the walls and the regions.
     pub fn flows(&self) -> Flows {
@@ -64,8 +62,8 @@ impl Solution {
                 totals[owners] += (0..values.len()).map(absorbed).sum::<f64>();
             }
             for (bypass, flow) in self.bypass_flows(line) {
-                totals[owners] += bypass.absorption * values[bypass.x];
-                totals[Wall::ALL.len() + bypass.region] += flow;
+                totals[owners] += bypass.share * bypass.absorption * values[bypass.x];
+                totals[Wall::ALL.len() + bypass.region] += bypass.share * flow;
             }
         };
         let mut totals = mesh.lines().reduce(
@@ -95,36 +93,8 @@ impl Solution {
         }
     }
 
-    /// The largest `|k grad u|` on each region's surface. At a sharp corner it has no limit, and
-    /// grows as the grid is refined.
-    pub fn peak_flux(&self) -> Vec<(String, f64)> {
-        let (mesh, regions) = (&self.model.mesh, self.model.regions());
-        let mut peaks = vec![0.0; regions.len()];
-        let mut note = |owner: u32, flow: f64, area: f64, cosine: f32| {
-            let region = (owner as usize).checked_sub(Wall::ALL.len());
-            if let Some(region) = region.filter(|_| cosine > LEAST_COSINE) {
-                peaks[region] = (flow.abs() / (area * f64::from(cosine))).max(peaks[region]);
-            }
-        };
-        for line in 0..mesh.slab.lines() {
-            let mut bypassed = self.bypass_flows(line).map(|bypass| bypass.1);
-            for (face, flow) in self.boundary_flows(line) {
-                let more = if face.bypass == 0.0 { None } else { bypassed.next() };
-                note(face.owner, flow + more.unwrap_or(0.0), face.area, face.cosine);
-            }
-        }
-        for (bridge, flow) in self.bridge_flows() {
-            bridge
-                .owners
-                .into_iter()
-                .for_each(|owner| note(owner, flow, bridge.area, bridge.cosine));
-        }
-        mesh.comm().combine(&mut peaks, f64::max);
-        regions.iter().map(|region| region.0.clone()).zip(peaks).collect()
-    }
-
-    /// The bypasses of `line`, each with what flows in by it.
-    fn bypass_flows(&self, line: usize) -> impl Iterator<Item = (&Bypass, f64)> {
+    /// The bypasses of `line`, each with what would flow in by it for a share of 1.
+    pub(super) fn bypass_flows(&self, line: usize) -> impl Iterator<Item = (&Bypass, f64)> {
         let (bypasses, values) = (&self.model.bypasses, &self.values[self.model.mesh.rows(line)]);
         let sources = &self.forcing.bypassed[bypasses.starts[line] as usize..];
         let all = bypasses.of_line(line).iter().zip(sources);
@@ -133,7 +103,7 @@ impl Solution {
 
     /// Each bridge, with what flows from its first owner to its second. Electrodes that touch have
     /// the same value, and exchange nothing.
-    fn bridge_flows(&self) -> impl Iterator<Item = (&Bridge, f64)> {
+    pub(super) fn bridge_flows(&self) -> impl Iterator<Item = (&Bridge, f64)> {
         let all = self.model.boundary.bridges.iter().zip(&self.forcing.bridged);
         let gaps = all.filter(|(bridge, _)| bridge.conductance.is_finite());
         gaps.map(|(bridge, [from, to])| (bridge, bridge.conductance * (from - to)))
@@ -152,6 +122,27 @@ impl Solution {
             let remainder = self.remainders.as_ref().map_or(0.0, |remainders| remainders[row]);
             (face, face.flow(given, self.values[row], remainder))
         })
+    }
+
+    /// What flows into one of this process's free cells on one side, for each unit of open area.
+    /// `rise` is that of `u` to the next cell. `None` if that side is closed.
+    pub(super) fn flux_into(
+        &self,
+        cell @ [x, y, z]: Cell,
+        (axis, is_upper): (usize, bool),
+        rise: f64,
+    ) -> Option<f64> {
+        let Model { mesh, cells, .. } = &*self.model;
+        let next = mesh.step(cell, axis, if is_upper { 1 } else { -1 });
+        let pair = next.map(|next| if is_upper { [cell, next] } else { [next, cell] });
+        let link = pair.map_or(0.0, |pair| cells.link(mesh, pair, axis));
+        let faces = self.boundary_flows(mesh.slab.line(Place { y, z })).filter(|(face, _)| {
+            (face.x as usize, usize::from(face.axis), face.is_upper) == (x, axis, is_upper)
+        });
+        let flow =
+            faces.map(|face| face.1).sum::<f64>() + if link > 0.0 { link * rise } else { 0.0 };
+        let open = cells.half(mesh, cell, axis, is_upper).open;
+        (open > 0.0).then(|| flow / open)
     }
 
     /// Writes what flows into each of a line's first cells from the free cell before it along

@@ -22,7 +22,7 @@ impl Cells {
         let contact = Contact {
             label,
             cosine: 1.0,
-            spreading: None,
+            curvature: None,
             position,
             resistance: resistance_to_value,
         };

@@ -16,6 +16,7 @@ mod medium;
 mod mesh;
 mod near_surface;
 mod open;
+mod peak;
 mod probe;
 mod problem;
 mod reader;

@@ -89,19 +89,9 @@ impl Solution {
         // The inflow for each unit of area on one side, and whether that side is open.
         let inflow = |is_upper: bool| {
             let next = mesh.step(cell, axis, if is_upper { 1 } else { -1 });
-            let drop = next.map_or(0.0, |next| self.value(next) - own);
-            mesh.at_owner(cell, |row| {
-                let pair = next.map(|next| if is_upper { [cell, next] } else { [next, cell] });
-                let link = pair.map_or(0.0, |pair| cells.link(mesh, pair, axis));
-                let flows = self.boundary_flows(row / mesh.nx()).filter(|(face, _)| {
-                    (face.x as usize, usize::from(face.axis), face.is_upper)
-                        == (cell[0], axis, is_upper)
-                });
-                let flow = flows.map(|face| face.1).sum::<f64>()
-                    + if link > 0.0 { link * drop } else { 0.0 };
-                let open = cells.half(mesh, cell, axis, is_upper).open;
-                if open > 0.0 { [flow / open, 1.0] } else { [0.0; 2] }
-            })
+            let rise = next.map_or(0.0, |next| self.value(next) - own);
+            let flux = || self.flux_into(cell, (axis, is_upper), rise);
+            mesh.at_owner(cell, |_| flux().map_or([0.0; 2], |flux| [flux, 1.0]))
         };
         let ([ahead, is_open], [behind, _]) =
             (inflow(at[axis] > centre), inflow(at[axis] <= centre));

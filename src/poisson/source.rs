@@ -147,19 +147,21 @@ impl Assembly {
         let Model { mesh, cells, boundary, points, bypasses, .. } = &**model;
         let source = mesh.comm().agree(mesh.reader("the source", source, None))?;
         let mut bypassed = std::mem::take(&mut forcing.bypassed);
-        let write_line = |line: usize, rhs: &mut [f64], loads: &mut [f64], taken: &mut [f64]| {
+        let write_line = |line: usize, rhs: &mut [f64], loads: &mut [f64], amounts: &mut [f64]| {
             let (place, rows) = (mesh.slab.place(line), mesh.rows(line));
             cells.integrate(mesh, &source, place, f64::MIN, rhs)?;
             mesh.clear_beyond_box(place, rhs);
-            for (bypass, taken) in bypasses.of_line(line).iter().zip(&mut *taken) {
-                *taken = bypass.share * rhs[bypass.x];
+            for (bypass, amount) in bypasses.of_line(line).iter().zip(&mut *amounts) {
+                *amount = bypass.amount(mesh, cells, place, rhs[bypass.x]);
             }
             let own = &points[points.partition_point(|point| point.0 < rows.start)..];
             for (row, amount) in own.iter().take_while(|point| point.0 < rows.end) {
                 rhs[row - rows.start] += amount;
             }
             let totals = [sum(rhs), sum_of_magnitudes(rhs)];
-            bypasses.of_line(line).iter().zip(taken).for_each(|(one, taken)| rhs[one.x] -= *taken);
+            for (bypass, amount) in bypasses.of_line(line).iter().zip(amounts) {
+                rhs[bypass.x] -= bypass.share * *amount;
+            }
             if cells.held.values().is_some() {
                 update_tile(rhs, cells.held.line(mesh, place), |f, held| f + held);
             }
@@ -178,10 +180,10 @@ impl Assembly {
         let by_line = (Ragged(loads, &boundary.starts), Ragged(&mut bypassed, &bypasses.starts));
         let total = mesh.lines().reduce(
             (Wide(rhs, mesh.nx()), by_line),
-            |lines, (Wide(rhs, nx), (Ragged(loads, faces), Ragged(taken, starts)))| {
+            |lines, (Wide(rhs, nx), (Ragged(loads, faces), Ragged(amounts, starts)))| {
                 let write = |(at, (line, rhs)): (usize, (usize, &mut [f64]))| {
                     let loads = &mut loads[(faces[at] - faces[0]) as usize..];
-                    write_line(line, rhs, loads, &mut taken[(starts[at] - starts[0]) as usize..])
+                    write_line(line, rhs, loads, &mut amounts[(starts[at] - starts[0]) as usize..])
                 };
                 lines.zip(rhs.chunks_mut(nx)).enumerate().map(write).fold(Ok([0.0; 2]), add)
             },

@@ -36,8 +36,10 @@ pub(super) struct BoundaryFace {
     /// The flux through it, as a share of that through the surface. For a flat surface, that is
     /// the cosine of the angle between the axis and the normal.
     pub cosine: f32,
-    /// The share of the cell's source that goes straight to the owner.
-    pub bypass: f32,
+    /// On a link to a smooth conductor, [`Curvature::bending`](super::cut::Curvature); else 0.
+    pub bending: f32,
+    /// That link's length, in widths of the cell.
+    pub length: f32,
     pub area: f64,
     /// From the cell's centre to the given value; 0 for an inflow.
     pub conductance: f64,
@@ -97,7 +99,7 @@ pub(super) struct Forcing {
     pub given: Vec<f64>,
     /// The values at the ends of each bridge.
     pub bridged: Vec<[f64; 2]>,
-    /// The source that takes each bypass.
+    /// Each bypass's amount of the source.
     pub bypassed: Vec<f64>,
     /// The source's integral.
     pub source: f64,

@@ -44,11 +44,12 @@ impl Finder<'_> {
                 near.extend(
                     cuts.with_half(line, axis, step < 0).filter_map(|x| moved_by(x, -shift)),
                 );
-                if if axis == 0 {
-                    labels[1..] != labels[..labels.len() - 1]
+                let is_uniform = if axis == 0 {
+                    labels[1..] == labels[..labels.len() - 1]
                 } else {
-                    others != labels
-                } {
+                    others == labels
+                };
+                if !is_uniform {
                     let differs =
                         |&x: &usize| moved_by(x, shift).is_some_and(|to| others[to] != labels[x]);
                     near.extend((0..labels.len()).filter(differs));
@@ -76,8 +77,9 @@ impl Finder<'_> {
                 (owner_of(contact.label), (before + contact.resistance) / factor);
             let geometry = FaceGeometry { cell, owner, side, area: own.open, cosine, resistance };
             let value = self.value(&contact, axis, [cell, next])?;
-            found.push(geometry, value, None, false).bypass =
-                contact.bypass(node / mesh.width(cell, axis));
+            let face = found.push(geometry, value, None, false);
+            face.bending = contact.curvature.map_or(0.0, |curvature| curvature.bending);
+            face.length = (node / mesh.width(cell, axis)).abs() as f32;
             Ok::<(), crate::Error>(())
         };
         if let Some(contact) = own.outward {

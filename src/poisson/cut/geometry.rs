@@ -56,6 +56,20 @@ impl<'a> CutGeometry<'a> {
         self.smooth.is_some() || matches!(&self.surfaces[..], [only] if only.is_flat(&self.block))
     }
 
+    /// The label of the conductor whose smooth surface is the only one here, if there is one.
+    pub fn conductor(&self) -> Option<u16> {
+        let (_, sides) = self.smooth.as_ref()?;
+        let label = sides[1 - sides.iter().position(|side| side.label == FREE)?].label;
+        (self.scene.is_held(label) && self.scene.is_conductor(label)).then_some(label)
+    }
+
+    /// If there is one smooth surface, the side with this `k` along `axis`, and a point in it.
+    pub fn side_with(&self, axis: usize, k: f64) -> Option<(usize, Xyz)> {
+        let (interpolant, sides) = self.smooth.as_ref()?;
+        let side = sides.iter().position(|side| side.k[axis] == k)?;
+        Some((side, interpolant.sides[side]?))
+    }
+
     /// One face, just inside the cell.
     pub fn face(&self, axis: usize, is_upper: bool) -> Block {
         let side = self.block[axis];

@@ -11,13 +11,23 @@ pub(in crate::poisson) struct Contact {
     pub label: u16,
     /// Of the angle between the line and the surface's normal.
     pub cosine: f32,
-    /// The flux along the line is `cosine` of that through the surface. This is the derivative of
-    /// that share, for each width of the cell, where a conductor's curvature shows it.
-    pub spreading: Option<f32>,
+    /// Known on a smooth conductor.
+    pub curvature: Option<Curvature>,
     /// The coordinate along the line.
     pub position: f64,
     /// From there to the centre, the face or the contact before.
     pub resistance: f64,
+}
+
+/// The second derivative of `u` along a link, where it meets a conductor.
+#[derive(Clone, Copy)]
+pub(in crate::poisson) struct Curvature {
+    /// The flux along the link is the cosine times that through the surface. This is the derivative
+    /// of that factor, for each width of the cell.
+    pub spreading: f32,
+    /// The share of the source that changes the flux along the link: the square of the cosine, if
+    /// `k` is isotropic.
+    pub bending: f32,
 }
 
 impl Contact {
@@ -25,18 +35,10 @@ impl Contact {
     /// needs that on its `face`. This is the second over the first, and over the flux through the
     /// surface. The places are measured from the contact, in widths of its cell.
     pub fn flux_on_face(&self, [node, face]: [f64; 2]) -> (f64, f32) {
-        let Some(spreading) = self.spreading else { return (1.0, self.cosine) };
+        let Some(Curvature { spreading, .. }) = self.curvature else { return (1.0, self.cosine) };
         let share = |at: f64| f64::from(self.cosine) + f64::from(spreading) * at;
         let factor = share(face) / share(node / 2.0).max(f64::EPSILON);
         (factor.clamp(1.0 / MOST_SPREAD, MOST_SPREAD), share(face) as f32)
-    }
-
-    /// The share of its cell's source that a link which ends here takes past the node, which is
-    /// that part of a cell away. The source bends `u` along the link by the square of the cosine,
-    /// and on average the cut cells' lost volumes already make up for a quarter.
-    pub fn bypass(&self, node: f64) -> f32 {
-        let share = (self.cosine.powi(2) - 0.25) * (1.0 - node.abs() as f32).max(0.0) / 2.0;
-        if self.spreading.is_some() { share } else { 0.0 }
     }
 }
 

@@ -7,6 +7,7 @@
 mod bypass;
 mod geometry;
 mod halves;
+mod interfaces;
 mod list;
 mod resistance;
 mod small_electrodes;
@@ -16,7 +17,8 @@ use std::sync::OnceLock;
 pub(super) use self::bypass::{Bypass, Bypasses};
 pub(super) use self::geometry::CutGeometry;
 use self::halves::Halves;
-pub(super) use self::halves::{Contact, Half, is_alike};
+pub(super) use self::halves::{Contact, Curvature, Half, is_alike};
+use self::interfaces::Interfaces;
 pub(super) use self::list::Cuts;
 use super::medium::FREE;
 use super::mesh::Cell;
@@ -55,6 +57,8 @@ pub(super) struct CutCell {
     pub cell: Cell,
     pub label: u16,
     pub background: Matter,
+    /// See [`CutGeometry::conductor`].
+    pub conductor: Option<u16>,
     pub halves: Halves,
     pub gaps: Vec<Gap>,
     pub facets: Vec<Facet>,
@@ -119,6 +123,7 @@ impl CutGeometry<'_> {
             cell: self.cell,
             label: middle.label,
             background: self.background,
+            conductor: self.conductor(),
             halves: Halves::default(),
             gaps: Vec::new(),
             facets: Vec::new(),
@@ -127,6 +132,7 @@ impl CutGeometry<'_> {
             content: OnceLock::new(),
         };
         let beneath = scene.matter_among(&self.background, centre, |label| !scene.is_held(label));
+        // Whether only electrodes cut it.
         let is_plain = beneath.label == FREE
             && self.surfaces.iter().all(|surface| scene.is_held(surface.tag as u16));
         let mut ranges = [Interval { low: f64::MAX, high: 0.0 }; 3];
@@ -156,6 +162,7 @@ impl CutGeometry<'_> {
                 }
             }
         }
+        let interfaces = (!is_plain).then(|| Interfaces::new(self, ranges));
         let mut pieces = Vec::with_capacity(4);
         for &axis in self.mesh.axes() {
             for is_upper in [false, true] {
@@ -163,9 +170,7 @@ impl CutGeometry<'_> {
                 if is_plain && matches!(&pieces[..], [(_, only)] if only.label == cut.label) {
                     continue;
                 }
-                let ratio = (ranges[axis].high / ranges[axis].low).clamp(1.0, 1e14);
-                let contrast = (!is_plain).then_some(if ratio.is_nan() { 1.0 } else { ratio });
-                let half = self.half(&mut cut, (axis, is_upper), &pieces, contrast)?;
+                let half = self.half(&mut cut, (axis, is_upper), &pieces, interfaces.as_ref())?;
                 cut.halves.push(axis, is_upper, half);
             }
         }

@@ -1,17 +1,13 @@
 //! The resistance from a cut cell's centre to one of its faces.
 
-use super::{Contact, CutCell, CutGeometry, Fault, Gap, Half};
+use super::interfaces::Interfaces;
+use super::{Contact, Curvature, CutCell, CutGeometry, Fault, Gap, Half};
 use crate::grid::{Block, Interval, Piece, TooFine, Xyz, moved};
 use crate::poisson::medium::{FREE, SOLID};
 use crate::poisson::scene::Matter;
 
 /// An electrode is taken to be at least this part of a half cell from a free centre.
 const NEAREST: f64 = 1e-5;
-/// A layer stands out from both its sides by this factor of `k` or more.
-const DISTINCT: f64 = 2.0;
-
-/// Far above this ratio of `k`, the better conductor is nearly an electrode, at which a link ends.
-const GREAT_CONTRAST: f64 = 30.0;
 
 /// A cross-section of a cell.
 struct Section {
@@ -54,13 +50,13 @@ impl CutGeometry<'_> {
         })
     }
 
-    /// `contrast` is the ratio of `k` within the cell, or `None` if only electrodes cut it.
-    pub fn half(
+    /// There are no `interfaces` if only electrodes cut the cell.
+    pub(super) fn half(
         &self,
         cut: &mut CutCell,
         (axis, is_upper): (usize, bool),
         pieces: &[(Piece, Matter)],
-        contrast: Option<f64>,
+        interfaces: Option<&Interfaces>,
     ) -> Result<Half, Fault> {
         let (mesh, centre) = (self.mesh, self.mesh.centre(self.cell));
         let (area, length) =
@@ -68,7 +64,7 @@ impl CutGeometry<'_> {
         let line = self.link(axis, is_upper);
         let (mut half, mut in_series, mut in_parallel) =
             (Half { open: area, ..Half::CLOSED }, 1.0, 0.0);
-        if let Some(contrast) = contrast {
+        if let Some(interfaces) = interfaces {
             let face = self.face(axis, is_upper);
             let mut section = self.section(face, axis, cut.node)?;
             half.cover = section.cover;
@@ -82,9 +78,8 @@ impl CutGeometry<'_> {
                 conducting().map(|(piece, matter)| (matter.k[axis], line.at(piece.span.middle())));
             let dip = dip.min_by(|a, b| a.0.total_cmp(&b.0));
             if section.k > 0.0 {
-                in_series = dip.map_or(Ok(0.0), |dip| {
-                    self.share_in_series(axis, contrast, dip, section.peak)
-                })?;
+                in_series =
+                    dip.map_or(Ok(0.0), |dip| interfaces.share_in_series(axis, dip, section.peak))?;
                 in_parallel = (1.0 - in_series) / section.k;
             }
             if cut.has_insulator {
@@ -103,14 +98,14 @@ impl CutGeometry<'_> {
         let contact = |label, piece: Option<usize>, resistance| {
             let end = piece.map(|piece| pieces[piece].0);
             let at = end.map_or(centre, |end| line.at(end.span.high));
-            let (mut cosine, mut spreading) = (1.0, None);
+            let (mut cosine, mut curvature) = (1.0, None);
             if let Some(surface) = end.and_then(|end| end.surface) {
                 let (normal, bends) = self.normal(surface, at);
                 cosine = normal[axis].abs() as f32;
                 let bends = bends.filter(|_| self.scene.is_conductor(label));
-                spreading = bends.map(|bends| self.spreading(axis, at, normal, bends) as f32);
+                curvature = bends.map(|bends| self.curvature(axis, at, normal, bends));
             }
-            Contact { label, cosine, spreading, position: at[axis], resistance }
+            Contact { label, cosine, curvature, position: at[axis], resistance }
         };
         let (mut resistance, mut last) = (0.0, (cut.label != FREE).then_some((cut.label, None)));
         for (number, (piece, matter)) in pieces.iter().enumerate() {
@@ -143,64 +138,19 @@ impl CutGeometry<'_> {
         Ok(half)
     }
 
-    /// How the flux along `axis` grows along it near a conductor, for a unit flux through that.
-    ///
-    /// There `u = d + c d^2 / 2` in the distance `d`, whose second derivatives are the `bends`,
-    /// and Laplace's equation gives `c`.
-    fn spreading(&self, axis: usize, at: Xyz, normal: Xyz, bends: Xyz) -> f64 {
+    /// Near a conductor, a unit gradient gives `u = d + c d^2 / 2` in the distance `d`, whose second
+    /// derivatives are the `bends`. The equation gives `c`, with one term from those and one from
+    /// the source.
+    fn curvature(&self, axis: usize, at: Xyz, normal: Xyz, bends: Xyz) -> Curvature {
         let k = self.scene.conductivity(&self.background, at);
         let round = if self.mesh.rulers[0].is_radius { k[0] * normal[0] / at[0] } else { 0.0 };
         let weighed = |of: Xyz| (0..3).map(|axis| k[axis] * of[axis]).sum::<f64>();
-        let c = -(weighed(bends) + round) / weighed(normal.map(|part| part * part));
-        let slope = (bends[axis] + c * normal[axis].powi(2)) * normal[axis].signum();
-        if slope.is_finite() { slope * self.mesh.width(self.cell, axis) } else { 0.0 }
-    }
-
-    /// How far the materials count as in series along `axis`: the square of that component of the
-    /// normal. But a thin barrier, at the `dip` on the link, must be crossed in full, and a thin
-    /// conductor, at the `peak` on the face, must carry in full.
-    fn share_in_series(
-        &self,
-        axis: usize,
-        contrast: f64,
-        dip: (f64, Xyz),
-        peak: (f64, Xyz),
-    ) -> Result<f64, Fault> {
-        let (centre, mut range) = (self.mesh.centre(self.cell), Interval { low: 1.0, high: 0.0 });
-        if contrast == 1.0 {
-            return Ok(1.0);
-        }
-        let jumps = self.surfaces.iter().enumerate().filter(|one| one.1.tag == usize::from(FREE));
-        for (number, surface) in jumps {
-            let is_along = (0..3).all(|other| other == axis || !surface.varies(&self.block, other));
-            let square = self.normal(number, centre).0[axis].powi(2);
-            range = range.hull(Interval::point(if is_along { 1.0 } else { square }));
-        }
-        if range.width() < 0.0 {
-            return Ok(1.0);
-        }
-        // The least and greatest k a cell away on both sides, along each axis.
-        let k_at = |at: Xyz| match self.matter(at) {
-            matter if self.scene.is_held(matter.label) => f64::INFINITY,
-            matter => matter.k[axis],
-        };
-        let around = |at: Xyz| {
-            self.mesh.axes().iter().map(move |&other| {
-                let step = self.mesh.width(self.cell, other);
-                let k = |step| k_at(moved(at, other, at[other] + step));
-                Interval::between(k(-step), k(step))
-            })
-        };
-        let barrier = around(dip.1).find(|k| k.low > DISTINCT * dip.0 && range.high > 0.0);
-        let is_conductor = range.low < 1.0 && around(peak.1).any(|k| DISTINCT * k.high < peak.0);
-        let is_slanting = 0.0 < range.low && range.high < 1.0;
-        Ok(match barrier {
-            Some(k) if is_conductor && is_slanting && peak.0 > DISTINCT * k.high => {
-                return Err(Fault::Sandwich);
-            }
-            Some(_) => 1.0,
-            None if is_conductor => 0.0,
-            None => range.middle().powf(1.0 / (1.0 + contrast / GREAT_CONTRAST)),
-        })
+        let (square, normal_k) = (normal[axis].powi(2), weighed(normal.map(|part| part * part)));
+        let c = -(weighed(bends) + round) / normal_k;
+        let slope = (bends[axis] + c * square) * normal[axis].signum();
+        let [spreading, bending] =
+            [slope * self.mesh.width(self.cell, axis), k[axis] * square / normal_k]
+                .map(|own| if own.is_finite() { own as f32 } else { 0.0 });
+        Curvature { spreading, bending }
     }
 }
