@@ -129,6 +129,32 @@ fn a_long_table_is_the_field_that_it_lists() {
 }
 
 #[test]
+fn only_a_chosen_column_must_hold_numbers() {
+    let column = |text: &str| {
+        let folder = Folder::new();
+        folder.file("wells.csv", text);
+        read_array(&folder.path("wells.csv:rate"))
+    };
+    for text in [
+        "well,rate,note\nA-1,1.5,\n\"B, deep\",-2,checked",
+        "Field 7\nWELL;RATE\n-;m3/day\nA;1,5\nB;-2\n;\n",
+        "rate table\nwell rate\nA 1.5\nB -2",
+        "depth,rate\n,1.5\nn/a,-2",
+        "\"rate\" \"depth\"\n\"1\" 1.5 7\n\"2\" -2 8",
+    ] {
+        assert_eq!(column(text).unwrap(), arr1(&[1.5, -2.0]).into_dyn(), "{text:?}");
+    }
+    for (text, cause) in [
+        ("well,rate\nA,1.5\nB,\nC,2", "line 3, column 2"),
+        ("well,rate\nA,\nB,2", "line 2, column 2"),
+        ("well rate depth\nA 1.5 7\nB 8", "line 3 has 2 cells"),
+        ("well,rate\nA,1.5\nB,deep,2", "line 3 has 3 cells"),
+    ] {
+        assert_refused(column(text), cause);
+    }
+}
+
+#[test]
 fn a_long_table_may_have_one_axis_or_three_and_few_digits() {
     let rows = sample_stack()
         .indexed_iter()

@@ -54,6 +54,11 @@ impl Dialect {
         }
     }
 
+    /// Whether `line` has `width` cells, of which the last few may be empty.
+    pub fn may_have(self, width: usize, line: &[u8]) -> bool {
+        (self.cells(line).len()..=self.cells_with_empty(line)).contains(&width)
+    }
+
     /// Whether `cell` is a number with either decimal mark.
     pub fn may_be_number(self, cell: &[u8]) -> bool {
         number(cell).or_else(|| with_comma(cell)).is_some()

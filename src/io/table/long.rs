@@ -2,6 +2,7 @@
 
 use ndarray::{ArrayView1, ArrayView2};
 
+use super::column::position;
 use crate::Result;
 use crate::error::refuse;
 use crate::io::text::listed;
@@ -39,7 +40,7 @@ pub(super) fn field(
         (None, []) if is_field => axes.pop(),
         (None, []) => return Ok(None),
         (None, &[only]) => Some(only),
-        _ => others.iter().copied().find(|&column| Some(&*names[column]) == chosen),
+        _ => chosen.and_then(|name| position(names, name)).filter(|at| others.contains(at)),
     };
     let Some(value) = value else { return refuse_choice(names) };
 

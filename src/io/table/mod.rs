@@ -1,6 +1,7 @@
 //! Tables of numbers as people, programs and spreadsheets save them.
 
 mod cells;
+mod column;
 mod dialect;
 mod heading;
 mod labels;
@@ -28,14 +29,14 @@ type Line<'a> = (usize, &'a [u8]);
 
 /// Reads the numbers as they stand, or the field that they list, or the one `column` of that name.
 pub(super) fn read(file: File, column: Option<&str>, is_field: bool) -> Result<FieldFile> {
-    let Table { rows, names, shape, numbering } = Table::read(file)?;
+    let Table { rows, names, shape, numbering } = Table::read(file, column)?;
     if shape.is_none()
         && let Some(field) = long::field(rows.view(), &names, column, is_field)?
     {
         return Ok(field);
     }
     if let Some(column) = column {
-        return match names.iter().position(|name| name == column) {
+        return match column::position(&names, column) {
             Some(at) => Ok(rows.column(at).to_owned().into_dyn().into()),
             None => long::refuse_choice(&names),
         };
@@ -53,7 +54,7 @@ pub(super) fn read(file: File, column: Option<&str>, is_field: bool) -> Result<F
 
 /// Reads triplets, or a square table of all the entries.
 pub(super) fn read_matrix(file: File) -> Result<Csr> {
-    let Table { rows, names, numbering, .. } = Table::read(file)?;
+    let Table { rows, names, numbering, .. } = Table::read(file, None)?;
     match rows.dim() {
         (3, 3) if rows.outer_iter().all(triplets::is_entry) => {
             refuse!("these may be three entries `i j value` or a 3 x 3 matrix; save it as .mtx")

@@ -5,6 +5,7 @@ use std::fs::File;
 use ndarray::{Array2, Ix2};
 
 use super::cells::Cells;
+use super::column::Header;
 use super::dialect::{self, Dialect};
 use super::labels::Labels;
 use super::long::axis_of;
@@ -40,10 +41,13 @@ struct Body<'a> {
     labels: Option<Labels>,
     /// The number of a header's line, where that header shows the labels.
     header: Option<usize>,
+    /// If a column was chosen by name, which columns must hold numbers.
+    needed: Option<&'a [bool]>,
 }
 
 impl Table {
-    pub fn read(file: File) -> Result<Self> {
+    /// If a `column` is chosen, the others but coordinates may hold anything, and are read as NaN.
+    pub fn read(file: File, column: Option<&str>) -> Result<Self> {
         ensure_room(2.0 * file.metadata()?.len() as f64, "the table")?;
         let pieces = Pieces::new(file, LONGEST_LINE).collect::<Result<Vec<_>>>()?;
         let top = pieces.iter().flat_map(Piece::lines).next().map_or(&[][..], |line| line.1);
@@ -51,10 +55,16 @@ impl Table {
             refuse!("this is a Matrix Market file; end its name in .mtx");
         }
         let lines = || pieces.iter().flat_map(content_lines);
+        if let Some(header) = column.and_then(|column| Header::naming(column, lines)) {
+            let Header { first, dialect, names, needed } = header;
+            let body = Body { first, dialect, labels: None, header: None, needed: Some(&needed) };
+            let rows = body.read_with_either_mark(&pieces, names.len())?;
+            return Ok(Self { rows, names, shape: None, numbering: Ok(()) });
+        }
         let Some(body) = Body::find(lines()) else {
             return heading::refuse_table_without_numbers(lines());
         };
-        let Body { first, dialect, labels, header } = body;
+        let Body { first, dialect, labels, header, .. } = body;
         let cells = dialect.cells(first.1).len();
         let above = || lines().take_while(|line| line.0 < first.0);
         let mut unexplained = above().filter(|line| Some(line.0) != header);
@@ -62,16 +72,7 @@ impl Table {
         if let Some(line) = above().last() {
             heading::check_last_column(line, first, dialect)?;
         }
-        let marked = |count| {
-            let rows = lines().skip_while(|line| line.0 < first.0).take(count);
-            Body { dialect: dialect.with_decimal_mark_of(rows.map(|line| line.1)), ..body }
-        };
-        // The first row mostly shows the decimal mark, which saves a pass over the others.
-        let (guess, width) = (marked(1), cells - usize::from(labels.is_some()));
-        let rows = guess.read(&pieces, width).or_else(|error| match marked(usize::MAX) {
-            body if body.dialect == guess.dialect => Err(error),
-            body => body.read(&pieces, width),
-        })?;
+        let rows = body.read_with_either_mark(&pieces, cells - usize::from(labels.is_some()))?;
         let numbering = match labels {
             None => heading::check_numbering(rows.view(), first, dialect, above().next().is_some()),
             Some(_) => Ok(()),
@@ -89,13 +90,33 @@ impl<'a> Body<'a> {
             if let Some(&first) = lines.peek()
                 && let Some((labels, dialect)) = Labels::under(line.1, first.1)
             {
-                return Some(Self { first, dialect, labels: Some(labels), header: Some(line.0) });
+                return Some(Self {
+                    first,
+                    dialect,
+                    labels: Some(labels),
+                    header: Some(line.0),
+                    needed: None,
+                });
             }
             if let Some(dialect) = Dialect::of(line.1) {
                 let labels = Labels::without_header(line.1, dialect);
-                return Some(Self { first: line, dialect, labels, header: None });
+                return Some(Self { first: line, dialect, labels, header: None, needed: None });
             }
         }
+    }
+
+    fn read_with_either_mark(self, pieces: &'a [Piece], width: usize) -> Result<Array2<f64>> {
+        let marked = |count| {
+            let lines = pieces.iter().flat_map(content_lines);
+            let rows = lines.skip_while(|line| line.0 < self.first.0).take(count);
+            Self { dialect: self.dialect.with_decimal_mark_of(rows.map(|line| line.1)), ..self }
+        };
+        // The first row mostly shows the decimal mark, which saves a pass over the others.
+        let guess = marked(1);
+        guess.read(pieces, width).or_else(|error| match marked(usize::MAX) {
+            body if body.dialect == guess.dialect => Err(error),
+            body => body.read(pieces, width),
+        })
     }
 
     fn read(self, pieces: &'a [Piece], width: usize) -> Result<Array2<f64>> {
@@ -115,6 +136,9 @@ impl<'a> Body<'a> {
             let (top, values) = &mut part[0];
             let mut rows = rows_in(&pieces[at.start]).zip(values.chunks_mut(width)).zip(*top..);
             rows.try_for_each(|(((at, line), row), index)| {
+                if let Some(needed) = self.needed {
+                    return self.parse_needed((at, line), needed, row);
+                }
                 self.parse_row(at, self.dialect.plain_cells(line), index, row)
                     .or_else(|_| self.parse_row(at, self.dialect.cells(line), index, row))
             })
@@ -128,14 +152,7 @@ impl<'a> Body<'a> {
             labels.check(cells.next().unwrap_or_default(), index, at)?;
         }
         for cell in cells {
-            let Some(value) = self.dialect.number(cell) else {
-                let column = found + 1 + usize::from(self.labels.is_some());
-                refuse!(
-                    "line {at}, column {column}: {} {}",
-                    quoted(cell),
-                    self.dialect.fault(cell)
-                );
-            };
+            let value = self.number(cell, at, found + 1 + usize::from(self.labels.is_some()))?;
             if let Some(slot) = row.get_mut(found) {
                 *slot = value;
             }
@@ -149,6 +166,27 @@ impl<'a> Body<'a> {
             );
         }
         Ok(())
+    }
+
+    fn parse_needed(&self, (at, line): Line, needed: &[bool], row: &mut [f64]) -> Result<()> {
+        let cells = self.dialect.cells(line);
+        if !self.dialect.may_have(row.len(), line) {
+            let (found, width) = (cells.len(), row.len());
+            refuse!("line {at} has {found} cells, but the header has {width}; correct the row");
+        }
+        let cells = cells.iter().chain(std::iter::repeat(&[][..]));
+        for (column, (slot, cell)) in row.iter_mut().zip(cells).enumerate() {
+            *slot = if needed[column] { self.number(cell, at, column + 1)? } else { f64::NAN };
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn number(&self, cell: &[u8], at: usize, column: usize) -> Result<f64> {
+        let Some(value) = self.dialect.number(cell) else {
+            refuse!("line {at}, column {column}: {} {}", quoted(cell), self.dialect.fault(cell));
+        };
+        Ok(value)
     }
 
     /// The names in the header. NumPy and COMSOL write theirs as a comment, with any separator, and
