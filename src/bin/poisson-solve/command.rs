@@ -16,7 +16,8 @@ Values:
   REGION   an F that is not zero inside, such as 'x^2+y^2<0.25'
   WALLS    a comma list of xmin xmax ymin ymax zmin zmax, left right bottom top, x y z, or all;
            left and right cross x, and bottom and top cross y, in 3D too
-  KIND     F (a fixed value), neumann[:INFLOW], robin:H:AMBIENT, or periodic
+  KIND     F (a fixed value), neumann[:INFLOW] or robin:H:AMBIENT; for a wall also periodic or
+           open, and for a region floating[:FLOW]
 
 Examples:
   poisson-solve --grid 1000 --plots plots

@@ -9,14 +9,14 @@ use poisson_solve::cg::Sample;
 use poisson_solve::frontend::report_fields;
 use poisson_solve::kernel::Buffer;
 use poisson_solve::plot::{Lines, Panels, Scale, Series};
-use poisson_solve::{Error, Options, Precond, Progress, Report, Result, Status, Storage};
+use poisson_solve::{Error, Krylov, Options, Precond, Progress, Report, Result, Status, Storage};
 use serde_json::{Value, json};
 
 use crate::args::{Common, ProblemArguments, Stopping, not_negative};
 use crate::bench::{PRECONDITIONERS, deadline, method_name};
 use crate::gallery::Gallery;
 use crate::job::Job;
-use crate::print::{self, Table, columns, count, duration};
+use crate::print::{self, Table, columns, count, duration, krylov_name};
 use crate::progress::Bar;
 use crate::ranks::Ranks;
 
@@ -48,6 +48,7 @@ struct Method {
 
 struct Run {
     method: Method,
+    krylov: Krylov,
     unknowns: usize,
     report: Report,
     history: Vec<Sample>,
@@ -164,17 +165,27 @@ fn run_once(
             let (mut solver, setup) = timed(|| assembly.set_up())?;
             job.guess.clone().map(|guess| solver.set_guess(guess)).transpose()?;
             let (report, solve) = timed(|| solver.solve_watched(watch))?;
-            Ok(Run { method, unknowns, report, history: solver.history().to_vec(), setup, solve })
+            let krylov = solver.summary().method;
+            Ok(Run {
+                method,
+                krylov,
+                unknowns,
+                report,
+                history: solver.history().to_vec(),
+                setup,
+                solve,
+            })
         }
         Job::System(job) => {
-            let set_up = || job.solver(method.options);
-            let (mut solver, setup) = timed(set_up).map_err(|error| error.in_file(&job.path))?;
+            let (mut solver, setup) = timed(|| job.solver(method.options))?;
             let rows = solver.size();
             let mut x = job.guess.as_ref().map_or(Buffer::zeros(rows), |all| all[..rows].into());
             let (report, solve) =
                 timed(|| solver.solve_watched(&job.rhs[..rows], &mut x[..], watch))?;
+            let krylov = solver.summary().method;
             Ok(Run {
                 method,
+                krylov,
                 unknowns: rows,
                 report,
                 history: solver.history().to_vec(),
@@ -195,6 +206,10 @@ impl Run {
         self.setup + self.solve
     }
 
+    fn name(&self) -> String {
+        self.method.name.replace("CG", &krylov_name(self.krylov))
+    }
+
     fn status(&self) -> String {
         match self.report.status {
             Status::Stopped => "time-limit".into(),
@@ -205,7 +220,7 @@ impl Run {
     fn json(&self) -> Value {
         let mut row = print::object(report_fields(&self.report));
         row["status"] = json!(self.status());
-        row["method"] = json!(self.method.name);
+        row["method"] = json!(self.name());
         row["preconditioner"] = json!(self.method.options.precond.to_string());
         row["storage"] = json!(self.method.options.storage.to_string());
         row["seconds"] = json!({"setup": self.setup, "solve": self.solve, "total": self.total()});
@@ -215,7 +230,7 @@ impl Run {
     fn label(&self) -> String {
         let note =
             if self.report.status == Status::Stopped { ", stopped by the time limit" } else { "" };
-        format!("{}{note}", self.method.name)
+        self.name() + note
     }
 
     /// The residuals against `x(iteration, sample)`.
@@ -240,16 +255,15 @@ impl Run {
 }
 
 fn table(runs: &[Run]) -> String {
+    let if_known = |value: f64| if value.is_nan() { "-".into() } else { format!("{value:.1e}") };
     let line = |run: &Run| {
         [
-            run.method.name.into(),
+            run.name(),
             run.status(),
             run.report.iterations.to_string(),
             format!("{:.1e}", run.report.relative_residual),
-            Some(run.report.error_estimate)
-                .filter(|known| !known.is_nan())
-                .map_or("-".into(), |known| format!("{known:.1e}")),
-            format!("{:.1e}", run.report.condition_estimate),
+            if_known(run.report.error_estimate),
+            if_known(run.report.condition_estimate),
             duration(run.setup),
             duration(run.solve),
             duration(run.total()),
@@ -286,8 +300,9 @@ fn figure(runs: &[Run], rtol: f64) -> Panels {
         }
         by_time = by_time.series(run.series(|_, sample| run.setup + sample.seconds));
     }
-    Panels::new(
-        "Conjugate gradients under each preconditioner",
-        [by_step.series(runs[0].bound()), by_time],
-    )
+    if runs[0].krylov == Krylov::Cg {
+        by_step = by_step.series(runs[0].bound());
+    }
+    let title = format!("{} under each preconditioner", krylov_name(runs[0].krylov));
+    Panels::new(title, [by_step, by_time])
 }

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write as _};
 use std::io::{ErrorKind, Write};
 
 use poisson_solve::frontend::{Fields, Value};
-use poisson_solve::{Error, Result};
+use poisson_solve::{Error, Krylov, Result};
 use serde::Serialize;
 use serde_json::json;
 
@@ -118,4 +118,9 @@ pub fn duration(seconds: f64) -> String {
 /// `1 row`, `2 rows`.
 pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `CG`, `MINRES` or `GMRES`.
+pub fn krylov_name(method: Krylov) -> String {
+    method.to_string().to_uppercase()
 }

@@ -61,12 +61,12 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<()> {
     grids.sort_by_key(|grid| grid.cells().iter().fold(1, |all, &n| n.saturating_mul(all)));
     let (all, steps) = (harness.threads, arguments.precond.len() * grids.len());
     let (mut by_size, mut by_threads) = (Vec::new(), Vec::new());
-    for (turn, &precond) in arguments.precond.iter().enumerate() {
+    for (place, &precond) in arguments.precond.iter().enumerate() {
         // The largest grid that one thread can be expected to solve within the limit.
         let mut affordable = None;
         for (step, grid) in grids.iter().enumerate() {
             let what = format!("{} from {grid} up", method_name(precond));
-            harness.announce(turn * grids.len() + step, steps, format!("{precond} on {grid}"));
+            harness.announce(place * grids.len() + step, steps, format!("{precond} on {grid}"));
             match measure(&harness, precond, grid, all, arguments.limit) {
                 Ok(row) => {
                     if row.seconds.median * all as f64 <= arguments.limit {

@@ -42,7 +42,7 @@ impl FieldReader {
     }
 
     /// Reads the files in an expression, for what they say of the grid.
-    pub fn survey(&mut self, text: &FieldText) -> Result<()> {
+    pub fn inspect(&mut self, text: &FieldText) -> Result<()> {
         let FieldText::Expression(_, expression) = text else { return Ok(()) };
         expression.arrays().iter().try_for_each(|name| self.file(name.as_ref(), false).map(drop))
     }
@@ -70,7 +70,7 @@ impl FieldReader {
                 false => self.grey_levels = Some(if brightest > 255.0 { 65535.0 } else { 255.0 }),
             }
         }
-        Ok(self.folded(values).into())
+        Ok(self.reshaped(values).into())
     }
 
     fn learn_shape(&mut self, shape: &[usize], path: &Path) -> Result<()> {
@@ -81,7 +81,7 @@ impl FieldReader {
     }
 
     /// A flat list of one value for each cell, as `-o u.mtx` writes, takes the grid's shape.
-    fn folded(&self, values: ArrayD<f64>) -> ArrayD<f64> {
+    fn reshaped(&self, values: ArrayD<f64>) -> ArrayD<f64> {
         match self.grid.as_ref().map(Grid::shape) {
             Some(shape)
                 if values.ndim() == 1

@@ -78,7 +78,7 @@ fn own_problem(
     // An expression with files in it needs the whole grid, which the other files help to place.
     let early = |fields: &mut FieldReader, text: &FieldText, is_region: bool| match text {
         FieldText::File(path) => fields.file(path, is_region).map(Some),
-        FieldText::Expression(..) => fields.survey(text).map(|()| None),
+        FieldText::Expression(..) => fields.inspect(text).map(|()| None),
     };
     let texts = [&flags.k, &flags.source, &flags.shift, &flags.kx, &flags.ky, &flags.kz];
     let mut files = Vec::new();

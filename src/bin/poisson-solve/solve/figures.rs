@@ -5,7 +5,7 @@ use poisson_solve::plot::{FieldMap, Lines, Scale, Series, Timing, View};
 use poisson_solve::{Result, Solution};
 
 use super::record::{Record, Seconds};
-use crate::print::count;
+use crate::print::{count, krylov_name};
 use crate::ranks::Ranks;
 
 pub fn convergence(record: &Record, rtol: f64) -> Lines {
@@ -13,7 +13,7 @@ pub fn convergence(record: &Record, rtol: f64) -> Lines {
     let residuals =
         history.iter().enumerate().map(|(step, sample)| (step as f64, sample.relative_residual));
     let unknowns = count(record.unknowns, "unknown");
-    Lines::new("Convergence of conjugate gradients")
+    Lines::new(format!("Convergence of {}", krylov_name(summary.method)))
         .subtitle(format!(
             "{unknowns}: {} after {}",
             report.status,

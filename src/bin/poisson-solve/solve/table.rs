@@ -6,7 +6,7 @@ use poisson_solve::poisson::Flows;
 use poisson_solve::{Precond, Status, Summary};
 
 use super::record::Record;
-use crate::print::{Table, count, duration, number};
+use crate::print::{Table, count, duration, krylov_name, number};
 
 pub fn of(record: &Record, is_verbose: bool) -> Table {
     let (mut table, Outcome { report, summary, .. }) = (Table::default(), &record.outcome);
@@ -125,7 +125,7 @@ fn findings(summary: &Summary, is_grid: bool) -> Vec<String> {
 
 fn method(summary: &Summary) -> String {
     let levels = format!("{} in {}", count(summary.levels.len(), "level"), summary.precision);
-    let krylov = summary.method.to_string().to_uppercase();
+    let krylov = krylov_name(summary.method);
     match summary.precond {
         Precond::Mg => format!("{krylov} with geometric multigrid ({levels})"),
         Precond::Amg => format!("{krylov} with algebraic multigrid ({levels})"),
