@@ -108,7 +108,7 @@ pub enum Unsupported {
     },
 }
 
-/// Sources that do not add up to zero where nothing fixes the solution's level.
+/// Sources that do not add up to zero on a floating component, where no value is fixed.
 /// [`Options::balance`](crate::Options::balance) subtracts them.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -140,8 +140,8 @@ impl fmt::Display for NetSource {
         let unit = if cell.is_some() { "cell" } else { "row" };
         write!(
             formatter,
-            "nothing anchors the region of {size} {unit}{} that holds {}, and its sources add up \
-             to {net:.6e} instead of 0; fix a value in it",
+            "no value is fixed on the component of {size} {unit}{} that holds {}, and its sources \
+             add up to {net:.6e} instead of 0; fix a value in it",
             if *size == 1 { "" } else { "s" },
             cell.clone().unwrap_or_else(|| format!("row {row} (from 0)")),
         )
@@ -149,6 +149,14 @@ impl fmt::Display for NetSource {
 }
 
 impl Error {
+    /// The error itself, or the cause that it places in a file or a column.
+    pub fn root(&self) -> &Self {
+        match self {
+            Self::InFile { cause, .. } | Self::InColumn { cause, .. } => cause.root(),
+            other => other,
+        }
+    }
+
     /// Names the file in which this error was met.
     pub fn in_file(self, path: &Path) -> Self {
         Self::InFile { path: path.to_owned(), cause: Box::new(self) }

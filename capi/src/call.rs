@@ -60,8 +60,7 @@ pub fn call(body: impl FnOnce() -> Result<()>) -> i32 {
 }
 
 fn code_of(error: &Error) -> i32 {
-    match error {
-        Error::InColumn { cause, .. } => code_of(cause),
+    match error.root() {
         Error::NotSolved(_) => POISSON_ERROR_NOT_SOLVED,
         Error::NoSolution(_) => POISSON_ERROR_NO_SOLUTION,
         Error::TooLarge(_) => POISSON_ERROR_TOO_LARGE,

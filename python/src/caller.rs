@@ -1,4 +1,4 @@
-//! Runs work without the GIL, and lets it ask things of the Python thread that called.
+//! Runs work without the GIL, and sends its callbacks back to the Python thread that called.
 //!
 //! Python code always runs on that thread, even when the work is on others: only there does it see
 //! Ctrl-C, and callbacks that draw or keep thread-local state expect it.

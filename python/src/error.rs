@@ -6,6 +6,7 @@ use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::{PyErr, import_exception};
 
 import_exception!(poisson_solve._errors, NoSolutionError);
+import_exception!(poisson_solve._errors, NotSolvedError);
 
 /// An exception on its way to Python, which `?` can make from the solver's errors too.
 pub struct Raised(PyErr);
@@ -22,8 +23,9 @@ impl From<Error> for Raised {
             Setting::On(name) => format!("{name}=True"),
             Setting::Choice(name, value) => format!("{name}=\"{value}\""),
         });
-        Self(match error {
+        Self(match error.root() {
             Error::NoSolution(_) => NoSolutionError::new_err(message),
+            Error::NotSolved(_) => NotSolvedError::new_err(message),
             Error::TooLarge(_) => PyMemoryError::new_err(message),
             _ => PyValueError::new_err(message),
         })

@@ -1,5 +1,5 @@
 //! The compiled half of `poisson_solve`. The Python half hands it contiguous `f64` arrays of the
-//! right shapes, and dresses what comes back.
+//! right shapes, and wraps what comes back in its own classes.
 
 mod caller;
 mod cg;

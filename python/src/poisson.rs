@@ -45,8 +45,9 @@ pub struct GridSolver {
 #[pymethods]
 impl GridSolver {
     #[new]
-    fn new(py: Python, problem: Problem, options: &Options) -> Result<Self> {
-        let (problem, threads) = (problem.build()?.options(options.solver), options.threads);
+    fn new(py: Python, problem: Problem, options: &Options, is_reused: bool) -> Result<Self> {
+        let (problem, threads) =
+            (problem.build(is_reused)?.options(options.solver), options.threads);
         let grid = problem.grid().clone();
         let inner = run(py, threads, entry_count(&grid), |_| Ok(problem.assemble()?.set_up()?))?;
         Ok(Self { inner: Some(inner).into(), grid, threads })

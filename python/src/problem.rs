@@ -1,7 +1,7 @@
 //! A grid problem from the Python half's description of it.
 
 use poisson_solve::frontend::Walls;
-use poisson_solve::{Axis, Error, Grid};
+use poisson_solve::{Axis, Boundary, Error, Grid, Point};
 use pyo3::prelude::*;
 
 use crate::error::Result;
@@ -91,7 +91,8 @@ pub struct Problem<'py> {
 }
 
 impl Problem<'_> {
-    pub fn build(&self) -> Result<poisson_solve::Problem<'_>> {
+    /// If it `is_reused`, a sealed wall gets an inflow of zero that can be replaced.
+    pub fn build(&self, is_reused: bool) -> Result<poisson_solve::Problem<'_>> {
         let grid = &self.geometry.grid()?;
         let mut problem = poisson_solve::Problem::new(grid.clone())
             .source(self.source.on(grid)?)
@@ -103,9 +104,13 @@ impl Problem<'_> {
             }
         }
         for (names, condition) in &self.walls {
-            problem = names
-                .parse::<Walls>()?
-                .set(problem, condition.on(grid)?.boundary(|field| Ok(field.clone()))?);
+            let boundary = match condition.on(grid)?.boundary(|field| Ok(field.clone()))? {
+                Boundary::Inflow(inflow) if is_reused && inflow.constant() == Some(0.0) => {
+                    Boundary::inflow(|_: Point| 0.0)
+                }
+                boundary => boundary,
+            };
+            problem = names.parse::<Walls>()?.set(problem, boundary);
         }
         for (region, condition) in &self.fix {
             problem =

@@ -48,7 +48,7 @@ impl Study {
     }
 
     fn solve_next(&mut self, py: Python, problem: Problem, options: &Options) -> Result<()> {
-        let (problem, study) = (problem.build()?.options(options.solver), &mut self.0);
+        let (problem, study) = (problem.build(false)?.options(options.solver), &mut self.0);
         let entries = study.next_grid().map_or(0, entry_count);
         run(py, options.threads, entries, |caller| {
             Ok(study.solve_next(&problem, caller.watcher(None))?)

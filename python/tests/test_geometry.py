@@ -52,3 +52,9 @@ def test_each_step_of_a_grid_solver_is_the_problem_solved_afresh() -> None:
         fresh = ps.poisson(10 * u, shift=10, fix=hole, bc={"left": step})
         u = solver.solve(10 * u, bc={"left": step}).u
         assert np.allclose(u, fresh.u, atol=1e-6, equal_nan=True)
+
+
+def test_a_reused_solver_takes_values_on_a_wall_that_was_sealed_or_has_no_area() -> None:
+    heated = ps.GridSolver(grid=8, bc={"left,y": "neumann"}).solve(bc={"left": 3})
+    assert heated.probe(0, 0.5) == pytest.approx(3)
+    assert ps.GridSolver(grid=8, axisymmetric=True).solve(bc=2).min == pytest.approx(2)

@@ -1,7 +1,10 @@
 """A slip in an argument is answered in the caller's terms."""
 
+from typing import Any
+
 import numpy as np
 import pytest
+from scipy.sparse.linalg import MatrixRankWarning
 
 import poisson_solve as ps
 from systems import system
@@ -73,3 +76,21 @@ def test_an_option_that_does_not_apply_is_given_its_keyword():
         ps.poisson(1, grid=8, k="1+x*y", precond="fft")
     with pytest.raises(ValueError, match=r'use storage="auto"$'):
         ps.solve(A, B, storage="matrix-free")
+
+
+def test_pairs_may_come_from_an_iterator() -> None:
+    def problem() -> dict[str, Any]:
+        return {"bc": {"y": "neumann"}, "fix": zip(["x < 0.5"], [1], strict=True)}
+
+    assert ps.poisson(grid=8, **problem()).flows["fix1"] == pytest.approx(2)
+    assert ps.study(**problem())["fix1"].value == pytest.approx(2)
+
+
+def test_an_exception_keeps_its_type_in_a_column_or_a_study() -> None:
+    singular, sides = np.array([[1.0, -1], [-1, 1]]), np.ones((2, 2))
+    with pytest.raises(ps.NoSolutionError, match="column 0"):
+        ps.solve(singular, sides)
+    with pytest.warns(MatrixRankWarning):
+        assert np.isnan(ps.spsolve(singular, sides)).all()
+    with pytest.raises(ps.NotSolvedError):
+        ps.study(1, k="1 + x*y", maxiter=1, precond="jacobi")

@@ -13,11 +13,7 @@ pub enum Setting {
 
 /// The message of `error`, and then the way out if a setting gives one.
 pub fn explain(error: &Error, spell: impl Fn(Setting) -> String) -> String {
-    let mut root = error;
-    while let Error::InFile { cause, .. } | Error::InColumn { cause, .. } = root {
-        root = cause;
-    }
-    let (advice, setting) = match root {
+    let (advice, setting) = match error.root() {
         Error::NoSolution(_) => (", or subtract the net source with", Setting::On("balance")),
         Error::Unsupported(Unsupported::Precond { .. }) => {
             ("; use", Setting::Choice("precond", "auto"))

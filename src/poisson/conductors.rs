@@ -173,7 +173,7 @@ impl GridSolver {
         };
         if let Some(at) = (0..labels.len()).find(is_unmet) {
             refuse!(
-                "no solution exists: nothing anchors the floating region {}, and its flow and the sources \
+                "no solution exists: no fixed value is linked to the floating region {}, and its flow and the sources \
                  round it add up to {:.6e} instead of 0; fix a value there",
                 self.assembly.model.cells.cuts.scene.name(labels[at]),
                 unmet[at]

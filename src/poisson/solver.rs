@@ -71,12 +71,8 @@ impl GridSolver {
         let Model { mesh, boundary, .. } = &**model;
         let write = |wall: Wall| {
             let (owner, side) = (wall as u32, (mesh.grid_axis(wall.axis()), wall.is_upper()));
-            let has_faces = boundary.faces.iter().any(|face| face.owner == owner)
-                || boundary.bridges.iter().any(|bridge| bridge.owners[0] == owner);
-            if mesh.is_open(wall) || !mesh.comm().any(has_faces) {
-                refuse!(
-                    "nothing is given on {wall}, which is sealed, covered, periodic or open; update the whole problem"
-                );
+            if mesh.is_open(wall) || !boundary.walls.contains(&wall) {
+                refuse!("{wall} is sealed, periodic or open, so it has no values to replace");
             }
             let reader =
                 mesh.comm().agree(mesh.reader("the wall's field", &given, Some(side.0)))?;

@@ -26,6 +26,7 @@ _SYNONYMS = {
     "max_iterations": "maxiter",
     "preconditioner": "precond",
     "workers": "threads",
+    "conductivity": "k",
 }
 
 

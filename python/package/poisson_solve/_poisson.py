@@ -11,9 +11,10 @@ from ._errors import ensure_solved
 from ._fields import Field
 from ._keywords import native_options
 from ._options import Callback
-from ._problem import Description, read
+from ._problem import Description, checked, read
 from ._report import Report
 from ._solution import Conductances, Solution
+from ._walls import Neumann, Robin
 
 
 def poisson(
@@ -54,7 +55,7 @@ def poisson(
         callback: called with the field after each step.
     """
     solver = GridSolver.__new__(GridSolver)
-    solver._set_up(source, x0, dict(description))
+    solver._set_up(source, x0, checked(description), is_reused=False)
     return solver._solve(callback, export=export, conductances=conductances, is_last=True)
 
 
@@ -62,7 +63,7 @@ class GridSolver:
     """A problem of `poisson` that is set up once, and solved for source after source."""
 
     def __init__(self, source: Field = 0.0, **description: Unpack[Description]) -> None:
-        self._set_up(source, None, dict(description))
+        self._set_up(source, None, checked(description), is_reused=True)
 
     def solve(
         self,
@@ -81,6 +82,8 @@ class GridSolver:
             self._native.set_source(field(source, "the source"))
         walls: Any = () if bc is None else self._reader.each_wall(bc)
         for wall, given in walls:
+            if isinstance(given, Neumann | Robin):
+                raise TypeError(f"{wall} keeps its kind of condition; give its new values alone")
             self._native.set_wall_values(wall, field(given, f"the condition on {wall}", wall))
         if x0 is not None:
             self._native.set_guess(field(x0, "the guess"))
@@ -90,9 +93,11 @@ class GridSolver:
         """The flows from each region of `fix`, for a unit value on each in turn."""
         return Conductances(*self._native.conductances())
 
-    def _set_up(self, source: Field, guess: Field | None, given: dict[str, Any]) -> None:
+    def _set_up(
+        self, source: Field, guess: Field | None, given: dict[str, Any], *, is_reused: bool
+    ) -> None:
         problem, self._reader = read(source, guess, given)
-        self._native = _native.GridSolver(problem, native_options(given))
+        self._native = _native.GridSolver(problem, native_options(given), is_reused)
         self._is_open = any(
             getattr(own, "text", "").strip() == "open" for own in dict(problem.walls).values()
         )

@@ -9,9 +9,17 @@ from numpy.typing import ArrayLike
 
 from ._arrays import filled, floats, is_masked
 from ._fields import Domain, Field, Geometry, NativeField, geometry
+from ._keywords import check_names
 from ._options import Options
 from ._reader import Reader, Spacing
 from ._walls import Condition, Conditions
+
+_PAIRS = {
+    "fix": "(region, value)",
+    "pin": "(region, value)",
+    "point_sources": "((x, y), strength)",
+}
+_DICTIONARIES = {"spacing": '{"x": "1 + x"}', "faces": '{"x": array}', "constants": '{"r": 0.3}'}
 
 
 class Description(Options, TypedDict, total=False):
@@ -46,6 +54,20 @@ class Problem(NamedTuple):
     point_sources: list[tuple[list[float], float]]
 
 
+def checked(description: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy with its keywords checked, and with lists for any iterators of pairs."""
+    check_names(description, Description.__annotations__)
+    given = dict(description)
+    for name, form in _PAIRS.items():
+        given[name] = pairs = list(given.get(name, ()))
+        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+            raise TypeError(f"{name} must be a list of pairs, as in {name}=[{form}]")
+    for name, form in _DICTIONARIES.items():
+        if not isinstance(given.get(name, {}), Mapping):
+            raise TypeError(f"{name} must be a dictionary, as in {name}={form}")
+    return given
+
+
 def array_cells(source: Field, given: dict[str, Any]) -> list[int] | None:
     """The cells that the problem's arrays imply, if it has any but on its walls."""
     fields = _fields(source, given)
@@ -54,10 +76,9 @@ def array_cells(source: Field, given: dict[str, Any]) -> list[int] | None:
 
 
 def _fields(source: Field, given: dict[str, Any]) -> list[Any]:
-    pairs = [_pairs(dict(given), name, "(region, value)") for name in ("fix", "pin")]
     others = [given.get(name) for name in ("shift", "kx", "ky", "kz")]
     constants = given.get("constants", {}).values()
-    return list(chain([given.get("k"), source], others, *pairs[0], *pairs[1], constants))
+    return list(chain([given.get("k"), source], others, *given["fix"], *given["pin"], constants))
 
 
 def read(
@@ -74,8 +95,7 @@ def read(
                 "give each of them 0 in the solid instead"
             )
         k = filled(k, 0, "k")
-    fix, pin = (_pairs(given, name, "(region, value)") for name in ("fix", "pin"))
-    points = _pairs(given, "point_sources", "((x, y), strength)")
+    fix, pin, points = (given.pop(name) for name in _PAIRS)
     constants = given.pop("constants", {})
     reader = Reader(_box(given, fields), constants, given.pop("spacing", {}), resized)
     field, condition = reader.field, reader.condition
@@ -116,10 +136,3 @@ def _box(given: dict[str, Any], fields: list[Any]) -> Geometry:
     return box._replace(
         faces=list(faces.items()), axisymmetric=bool(given.pop("axisymmetric", False))
     )
-
-
-def _pairs(given: dict[str, Any], name: str, form: str) -> Any:
-    pairs = given.pop(name, ())
-    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
-        raise TypeError(f"{name} must be a list of pairs, as in {name}=[{form}]")
-    return pairs

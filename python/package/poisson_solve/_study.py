@@ -9,7 +9,7 @@ from ._arrays import floats
 from ._errors import NotSolvedError
 from ._fields import Field, Geometry, cell_counts
 from ._keywords import native_options
-from ._problem import Description, array_cells, read
+from ._problem import Description, array_cells, checked, read
 from ._reader import Reader
 from ._solution import SolvedField
 
@@ -82,7 +82,7 @@ def study(
             `peak_flux_fix1`. By default: the flows, probes, integral and floating values.
         conductances: whether to follow `conductance_fix1_fix2` and so on too.
     """
-    given: dict[str, Any] = dict(description)
+    given = checked(description)
     finest = None if given.get("grid") is None else cell_counts(given["grid"])
     given["grid"] = _first_grid(source, given, finest)
     options = dict(given)

@@ -101,7 +101,8 @@ impl Finder<'_> {
         accumulate(&mut starts);
         let mut forcing = Forcing::default();
         let faces = Vec::with_capacity(starts[starts.len() - 1] as usize);
-        let mut all = BoundaryFaces { faces, starts, bridges: Vec::new() };
+        let walls = walls.iter().map(|own| own.0).collect();
+        let mut all = BoundaryFaces { faces, starts, bridges: Vec::new(), walls };
         for found in blocks {
             let found = found?;
             all.faces.extend(found.faces);

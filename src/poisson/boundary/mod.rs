@@ -71,6 +71,8 @@ pub(super) struct BoundaryFaces {
     /// How many come before each line, and then how many there are.
     pub starts: Vec<u32>,
     pub bridges: Vec<Bridge>,
+    /// The walls that have a condition, though a region may cover one, or it may have no area.
+    pub walls: Vec<Wall>,
 }
 
 impl BoundaryFaces {
