@@ -4,26 +4,8 @@ use std::ops::RangeInclusive;
 
 use crate::kernel::vector::tiles;
 
-/// The labels of one phase: an `f64`, or a range `first..=last`.
-pub trait Labels: Sync {
-    /// Whether `label` is one of them.
-    fn include(&self, label: f64) -> bool;
-}
-
-impl Labels for f64 {
-    fn include(&self, label: f64) -> bool {
-        *self == label
-    }
-}
-
-impl Labels for RangeInclusive<f64> {
-    fn include(&self, label: f64) -> bool {
-        self.contains(&label)
-    }
-}
-
 /// Replaces each of `labels` by its conductivity among `phases`, where a later one overrides. A
-/// phase is a label or a range of them, with its `k`.
+/// phase is a range of labels, with its `k`.
 ///
 /// ```
 /// use poisson_solve::poisson::assign_phases;
@@ -31,16 +13,16 @@ impl Labels for RangeInclusive<f64> {
 /// let mut cells = [0.0, 89.0, 90.0, 255.0];
 /// assert_eq!(assign_phases(&mut cells, &[(0.0..=89.0, 1.0), (90.0..=255.0, 4.0)]), Ok(()));
 /// assert_eq!(cells, [1.0, 1.0, 4.0, 4.0]);
-/// assert_eq!(assign_phases(&mut cells, &[(1.0, 0.5)]), Err(4.0));
+/// assert_eq!(assign_phases(&mut cells, &[(1.0..=1.0, 0.5)]), Err(4.0));
 /// ```
 ///
 /// # Errors
 /// The first label that no phase has.
-pub fn assign_phases(labels: &mut [f64], phases: &[(impl Labels, f64)]) -> Result<(), f64> {
+pub fn assign_phases(labels: &mut [f64], phases: &[(RangeInclusive<f64>, f64)]) -> Result<(), f64> {
     let assign = |cell: &mut f64| {
         phases
             .iter()
-            .rfind(|phase| phase.0.include(*cell))
+            .rfind(|phase| phase.0.contains(cell))
             .map(|phase| *cell = phase.1)
             .ok_or(*cell)
     };
