@@ -19,6 +19,8 @@ pub(super) struct Mesh {
     pub rulers: [Ruler; 3],
     /// If a wall is open, where fields are read: up to just inside such walls.
     pub limits: Option<Block>,
+    /// Whether the cells beyond open walls reach further than a uniform medium needs.
+    pub is_stretched: bool,
 }
 
 /// A cell, by its place along each axis of the lattice.
@@ -40,7 +42,13 @@ impl Mesh {
             },
         };
         let limits = exterior.is_open.contains(&true).then(|| rulers.each_ref().map(limit));
-        Self { slab: Slab::around(lattice, comm, rulers[2].inner.clone()), rulers, limits, grid }
+        Self {
+            slab: Slab::around(lattice, comm, rulers[2].inner.clone()),
+            rulers,
+            limits,
+            grid,
+            is_stretched: exterior.scale > 1.0,
+        }
     }
 
     /// The grid's axis for each of the lattice's, and so also the converse.

@@ -6,6 +6,7 @@ use super::mesh::{Cell, Mesh};
 use super::{Boundary, Field, Problem, Solution};
 use crate::error::refuse;
 use crate::grid::{Axis, Grid, Wall, Xyz};
+use crate::kernel::vector::Extremes;
 use crate::{Error, Result};
 
 /// No cell is more than this much wider than the one before.
@@ -13,12 +14,15 @@ const GROWTH: f64 = 1.3;
 /// At the distance `r` from the middle of a box of radius `L`, cells are `(r / L)^1.5` times as
 /// wide as this many of the box's. Their error in a field like `1 / r` is then of second order.
 const COARSENING: f64 = 2.5;
+/// From this many radii out to the medium's longest length scale, the field may fall only like a
+/// logarithm, so cells widen in proportion to `r` there.
+const NEAR: f64 = 10.0;
 /// The cells reach out to this many times the box's radius, or the medium's longest length scale.
 /// A dipole's image there is 1e-4 of it in the plane.
 const REACH_IN_A_PLANE: f64 = 100.0;
 /// The same in space, where the image falls with the cube.
 const REACH_IN_SPACE: f64 = 12.0;
-/// The longest length scale that counts, in radii of the box. Each factor of 10 adds 9 cells.
+/// The longest length scale that counts, in radii of the box.
 const LONGEST_SCALE: f64 = 1e5;
 
 /// What lies beyond the box.
@@ -26,31 +30,33 @@ const LONGEST_SCALE: f64 = 1e5;
 pub(super) struct Exterior {
     /// For each wall.
     pub is_open: [bool; 6],
-    /// Where the added cells end, in radii of the box.
-    reach: f64,
+    /// The medium's longest length scale, in radii of the box; at least 1.
+    pub scale: f64,
 }
 
 impl Exterior {
     pub fn of(problem: &Problem) -> Result<Self> {
-        let (grid, is_open) = (&problem.grid, open_walls(problem)?);
+        let is_open = open_walls(problem)?;
         if !is_open.contains(&true) {
             return Ok(Self::default());
         }
-        let is_plane = grid.dimensions() == 2 && !grid.is_axisymmetric();
-        let reach = if is_plane { REACH_IN_A_PLANE } else { REACH_IN_SPACE };
         // A power of two, so that a small change in the medium keeps the same cells.
         let scale = length_scale(problem, is_open).clamp(1.0, LONGEST_SCALE).log2().round().exp2();
-        Ok(Self { is_open, reach: reach * scale })
+        Ok(Self { is_open, scale })
     }
 
     /// The widths of the cells beyond an open wall, where the last in the box is `last` wide.
     pub fn widths(&self, grid: &Grid, last: f64) -> Vec<f64> {
+        let is_plane = grid.dimensions() == 2 && !grid.is_axisymmetric();
+        let reach = self.scale * if is_plane { REACH_IN_A_PLANE } else { REACH_IN_SPACE };
         let typical = grid.spacing()[..grid.dimensions()].iter().copied().fold(0.0, f64::max);
         let (mut widths, mut distance, mut width) = (Vec::new(), 1.0_f64, last);
-        while distance < self.reach {
+        while distance < reach {
             widths.push(width);
             distance += width / radius(grid);
-            width = (GROWTH * width).min((COARSENING * typical * distance.powf(1.5)).max(width));
+            let decayed = distance.min(NEAR * (distance / self.scale).max(1.0));
+            let wanted = COARSENING * typical * distance * decayed.sqrt();
+            width = wanted.clamp(width, GROWTH * width);
         }
         widths
     }
@@ -78,7 +84,8 @@ fn radius(grid: &Grid) -> f64 {
 /// The distance, in radii of the box, beyond which the field has its final form. It is the longest
 /// of these, for the medium that continues from the open walls:
 ///
-/// - A layer carries the flow along it for its conductance over the `k` around it.
+/// - A layer carries the flow along it for its conductance over the `k` of the space around it.
+/// - Behind a barrier, it does so for the root of its conductance times the barrier's resistance.
 /// - Anisotropy stretches the field by the root of the ratio of `k`.
 /// - A shift damps it over `sqrt(k / c)`, and a Robin wall over `k / H`.
 fn length_scale(problem: &Problem, is_open: [bool; 6]) -> f64 {
@@ -90,7 +97,7 @@ fn length_scale(problem: &Problem, is_open: [bool; 6]) -> f64 {
     for along in &problem.conductivity_along[..grid.dimensions()] {
         let field = along.as_ref().unwrap_or(&problem.conductivity);
         if let Some(k) = OnWalls::read(&mesh, field, &open, None) {
-            layers = layers.max(k.mean / k.least);
+            layers = layers.max(k.mean / k.corner.max(k.least)).max((k.mean / k.least).sqrt());
             (least, greatest) = (least.min(k.mean), greatest.max(k.mean));
         }
     }
@@ -112,6 +119,8 @@ struct OnWalls {
     mean: f64,
     /// Its least value that is not zero.
     least: f64,
+    /// Its greatest value where walls across all their axes meet. Such cells fill the far space.
+    corner: f64,
 }
 
 impl OnWalls {
@@ -119,7 +128,14 @@ impl OnWalls {
     /// [`Mesh::reader`].
     fn read(mesh: &Mesh, field: &Field, walls: &[Wall], across: Option<usize>) -> Option<Self> {
         let reader = mesh.comm().agree(mesh.reader("", field, across)).ok()?;
-        let (mut mean, mut least) = (0.0_f64, [f64::INFINITY]);
+        let (mut mean, mut least, mut corner) = (0.0_f64, f64::INFINITY, 0.0_f64);
+        let is_corner = |cell: Cell| {
+            let is_on = |wall: &Wall| {
+                let axis = mesh.grid_axis(wall.axis());
+                cell[axis] == if wall.is_upper() { mesh.lattice().size[axis] - 1 } else { 0 }
+            };
+            walls.chunk_by(|a, b| a.axis() == b.axis()).all(|ends| ends.iter().any(is_on))
+        };
         for &wall in walls {
             let (axis, mut total, mut area) = (mesh.grid_axis(wall.axis()), 0.0, 0.0);
             let lines = (0..mesh.slab.lines()).map(|line| mesh.slab.place(line));
@@ -128,13 +144,14 @@ impl OnWalls {
                 total += value * mesh.section(cell, axis);
                 area += mesh.section(cell, axis);
                 let own = reader.at(cell, mesh.face_centre(cell, axis, wall.is_upper()));
-                least[0] = if own > 0.0 { own.min(least[0]) } else { least[0] };
+                least = if own > 0.0 { own.min(least) } else { least };
+                corner = if is_corner(cell) { own.max(corner) } else { corner };
             }
             let [total, area] = mesh.comm().sums([total, area]);
             mean = mean.max(total / area);
         }
-        mesh.comm().combine(&mut least, f64::min);
-        (mean > 0.0).then_some(Self { mean, least: least[0].min(mean) })
+        let Extremes { min, max } = mesh.comm().extremes(Extremes { min: least, max: corner });
+        (mean > 0.0).then_some(Self { mean, least: min.min(mean), corner: max })
     }
 }
 

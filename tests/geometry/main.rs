@@ -92,10 +92,24 @@ fn confocal_ellipses_and_an_eccentric_line() {
 }
 
 #[test]
+fn the_peak_flux_counts_what_runs_along_an_electrode() {
+    let peak = "/peak_flux/fix1";
+    check(
+        &format!("--grid 40 {BOX} --fix hypot(x-.03,y)>.9 3*x+4*y --rtol 1e-10"),
+        &[(peak, 5.0, 1e-5)],
+    );
+    // u = (x^2 + y^2 - 0.81) / -10, whose flux is greatest on the x axis.
+    let disc = format!("--grid 128 {BOX} --kx 4 --source 1 --fix hypot(x,y)>.9 0");
+    check(&disc, &[(peak, 0.72, 2e-2)]);
+    let plane = "--grid 32 --bc all=neumann --source 1 --fix x>.7013 0";
+    check(plane, &[(peak, 0.7013, 1e-6)]);
+}
+
+#[test]
 fn a_source_and_a_sink_beside_a_conductor() {
     for (grid, r) in &round(128)[..2] {
         let figures =
-            [("/solution/integral", PI * 0.6561 / 2.0, 4e-5), ("/peak_flux/fix1", 1.8, 4e-3)];
+            [("/solution/integral", PI * 0.6561 / 2.0, 4e-5), ("/peak_flux/fix1", 1.8, 3e-5)];
         check(&format!("{grid} --source 4 --fix {r}>0.9 0"), &figures);
     }
     // A value that varies has no such correction, so a linear field is exact.
@@ -315,7 +329,7 @@ fn what_the_grid_cannot_represent_is_refused_with_its_cause() {
         ("--spacing x=y", "x alone"),
         ("--axisymmetric --domain -1:1,0:1", "radius"),
         ("--let pi=3", "already has a meaning"),
-        ("--source 1 --bc all=open", "region of 400 cells that holds cell [0, 0]"),
+        ("--source 1 --bc all=open", "component of 400 cells that holds cell [0, 0]"),
         ("--source 1 --conductances", "needs a fixed region"),
     ] {
         let refusal = attempt(&format!("--grid 20 {flags}")).expect_err(flags);

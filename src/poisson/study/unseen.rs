@@ -10,6 +10,8 @@ use crate::poisson::{Assembly, Field, Problem};
 /// The cells beyond open walls end somewhere. These are the relative errors of that for a
 /// conductor that fills the box: in the plane, and in space.
 const OPEN_WALLS: [f64; 2] = [2e-4, 1e-4];
+/// The same where the medium's own length scale, which is only estimated, says where they end.
+const STRETCHED_OPEN_WALLS: f64 = 1e-3;
 /// Surfaces are placed to 1e-9 of a cell, which is a larger part of a thin layer.
 const SURFACES: f64 = 1e-8;
 /// The relative error of the quadrature over a source that lies in one cell.
@@ -30,6 +32,7 @@ impl Unseen {
         let (model, grid) = (&assembly.model, &problem.grid);
         let is_plane = grid.dimensions() == 2 && !grid.is_axisymmetric();
         let bias = match model.mesh.limits {
+            Some(_) if model.mesh.is_stretched => (STRETCHED_OPEN_WALLS, "the open walls"),
             Some(_) => (OPEN_WALLS[usize::from(!is_plane)], "the open walls; enlarge the box"),
             None if model.cells.cuts.is_empty() => (0.0, "nothing"),
             None => (SURFACES, "the placing of surfaces in the cells"),
