@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Csr, sort_row};
-use crate::kernel::blocks::{Blocks, Wide};
+use crate::kernel::blocks::{Blocks, Ragged, Wide};
 use crate::kernel::{Buffer, prefetch};
 
 /// A view of compressed rows, whose columns may be in any order.
@@ -152,6 +152,17 @@ impl LooseCsr {
             }
             width = Some(needed).filter(|needed| needed * len <= u32::MAX as usize)?;
         }
+    }
+
+    /// Calls `update(row, columns, values)` on each row.
+    pub fn update_rows(&mut self, update: impl Fn(usize, &[u32], &mut [f64]) + Sync) {
+        let (blocks, ends, columns) = (self.rows().blocks(), &*self.ends, &*self.columns);
+        blocks.each(Ragged(&mut self.values, &self.starts), |rows, Ragged(values, starts)| {
+            for (row, &start) in rows.zip(starts) {
+                let columns = &columns[start as usize..ends[row] as usize];
+                update(row, columns, &mut values[(start - starts[0]) as usize..][..columns.len()]);
+            }
+        });
     }
 
     #[inline]

@@ -101,18 +101,20 @@ fn greedy(matrix: Rows, sweep: Sweep) -> (Buffer<u16>, usize) {
     // Colours count from 1 here, so that rows still to come hold one that is never given.
     let colours: Vec<AtomicU16> = shared_zeros(matrix.len());
     let counts = sweep.run(|rows| {
-        let (colours, mut taken_by, mut count) = (&colours[..], vec![usize::MAX; 64], 0);
+        let (colours, mut count) = (&colours[..], 0);
         for row in rows {
-            for (column, value) in matrix.stream(row) {
-                let colour = usize::from(colours[column].load(Relaxed)) * usize::from(value != 0.0);
-                if colour >= taken_by.len() {
-                    taken_by.resize(2 * colour, usize::MAX);
-                }
-                taken_by[colour] = row;
-            }
-            let colour = 1 + taken_by[1..].iter().take_while(|&&taker| taker == row).count();
+            // The neighbours' colours are gathered as bits, a word at a time.
+            let free_from = |first: u32| {
+                let bit = |(column, value): (usize, f64)| {
+                    let place = u32::from(colours[column].load(Relaxed)).wrapping_sub(first);
+                    u64::from((place < u64::BITS) & (value != 0.0)) << (place % u64::BITS)
+                };
+                let taken = matrix.stream(row).fold(0, |taken, entry| taken | bit(entry));
+                (taken != u64::MAX).then(|| first + taken.trailing_ones())
+            };
+            let colour = (1..).step_by(u64::BITS as usize).find_map(free_from).unwrap_or(1);
             colours[row].store(colour as u16, Relaxed);
-            count = count.max(colour);
+            count = count.max(colour as usize);
         }
         count
     });

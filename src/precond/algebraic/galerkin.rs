@@ -141,7 +141,7 @@ mod tests {
         let matrix = grid.assemble().unwrap().matrix().unwrap();
         let (matrix, len) = (matrix.rows(), matrix.nrows());
         let diagonal = Buffer::from_fn(len, |row| diagonal(matrix, row));
-        let strong = strong_neighbours(matrix, &diagonal, &[], &[]).unwrap();
+        let strong = strong_neighbours(matrix, &diagonal, &[], &[], 0).unwrap();
         for (is_aggressive, passes) in [(true, 1), (false, 2)] {
             let (weights, points) =
                 choose_interpolation(strong.rows(), Sweep::new(matrix), is_aggressive, passes)

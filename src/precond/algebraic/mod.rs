@@ -47,7 +47,7 @@ use crate::krylov::Preconditioner;
 pub(super) struct Settings {
     pub null: NullSpace,
     pub is_f32: bool,
-    /// The levels that hold so much of the cost that they are coarsened aggressively.
+    /// The levels that are always coarsened aggressively, as they hold most of the cost.
     pub aggressive_levels: usize,
     /// Whether the smooth error must be found, not being a constant.
     pub is_adaptive: bool,

@@ -8,7 +8,7 @@ use super::level::{Level, Transfer};
 use super::smooth_vector::{self, Prolongation};
 use super::sweep::Sweep;
 use super::unknowns::Unknowns;
-use super::upwind::{Values, upwinded};
+use super::upwind::{Values, lean_upstream, upwinded};
 use super::{Settings, coarsening, galerkin, strength};
 use crate::kernel::blocks::{WORTH_SHARING, join};
 use crate::kernel::{Buffer, Real};
@@ -24,6 +24,8 @@ const FACTORED: f64 = 1.0 / 256.0;
 const FACTORED_IN_A_SYSTEM: f64 = 1.0 / 16.0;
 /// A level with so few entries is always factored.
 const TINY: f64 = 1000.0;
+/// After the first, levels are coarsened aggressively until they have this many times fewer entries.
+const DEAR: usize = 8;
 /// The set-up is done again, from a better smooth vector, while over this share of the rows misfit
 /// and that share keeps falling by the second factor. Rows near a fixed boundary always do.
 const FEW_MISFITS: f64 = 0.05;
@@ -165,11 +167,15 @@ impl<T: Real> Builder<T> {
             None => (matrix, matrix, diagonal),
         };
         let smooth = smooth_vector::relaxed(matrix, &unknowns.fields, smooth, depth);
-        let strong =
-            strength::strong_neighbours(symmetric, its_diagonal, &unknowns.fields, &smooth);
+        let mut strong =
+            strength::strong_neighbours(symmetric, its_diagonal, &unknowns.fields, &smooth, depth);
+        if let (Some(strong), Some(_)) = (&mut strong, forms) {
+            lean_upstream(strong, matrix, symmetric);
+        }
         // Across a flow the smoother leaves errors that are too rough for a wide first step.
         let first = usize::from(forms.is_some());
-        let is_aggressive = (first..first + aggressive_levels).contains(&depth);
+        let is_dear = aggressive_levels > 0 && DEAR * matrix.nnz > self.finest_entries;
+        let is_aggressive = depth >= first && (depth < first + aggressive_levels || is_dear);
         // A fit needs several weights in each row.
         let passes = if depth == 0 && unknowns.width == 0 { 1 } else { 2 };
         // A seam in the splitting that lies across a flow can double the steps.

@@ -3,7 +3,8 @@
 use crate::sparse::{LooseCsr, RowWriter, Rows};
 
 /// An entry is strong if it is at least this part of its row's most negative one (Ruge and Stüben).
-const THRESHOLD: f64 = 0.14;
+/// The finest level takes more, which keeps the next one small.
+const THRESHOLDS: [f64; 2] = [0.14, 0.25];
 /// Across a thin element, positive entries cancel the lesser negative ones, which only look strong.
 /// A bilinear element shows it from an aspect of 2: the largest positive entry is then over `THIN`
 /// of the most negative, and they all add up to `CANCELLED` of the lesser ones. The threshold then
@@ -23,19 +24,21 @@ const SAMPLED_ROWS: usize = 512;
 
 /// Each row's strong neighbours, with the share that each has in its value.
 ///
-/// A row that has to be coarse is its own only neighbour. The shares add up to 1 where the row does to zero, and to less where its sum is positive.
-/// Only neighbours in the row's own field count. With a `smooth` vector `v`, it is all for the
-/// matrix `A diag(v)`, whose smooth error is a constant.
+/// A row that has to be coarse is its own only neighbour. The shares add up to 1 where the row does
+/// to zero, and to less where its sum is positive. Only neighbours in the row's own field count.
+/// With a `smooth` vector `v`, it is all for the matrix `A diag(v)`, whose smooth error is a constant.
 pub(super) fn strong_neighbours(
     matrix: Rows,
     diagonal: &[f64],
     fields: &[u8],
     smooth: &[f64],
+    depth: usize,
 ) -> Option<LooseCsr> {
+    let threshold = THRESHOLDS[depth.min(1)];
     if fields.is_empty() && smooth.is_empty() {
         return strong_among(
             matrix,
-            fields.is_empty(),
+            (threshold, fields.is_empty()),
             |row| diagonal[row],
             |row, (column, value)| if column == row { 0.0 } else { -value },
         );
@@ -43,7 +46,7 @@ pub(super) fn strong_neighbours(
     let scale = |row: usize| smooth.get(row).copied().unwrap_or(1.0);
     strong_among(
         matrix,
-        fields.is_empty(),
+        (threshold, fields.is_empty()),
         |row| diagonal[row] * scale(row),
         |row, (column, value)| {
             let counts = (row != column) & (fields.get(row) == fields.get(column));
@@ -52,10 +55,11 @@ pub(super) fn strong_neighbours(
     )
 }
 
-/// In a system, positive entries come from the other fields' strains, and cancel nothing. `link` gives a row's entry negated, or zero if it does not count.
+/// In a system, positive entries come from the other fields' strains, and cancel nothing. `link`
+/// gives a row's entry negated, or zero if it does not count.
 fn strong_among(
     matrix: Rows,
-    may_cancel: bool,
+    (threshold, may_cancel): (f64, bool),
     diagonal: impl Fn(usize) -> f64 + Sync,
     link: impl Fn(usize, (usize, f64)) -> f64 + Sync,
 ) -> Option<LooseCsr> {
@@ -84,11 +88,11 @@ fn strong_among(
                     .sum::<f64>()
             };
             let raised =
-                f64::min(THRESHOLD * largest + RAISE * most_positive, MOST_RAISED * largest);
+                f64::min(threshold * largest + RAISE * most_positive, MOST_RAISED * largest);
             let is_cancelled = may_cancel
                 && most_positive > THIN * largest
                 && positive >= CANCELLED * (negative - sum_from(raised));
-            let least = if is_cancelled { raised } else { THRESHOLD * largest };
+            let least = if is_cancelled { raised } else { threshold * largest };
             let scale = total.min(1.0) / sum_from(least);
             matrix.entries(row).for_each(|entry| {
                 out.push_if(negated(entry) >= least, entry.0, scale * negated(entry))
@@ -133,7 +137,7 @@ mod tests {
         let triplets = Triplets { rows: &rows, columns: &columns, values: &values };
         let matrix = Csr::from_triplets(1000, 1000, &[triplets]).unwrap();
         let entries: Vec<_> = (0..1000).map(|row| diagonal(matrix.rows(), row)).collect();
-        let strong = strong_neighbours(matrix.rows(), &entries, &[], &[]).unwrap();
+        let strong = strong_neighbours(matrix.rows(), &entries, &[], &[], 0).unwrap();
         (0..1000).filter(|&row| strong.rows().entries(row).any(|entry| entry.0 == row)).collect()
     }
 

@@ -2,12 +2,16 @@
 //!
 //! A Galerkin product turns upwind differences into central ones, on which Gauss-Seidel diverges.
 //! Each level therefore gets the least diffusion that takes away the positive entries of its skew
-//! part (discrete upwinding: Kuzmin and Turek, J. Comput. Phys. 175, 2002). It is then coarsened
-//! by its symmetric part, which is strong along the flow in both directions.
+//! part (discrete upwinding: Kuzmin and Turek, J. Comput. Phys. 175, 2002). Its coarse
+//! unknowns are chosen by its symmetric part, which is strong along the flow in both directions.
 
 use crate::kernel::Buffer;
 use crate::kernel::blocks::{Blocks, Ragged};
-use crate::sparse::Rows;
+use crate::sparse::{LooseCsr, Rows};
+
+/// The least that a link counts for, over its symmetric part. A row with no coarse unknown upstream
+/// must still find one downstream.
+const DOWNSTREAM: f64 = 0.02;
 
 /// Other values for the pattern of a matrix.
 pub(super) struct Values {
@@ -70,6 +74,23 @@ pub(super) fn upwinded(matrix: Rows, diagonal: &[f64]) -> [Values; 2] {
         },
     );
     both
+}
+
+/// Moves the shares of each row's `strong` neighbours, which came from the `symmetric` part, to
+/// what they are in the `upwind` matrix. A smooth error takes its value from upstream.
+pub(super) fn lean_upstream(strong: &mut LooseCsr, upwind: Rows, symmetric: Rows) {
+    strong.update_rows(|row, neighbours, shares| {
+        let total: f64 = shares.iter().sum();
+        // The neighbours are in the order of the row's entries.
+        let mut entries = upwind.stream(row).zip(symmetric.entries(row));
+        for (&neighbour, share) in neighbours.iter().zip(&mut *shares) {
+            if let Some((own, mean)) = entries.find(|(own, _)| own.0 == neighbour as usize) {
+                *share *= if mean.1 < 0.0 { (own.1 / mean.1).max(DOWNSTREAM) } else { 1.0 };
+            }
+        }
+        let scale = total / shares.iter().sum::<f64>();
+        shares.iter_mut().for_each(|share| *share *= scale);
+    });
 }
 
 #[cfg(test)]
