@@ -63,6 +63,14 @@ impl Lattice {
             .map(|axis| if halved[axis] { self.size[axis].div_ceil(2) } else { self.size[axis] });
         Self { size, periodic: [0, 1, 2].map(|axis| self.periodic[axis] && size[axis] > 1) }
     }
+
+    /// With its axes in that `order`.
+    pub fn transposed(&self, order: [usize; 3]) -> Self {
+        Self {
+            size: order.map(|axis| self.size[axis]),
+            periodic: order.map(|axis| self.periodic[axis]),
+        }
+    }
 }
 
 impl std::fmt::Display for Lattice {

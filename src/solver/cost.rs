@@ -14,7 +14,7 @@ const DIRECT_STEPS: f64 = 1.2;
 /// An LU factor's entries and set-up, over those of a Cholesky factor of its pattern. It
 /// has two triangles, and an order that leaves room for any pivot.
 pub(super) const LU_ENTRIES: f64 = 4.0;
-const LU_SETUP: f64 = 5.0;
+const LU_SETUP: f64 = 7.0;
 
 /// The rows that are linked to others, and their entries. Solids and pins cost next to nothing.
 pub(super) fn coupled_size(equations: &Equations) -> (f64, f64) {
@@ -82,12 +82,12 @@ impl Cost {
                         (order.multiplications, order.entries)
                     });
                 let to_order = if ordering.is_some() { 0.0 } else { Self::of_ordering(equations) };
-                let step = product + 1.5 * factor + 20.0 * rows;
+                let step = product + 1.1 * factor + 20.0 * rows;
                 Self {
                     setup: to_order
-                        + 0.1 * multiplications
-                        + 15.0 * factor
-                        + 15.0 * entries
+                        + 0.06 * multiplications
+                        + 9.0 * factor
+                        + 10.0 * entries
                         + 2.0 * step,
                     step,
                     steps: DIRECT_STEPS,
@@ -108,11 +108,12 @@ impl Cost {
         }
     }
 
-    /// Finding the minimum degree order.
+    /// Finding the minimum degree order of the nodes.
     pub fn of_ordering(equations: &Equations) -> f64 {
-        let rows = equations.unknowns() as f64;
-        10.0 * equations.matrix.as_ref().map_or(6.0 * rows, |matrix| matrix.nnz() as f64)
-            + 300.0 * rows
+        let (rows, size) =
+            (equations.unknowns() as f64, equations.structure.block_size.max(1) as f64);
+        let entries = equations.matrix.as_ref().map_or(6.0 * rows, |matrix| matrix.nnz() as f64);
+        (10.0 * entries + 300.0 * rows) / size
     }
 
     /// The set-up and that many solves.

@@ -171,7 +171,7 @@ impl Equations {
 
     /// Whether multiplying twice moves fewer bytes than writing `A p` and reading it back.
     fn recomputes(&self) -> bool {
-        self.packed.form() == "stencil" && self.stencil().is_some_and(Stencil::is_compact)
+        self.packed.form() == "stencil" && self.stencil().is_some_and(Stencil::suits_energy)
     }
 }
 

@@ -373,6 +373,11 @@ fn choose(
 fn pack(equations: &mut Equations, storage: Storage, kind: Precond) {
     match (&equations.matrix, storage) {
         (Some(matrix), Storage::Csr) => equations.packed = Packed::unpacked(matrix),
+        (Some(matrix), Storage::Auto)
+            if equations.stencil().is_some_and(|it| !it.fills_vectors()) =>
+        {
+            equations.packed = Packed::unpacked(matrix)
+        }
         // A grid's CSR matrix was written from its stencil, and reading it would take as long as
         // the FFT.
         _ if equations.is_grid && kind == Precond::Fft => {

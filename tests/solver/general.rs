@@ -101,7 +101,7 @@ fn asymmetry_at_the_rounding_of_f32_is_rounding() {
 
 #[test]
 fn the_steps_stay_bounded_at_any_peclet_number() {
-    for (peclet, most) in [(1.0, 12), (1e2, 14), (1e3, 22), (1e5, 45)] {
+    for (peclet, most) in [(1.0, 12), (1e2, 14), (1e4, 20), (1e6, 20)] {
         let (solver, steps) = recover(&vortex(120, peclet), &noise(14_400, 1), using(Precond::Amg));
         assert_eq!(solver.summary().method, Krylov::Gmres);
         assert!(steps <= most, "{steps} steps at {peclet}");

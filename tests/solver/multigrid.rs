@@ -94,18 +94,20 @@ fn long_cells_and_thin_grids_take_about_the_usual_steps() {
 }
 
 #[test]
-fn a_grid_of_tiny_layers_gets_the_factor_s_answer_in_the_usual_steps() {
-    for cells in [&[13, 700][..], &[5, 4, 301]] {
+fn a_thin_grid_gets_the_factor_s_answer_in_the_usual_steps() {
+    for cells in
+        [&[13, 700][..], &[5, 4, 301], &[3, 40, 37], &[40, 37, 3], &[2, 20, 150], &[40, 37, 1]]
+    {
         let grid =
             Grid::new(cells).over(cells.iter().map(|&len| 0.0..len as f64).collect::<Vec<_>>());
-        let problem = Problem::new(grid)
-            .conductivity(|p: Point| 2.0 + (p.x + 0.3 * p.y - 0.1 * p.z).sin())
-            .source(rough)
-            .walls(Axis::X.walls(), Boundary::Periodic);
-        let [geometric, direct] = [Precond::Mg, Precond::Direct]
-            .map(|precond| problem.clone().options(using(precond)).solve().unwrap());
-        assert!(geometric.report().iterations <= 16, "{:?}", geometric.report());
-        assert_near(&values(&geometric), &values(&direct), 1e-6);
+        let uniform = Problem::new(grid).source(rough).walls(Axis::X.walls(), Boundary::Periodic);
+        let k = |p: Point| 2.0 + (p.x + 0.3 * p.y - 0.1 * p.z).sin();
+        for problem in [uniform.clone().conductivity(k), uniform] {
+            let [geometric, direct] = [Precond::Mg, Precond::Direct]
+                .map(|precond| problem.clone().options(using(precond)).solve().unwrap());
+            assert!(geometric.report().iterations <= 16, "{cells:?}: {:?}", geometric.report());
+            assert_near(&values(&geometric), &values(&direct), 1e-6);
+        }
     }
 }
 

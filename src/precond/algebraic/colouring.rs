@@ -121,3 +121,18 @@ fn greedy(matrix: Rows, sweep: Sweep) -> (Buffer<u16>, usize) {
     let colour_of = Buffer::from_fn(colours.len(), |row| colours[row].load(Relaxed) - 1);
     (colour_of, counts.into_iter().fold(1, usize::max))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sparse::Csr;
+
+    #[test]
+    fn a_dense_matrix_takes_a_colour_for_each_row() {
+        let offsets: Vec<u32> = (0..=150).map(|row| 150 * row).collect();
+        let columns: Vec<u32> = (0..150 * 150).map(|at| at % 150).collect();
+        let matrix = Csr::new(150, offsets, columns, vec![1.0; 150 * 150]).unwrap();
+        let (colour_of, colours) = greedy(matrix.rows(), Sweep::new(matrix.rows()));
+        assert!(colours == 150 && colour_of.iter().copied().eq(0..150));
+    }
+}

@@ -3,7 +3,7 @@
 use crate::sparse::{LooseCsr, RowWriter, Rows};
 
 /// An entry is strong if it is at least this part of its row's most negative one (Ruge and Stüben).
-/// The finest level takes more, which keeps the next one small.
+/// The lower one keeps the second level small, and allows for the error in a smooth vector.
 const THRESHOLDS: [f64; 2] = [0.14, 0.25];
 /// Across a thin element, positive entries cancel the lesser negative ones, which only look strong.
 /// A bilinear element shows it from an aspect of 2: the largest positive entry is then over `THIN`
@@ -34,7 +34,7 @@ pub(super) fn strong_neighbours(
     smooth: &[f64],
     depth: usize,
 ) -> Option<LooseCsr> {
-    let threshold = THRESHOLDS[depth.min(1)];
+    let threshold = THRESHOLDS[usize::from(depth > 0 && smooth.is_empty())];
     if fields.is_empty() && smooth.is_empty() {
         return strong_among(
             matrix,

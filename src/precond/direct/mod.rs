@@ -87,3 +87,59 @@ impl Prepared for Factor {
         self.is_exact
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{DMatrix, DVector};
+    use nalgebra_sparse::CooMatrix;
+
+    use super::*;
+    use crate::kernel::simd::at_each_level;
+    use crate::solver::Matrix;
+
+    /// Dense blocks between each node and the `reach` before it, with a zero stored on one side.
+    fn blocks(sizes: impl Iterator<Item = usize>, reach: &[usize]) -> CooMatrix<f64> {
+        let mut random = fastrand::Rng::with_seed(1);
+        let ends = sizes.scan(0, |end, size| Some(std::mem::replace(end, *end + size)..*end));
+        let nodes: Vec<_> = ends.collect();
+        let len = nodes[nodes.len() - 1].end;
+        let mut matrix = CooMatrix::new(len, len);
+        for (at, node) in nodes.iter().enumerate() {
+            let others = reach.iter().filter_map(|&back| at.checked_sub(back)).chain([at]);
+            for column in others.flat_map(|other| nodes[other].clone()) {
+                for row in node.clone().filter(|&row| row > column) {
+                    let value = random.f64() - 0.5;
+                    for (own, other) in [(row, column), (column, row)] {
+                        matrix.push(own, other, value);
+                        matrix.push(own, own, value.abs());
+                    }
+                }
+            }
+        }
+        (0..len).for_each(|row| matrix.push(row, row, 1e-2));
+        matrix.push(0, len - 1, 0.0);
+        matrix
+    }
+
+    #[test]
+    fn one_solve_is_the_dense_solution() {
+        let matrices = [
+            blocks([1].into_iter(), &[]),
+            blocks([1; 50].into_iter(), &[]),
+            blocks([1; 300].into_iter(), &[1]),
+            blocks([450].into_iter(), &[]),
+            blocks((0..343).map(|node| 1 + node % 4), &[1, 7, 49]),
+        ];
+        for matrix in matrices {
+            let b = DVector::from_fn(matrix.nrows(), |row, _| (row as f64).cos());
+            let expected = DMatrix::from(&matrix).cholesky().unwrap().solve(&b);
+            at_each_level(|| {
+                let ordering = Ordering::new(&matrix.to_csr().unwrap()).unwrap();
+                let (factor, mut x) = (Factor::new(&ordering, &[], 0.0).unwrap(), b.clone());
+                assert!(factor.is_exact);
+                Arc::new(factor).instance().apply(b.as_slice(), x.as_mut_slice());
+                assert!((x - &expected).amax() < 1e-12 * expected.amax());
+            });
+        }
+    }
+}

@@ -13,6 +13,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::panels::{Panel, Panels};
 use super::tasks::{Part, Tasks};
 use crate::kernel::blocks::{Blocks, Split, Wide};
+use crate::kernel::prefetch;
 use crate::kernel::simd::vectorised;
 use crate::sparse::Rows;
 
@@ -23,6 +24,8 @@ const WORTH_A_THREAD: usize = 500_000;
 const TALLEST: usize = 192;
 /// Up to this width, plain loops factor a panel sooner than the dense kernels.
 const NARROW: usize = 16;
+/// How many rows ahead to ask for the matrix, whose rows come in a scattered order.
+const AHEAD: usize = 8;
 
 impl Split for MatMut<'_, f64> {
     fn split(self, at: usize) -> (Self, Self) {
@@ -90,6 +93,10 @@ fn load(panels: &Panels, panel: &Panel, matrix: Scaled, places: &mut [u32], out:
     out.fill(0.0);
     let sources = panels.forward[panel.columns()].iter().map(|&source| source as usize);
     for (at, (source, out)) in sources.zip(out.chunks_exact_mut(panel.height)).enumerate() {
+        if let Some(&later) = panels.forward.get(panel.first + at + AHEAD) {
+            prefetch::start_of(&matrix.columns[matrix.span(later as usize)]);
+            prefetch::start_of(&matrix.values[matrix.span(later as usize)]);
+        }
         for (other, value) in matrix.entries(source) {
             // A row that the panel lacks goes to its first place, which is not below the diagonal.
             let place = places[panels.inverse[other] as usize];

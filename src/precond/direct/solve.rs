@@ -26,6 +26,12 @@ pub(super) fn tasks(panels: &Panels) -> Tasks {
 impl Factor {
     /// `z = S (L L')^-1 S r`
     pub(super) fn solve(&self, r: &[f64], z: &mut [f64], slots: &mut [f64]) {
+        let scales = &*self.scales;
+        // Until the end, `z` holds the right-hand side in the order of elimination.
+        blocks::each(z.len(), &mut *z, |places, z| {
+            let rows = self.panels.forward[places].iter().map(|&row| row as usize);
+            z.iter_mut().zip(rows).for_each(|(z, row)| *z = scales[row] * r[row]);
+        });
         let start_of = |at: usize| self.panels.all[at].slots;
         for is_backward in [false, true] {
             let in_turn = |range: Range<usize>, mut slots: Part| {
@@ -34,7 +40,7 @@ impl Factor {
                     || {
                         for step in 0..range.len() {
                             match is_backward {
-                                false => self.forward(range.start + step, r, &mut slots),
+                                false => self.forward(range.start + step, z, &mut slots),
                                 true => self.backward(range.end - 1 - step, &mut slots),
                             }
                         }
@@ -46,7 +52,7 @@ impl Factor {
             self.solve_tasks.run(all, (&start_of, is_backward), &in_turn);
         }
         blocks::each(z.len(), z, |rows, z| {
-            let sources = self.panels.slots[rows.clone()].iter().zip(&self.scales[rows]);
+            let sources = self.panels.slots[rows.clone()].iter().zip(&scales[rows]);
             z.iter_mut().zip(sources).for_each(|(z, (&at, scale))| *z = scale * slots[at as usize]);
         });
     }
@@ -62,14 +68,12 @@ impl Factor {
     }
 
     #[inline(always)]
-    fn forward(&self, at: usize, r: &[f64], Part { values: slots, start }: &mut Part) {
-        let (panels, panel, scales) = (&self.panels, &self.panels.all[at], &*self.scales);
+    fn forward(&self, at: usize, b: &[f64], Part { values: slots, start }: &mut Part) {
+        let (panels, panel) = (&self.panels, &self.panels.all[at]);
         let (earlier, own) = slots.split_at_mut(panel.slots - *start);
         let own = &mut own[..panel.height];
         own[panel.width..].fill(0.0);
-        for (slot, &row) in own.iter_mut().zip(&panels.forward[panel.columns()]) {
-            *slot = scales[row as usize] * r[row as usize];
-        }
+        own[..panel.width].copy_from_slice(&b[panel.columns()]);
         for (source, inside) in panels.updates(at) {
             let terms = &earlier[source.slots - *start..][inside.clone()];
             for (&row, term) in panels.rows(source)[inside].iter().zip(terms) {

@@ -11,7 +11,7 @@
 //! | `matrix`, `interpolation`, `galerkin` | the set-up: `A`, `P` and `P' A P` of each level |
 //! | `given` | the lattice and the finest level of a 9- or 27-point CSR matrix |
 //! | `grading`, `semicoarsening` | the levels that make a graded grid uniform, which come first |
-//! | `transposed` | swaps x and z where the layers are tiny |
+//! | `transposed` | reorders the axes of a thin grid |
 //! | `coarse_solver` | the algebraic multigrid that takes over in rough media |
 //! | `level`, `schedule` | each stage's terms, and the order of the stages in a pass |
 //! | `wavefront` | the few layers that a thread holds at a time, and each stage's arithmetic |
@@ -80,16 +80,19 @@ pub(crate) fn geometric(
     is_singular: bool,
 ) -> Result<Arc<dyn Prepared>> {
     let null = NullSpace::of(statistics, is_singular);
-    Ok(match finest {
-        Finest::Stencil(stencil) if Transposed::pays(&stencil.slab) => {
-            let inner = geometric(Finest::Stencil(&stencil.transposed()), statistics, is_singular)?;
-            Arc::new(Transposed { lattice: *stencil.lattice(), inner })
-        }
-        _ if suits_f32(statistics, is_singular) => {
-            Arc::new(Hierarchy::<f32>::new(finest, statistics, null)?)
-        }
-        _ => Arc::new(Hierarchy::<f64>::new(finest, statistics, null)?),
-    })
+    let prepare = |finest: Finest| -> Result<Arc<dyn Prepared>> {
+        Ok(match suits_f32(statistics, is_singular) {
+            true => Arc::new(Hierarchy::<f32>::new(finest, statistics, null)?),
+            false => Arc::new(Hierarchy::<f64>::new(finest, statistics, null)?),
+        })
+    };
+    if let Finest::Stencil(stencil) = finest
+        && let Some(order) = Transposed::better_order(&stencil.slab)
+    {
+        let inner = prepare(Finest::Stencil(&stencil.transposed(order)))?;
+        return Ok(Arc::new(Transposed { lattice: *stencil.lattice(), order, inner }));
+    }
+    prepare(finest)
 }
 
 struct Hierarchy<T> {

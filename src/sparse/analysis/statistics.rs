@@ -105,9 +105,10 @@ impl MatrixStatistics {
             (),
             |lines, ()| {
                 let (mut diagonal, mut coupling) = (vec![0.0; nx], vec![0.0; nx]);
-                let (mut all, mut last) = (Self::EMPTY, Self::EMPTY);
+                let (mut all, mut last, mut repeats) = (Self::EMPTY, Self::EMPTY, 0);
                 for number in lines.clone() {
                     if number == lines.start || !stencil.are_duplicates(number - 1, number) {
+                        all = all.merge(last.times(std::mem::take(&mut repeats)));
                         let place = stencil.slab.place(number);
                         let line = stencil.line(place);
                         line.coupling(0, &mut coupling);
@@ -141,13 +142,31 @@ impl MatrixStatistics {
                             ..Self::of_rows(&diagonal, &coupling, line.row_sum)
                         };
                     }
-                    all = all.merge(last);
+                    repeats += 1;
                 }
-                all
+                all.merge(last.times(repeats))
             },
             Self::merge,
         );
         own.over(&stencil.slab.comm)
+    }
+
+    /// Of `count` copies of the same rows.
+    fn times(self, count: usize) -> Self {
+        let factor = count as f64;
+        Self {
+            decoupled_rows: count * self.decoupled_rows,
+            row_sum_magnitude: factor * self.row_sum_magnitude,
+            row_sum: factor * self.row_sum,
+            negative_sum_rows: count * self.negative_sum_rows,
+            total_coupling: factor * self.total_coupling,
+            total_relative_row_sum: factor * self.total_relative_row_sum,
+            row_sum_norm: factor.sqrt() * self.row_sum_norm,
+            zero_sum_rows: count * self.zero_sum_rows,
+            edges: count * self.edges,
+            jumps: count * self.jumps,
+            ..self
+        }
     }
 
     pub(super) fn merge(self, other: Self) -> Self {

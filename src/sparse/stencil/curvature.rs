@@ -14,6 +14,11 @@ const BLOCK: [usize; 2] = [32_000, 8];
 const STRETCH: usize = 1024;
 
 impl Stencil {
+    /// Whether the coefficients stay in cache, and there are blocks of layers for threads to share.
+    pub fn suits_energy(&self) -> bool {
+        self.is_compact() && self.lattice().size[2] >= 2 * BLOCK[1]
+    }
+
     /// Runs `update(rows, part)` over `p`, and returns this process's part of `p . A p`.
     pub fn energy_after(
         &self,

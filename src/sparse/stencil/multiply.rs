@@ -13,6 +13,11 @@ pub(super) const LANES: usize = 8;
 pub(super) type Link<'a> = (&'a [f64], &'a [f64]);
 
 impl Stencil {
+    /// Whether a line's inner cells fill a vector. Shorter ones multiply sooner as CSR.
+    pub fn fills_vectors(&self) -> bool {
+        self.lattice().line_len() >= LANES + 2
+    }
+
     /// Writes `rows` of `A x`. Traffic: 8 bytes a row each for `x` and `out`, and 24 (2D) or 32
     /// (3D) more where the lines differ.
     pub fn multiply_rows(&self, x: &Layers<f64>, rows: Range<usize>, out: &mut [f64]) {
