@@ -149,6 +149,7 @@ pub(crate) fn algebraic(input: Input, is_singular: bool, is_symmetric: bool) -> 
         is_f32: suits_f32(statistics, is_singular),
         aggressive_levels: 2,
         is_adaptive: is_symmetric && !input.has_smooth_constants,
+        is_symmetric,
     };
-    algebraic::prepare_as(input, settings, is_symmetric)
+    algebraic::prepare(input, settings)
 }

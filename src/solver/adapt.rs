@@ -5,8 +5,9 @@ use std::time::Instant;
 use super::classify::analyse;
 use super::correction::{End, Pause};
 use super::cost::Cost;
+use super::measure::measure;
 use super::method::Method;
-use super::spectrum::{self, Least};
+use super::spectrum::Least;
 use super::{Krylov, Options, Precond, Solver, Status};
 use crate::kernel::Buffer;
 use crate::sparse::analysis::Support;
@@ -121,12 +122,7 @@ impl Solver {
             return None;
         }
         let (known, is_exact) = ((&*self.equations, &self.null_space), self.method.is_exact());
-        match spectrum::measure(
-            known,
-            self.method.inverse(),
-            &mut self.work,
-            (FACTOR_STEPS, &|_, _| None),
-        ) {
+        match measure(known, self.method.inverse(), &mut self.work, (FACTOR_STEPS, &|_, _| None)) {
             Ok(found) => {
                 self.method.least = Least::Bounded(found.least);
                 // The measurement leaves out the modes that are deflated.

@@ -13,8 +13,9 @@ use std::ops::Range;
 
 use super::correction::{End, Pause};
 use super::equations::{Accurate, Equations};
+use super::measure::{PART_OF_DIAGONAL, PART_OF_NOISE, PLAIN_PRODUCT, noise};
 use super::refine::IsTooSlow;
-use super::spectrum::{PART_OF_DIAGONAL, PART_OF_NOISE, PLAIN_PRODUCT, USEFUL_BOUND, noise};
+use super::spectrum::USEFUL_BOUND;
 use super::{Krylov, Sample, Status};
 use crate::kernel::vector::{Extremes, TILE, fill, tiles, update_tile};
 use crate::kernel::{Buffer, dot};

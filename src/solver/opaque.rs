@@ -2,8 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use super::refine::{Refinable, Refinement, Start};
-use super::spectrum::{Least, noise};
+use super::measure::noise;
+use super::refinable::Refinable;
+use super::refine::{Refinement, Start};
+use super::spectrum::Least;
 use super::workspace::Workspace;
 use super::{Krylov, Progress, Report, Sample, Tolerance};
 use crate::Result;

@@ -13,9 +13,10 @@ use std::time::Instant;
 use super::accuracy::{ERROR_OVER_RTOL, Estimate, Gain, Ranges, WORST_AT_FLOOR};
 use super::correction::{End, Pause};
 use super::equations::Equations;
-use super::general::{Bound, General};
-use super::null_space::NullSpace;
-use super::spectrum::{self, Least};
+use super::general::Bound;
+use super::measure::measure;
+use super::refinable::Refinable;
+use super::spectrum::Least;
 use super::workspace::Workspace;
 use super::{Krylov, Progress, Report, Sample, Status, Tolerance};
 use crate::kernel::vector::{fill, tiles, update};
@@ -35,50 +36,6 @@ const WORST_RESIDUAL_AT_FLOOR: f64 = 1e-5;
 pub(crate) type Watcher<'a> = dyn FnMut(&Progress) -> ControlFlow<()> + Send + 'a;
 /// From the residuals so far and the one to reach, the steps that are left, if they are too many.
 pub(crate) type IsTooSlow<'a> = dyn Fn(&[Sample], f64) -> Option<f64> + Sync + 'a;
-
-/// A system and its right-hand side. The defaults are for an operator of which nothing is known.
-pub(crate) trait Refinable: Sync {
-    fn operator(&self, is_accurate: bool) -> &dyn System;
-
-    /// Writes `scale (b - A x)` from a plain product, and returns its norm in the caller's rows.
-    fn plain_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64;
-
-    /// Writes `b - A x` as accurately as it can be known. It may solve eliminated rows again.
-    fn residual(&self, x: &mut [f64], r: &mut [f64], _scratch: &mut [f64]) {
-        self.plain_residual(x, 1.0, r);
-    }
-
-    /// Sets the rows that are iterated on to zero.
-    fn clear(&self, x: &mut [f64]);
-
-    /// The matrix and its null vectors.
-    fn known(&self) -> Option<(&Equations, &NullSpace)> {
-        None
-    }
-
-    fn equations(&self) -> Option<&Equations> {
-        self.known().map(|known| known.0)
-    }
-
-    fn general(&self) -> Option<&General> {
-        self.equations()?.general.as_ref()
-    }
-
-    /// The norm that the caller's rows give `r`, whose own is `norm`.
-    fn callers_norm(&self, r: &[f64], norm: f64) -> f64 {
-        self.equations().and_then(|equations| equations.unscaled_norm(r)).unwrap_or(norm)
-    }
-
-    /// Whether each component has a right-hand side.
-    fn is_driven(&self) -> &[bool] {
-        &[]
-    }
-
-    /// What an error in the flows of `x + low` is measured against.
-    fn throughput(&self, _x: &[f64], _low: Option<&[f64]>) -> f64 {
-        f64::INFINITY
-    }
-}
 
 /// What a run starts from.
 #[derive(Clone, Copy)]
@@ -100,7 +57,7 @@ pub(crate) struct Refinement<'a> {
     /// measurement only when it needs one, so that its bits do not depend on earlier solves.
     pub known: &'a mut Least,
     pub least: Least,
-    /// See [`spectrum::resistance`].
+    /// See [`resistance`](super::spectrum::resistance).
     pub resistance: f64,
     /// How much the rounding of plain products can grow in the solution.
     pub condition: f64,
@@ -246,8 +203,9 @@ impl Refinement<'_> {
             Some(general) => general
                 .measure((known.0, self.method), inverse, &mut self.work.basis, limits)
                 .map(Least::Inverse),
-            None => spectrum::measure(known, inverse, self.work, limits)
-                .map(|found| Least::Measured(found.least)),
+            None => {
+                measure(known, inverse, self.work, limits).map(|found| Least::Measured(found.least))
+            }
         };
         self.work.setup_seconds += began.elapsed().as_secs_f64();
         measured.map(|least| (self.least, *self.known) = (least, least)).err()

@@ -5,11 +5,12 @@ use super::choice::too_many_steps_left;
 use super::correction::Pause;
 use super::cost::Cost;
 use super::eliminate::{
-    Discretisation, Reduced, clear_decoupled, constant_start, finite_norm, relax_decoupled,
-    write_decoupled,
+    Discretisation, clear_decoupled, finite_norm, relax_decoupled, write_decoupled,
 };
 use super::equations::Accurate;
-use super::refine::{Refinable, Refinement, Start, Watcher};
+use super::reduced::Reduced;
+use super::refinable::Refinable;
+use super::refine::{Refinement, Start, Watcher};
 use super::spectrum::{Least, resistance};
 use super::{Krylov, Precond, Report, Solver};
 use crate::Result;
@@ -18,6 +19,7 @@ use crate::kernel::blocks::in_pool;
 use crate::kernel::vector::{fill, update};
 use crate::kernel::{norm, normaliser};
 use crate::krylov::{Preconditioner, Vectors};
+use crate::sparse::analysis::Support;
 
 impl Solver {
     /// Solves for `b`, which a `grid` may know better. If `is_from_zero`, `x` holds zeros.
@@ -129,12 +131,12 @@ impl Solver {
         let system =
             Reduced { equations, accurate: Accurate(equations), null_space, grid, b, elimination };
         if is_from_zero && reference > 0.0 {
-            let is_worthwhile = !is_exact && !equations.is_deflated() && krylov == Krylov::Cg;
-            match is_worthwhile
-                .then(|| constant_start(equations, if is_changed { r } else { b }, reference))
-            {
-                Some(Some(constant)) => equations.components.add(None, x, |_| constant),
-                _ => start = Start::Zero((!is_changed).then_some(b)),
+            // The rounding in a guess's residual would pass for a weakly held component's mode.
+            let is_worthwhile =
+                !is_exact && !equations.components.has(Support::Weak) && krylov == Krylov::Cg;
+            let rhs = (if is_changed { &**r } else { b }, reference);
+            if !(is_worthwhile && work.constants.add(equations, rhs, x, z)) {
+                start = Start::Zero((!is_changed).then_some(b));
             }
         }
         let worth = choice

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::accuracy::Ranges;
+use super::start::Constants;
 use super::{Report, Sample, Status};
 use crate::kernel::Buffer;
 use crate::krylov::{Basis, Lanczos, Vectors};
@@ -22,6 +23,7 @@ pub(crate) struct Workspace {
     pub(super) sums: Vec<f64>,
     pub(super) modes: Vec<f64>,
     pub(super) ranges: Ranges,
+    pub(super) constants: Constants,
     pub(super) lanczos: Lanczos,
     pub(super) began: Instant,
 }
@@ -39,6 +41,7 @@ impl Workspace {
             sums: Vec::new(),
             modes: Vec::new(),
             ranges: Ranges::default(),
+            constants: Constants::default(),
             lanczos: Lanczos::with_capacity(4096),
             began: Instant::now(),
         }

@@ -274,3 +274,25 @@ fn plain_cg_has_real_work_on_the_built_in_cases_and_sees_the_condition_number() 
     let (_, report) = try_solve(&laplacian(30, 30), &noise(900, 1), using(Precond::None)).unwrap();
     assert_close(report.condition_estimate, (std::f64::consts::PI / 62.0).tan().powi(-2), 0.01);
 }
+
+#[test]
+fn a_pore_that_touches_only_the_inlet_costs_no_steps() {
+    let steps = |pocket: f64, precond| {
+        let is_wall = |p: Point| (0.25..0.3).contains(&p.x.max(p.y));
+        let k = move |p: Point| match p.x.max(p.y) < 0.25 {
+            true => pocket,
+            false => f64::from(!is_wall(p)) * (2.0 + (9.0 * p.x * p.y).sin()),
+        };
+        let problem = Problem::new(Grid::square(120))
+            .conductivity(k)
+            .walls(Axis::Y.walls(), Boundary::inflow(0.0))
+            .walls([Axis::X.walls()[0]], Boundary::value(3.0));
+        let solution = problem.options(using(precond)).solve().unwrap();
+        assert!(pocket == 0.0 || (values(&solution)[1210] - 3.0).abs() < 1e-13);
+        solution.report().iterations
+    };
+    for precond in [Precond::Mg, Precond::Amg] {
+        let [solid, open] = [0.0, 1.7].map(|pocket| steps(pocket, precond));
+        assert!(open <= solid + 2, "{open} steps against {solid} under {precond}");
+    }
+}

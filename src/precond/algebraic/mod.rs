@@ -51,21 +51,14 @@ pub(super) struct Settings {
     pub aggressive_levels: usize,
     /// Whether the smooth error must be found, not being a constant.
     pub is_adaptive: bool,
+    /// If not, the pattern must still be.
+    pub is_symmetric: bool,
 }
 
 pub(super) fn prepare(input: Input, settings: Settings) -> Arc<dyn Prepared> {
-    prepare_as(input, settings, true)
-}
-
-/// An unsymmetric matrix must have a symmetric pattern.
-pub(super) fn prepare_as(
-    input: Input,
-    settings: Settings,
-    is_symmetric: bool,
-) -> Arc<dyn Prepared> {
     match settings.is_f32 {
-        true => Arc::new(Hierarchy::<f32>::new(input, settings, is_symmetric)),
-        false => Arc::new(Hierarchy::<f64>::new(input, settings, is_symmetric)),
+        true => Arc::new(Hierarchy::<f32>::new(input, settings)),
+        false => Arc::new(Hierarchy::<f64>::new(input, settings)),
     }
 }
 
@@ -82,7 +75,7 @@ struct Hierarchy<T> {
 }
 
 impl<T: Real> Hierarchy<T> {
-    fn new(input: Input, settings: Settings, is_symmetric: bool) -> Self {
+    fn new(input: Input, settings: Settings) -> Self {
         let Input { matrix, statistics, structure, .. } = input;
         let gain = 1.0 / normaliser(statistics.diagonal.max.max(f64::MIN_POSITIVE));
         let is_worthwhile =
@@ -99,7 +92,7 @@ impl<T: Real> Hierarchy<T> {
         }
         let matrix = coupled.as_ref().map_or(matrix.rows(), |coupled| coupled.matrix.rows());
         let Levels { mut levels, coarsest, diagonal: upwinded } =
-            setup::levels(matrix, &diagonal, &unknowns, settings, is_symmetric);
+            setup::levels(matrix, &diagonal, &unknowns, settings);
         let diagonal = upwinded.unwrap_or(diagonal);
         let finest = &mut levels[0].colouring;
         let inverse_diagonal = inverse_diagonal(&diagonal, finest, gain);

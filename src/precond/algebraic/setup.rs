@@ -55,9 +55,8 @@ pub(super) fn levels<T: Real>(
     diagonal: &[f64],
     unknowns: &Unknowns,
     settings: Settings,
-    is_symmetric: bool,
 ) -> Levels<T> {
-    let finest = (!is_symmetric).then(|| upwinded(matrix, diagonal));
+    let finest = (!settings.is_symmetric).then(|| upwinded(matrix, diagonal));
     let diagonal = finest.as_ref().map_or(diagonal, |forms| &forms[0].diagonal);
     let mut smooth = if settings.is_adaptive {
         smooth_vector::start(diagonal, unknowns)

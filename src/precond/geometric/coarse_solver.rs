@@ -62,6 +62,7 @@ impl CoarseSolver {
                 is_f32: size_of::<T>() == 4,
                 aggressive_levels: 0,
                 is_adaptive: false,
+                is_symmetric: true,
             },
         );
         Ok(Self { slab: matrix.shape.slab.clone(), inverse })
