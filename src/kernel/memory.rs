@@ -6,8 +6,8 @@ use std::path::Path;
 use super::allocator::sharers;
 use crate::{Error, Result};
 
-/// Asking the system costs more than allocating this much.
-const ALWAYS_FITS: f64 = 2e6;
+/// Asking the system takes a good part of a solve that needs less than this.
+const ALWAYS_FITS: f64 = 16e6;
 /// Address space that is mapped and never touched, as by aligning buffers to huge pages. Vectors
 /// that are never written take up to a fifth more.
 const ADDRESS_SLACK: f64 = 64e6;

@@ -13,8 +13,8 @@ use crate::sparse::Csr;
 
 /// With no row's other entries above this part of its diagonal, Jacobi needs some 25 steps at most.
 const DOMINANT: f64 = 0.75;
-/// Below this many rows a given grid's hierarchy costs more than it saves.
-const SMALL_GRID: usize = 1000;
+/// Below this many rows a geometric hierarchy costs more to set up than it saves.
+const SMALL_GRID: usize = 2500;
 /// A stencil with fewer cells in a layer is a narrow band, whose factor is cheap.
 const BAND: usize = 4;
 /// Narrower layers leave the geometric multigrid's vector loops nearly empty, and only a stencil
@@ -212,10 +212,7 @@ fn suits_geometric(equations: &Equations) -> bool {
             && is_smooth
             && equations.matrix.as_ref().is_some_and(is_uniform_grid);
     };
-    let is_narrow = match rows {
-        ..=SMALL_GRID => !equations.is_grid,
-        _ => stencil.lattice().layer_len() < BAND,
-    };
+    let is_narrow = rows <= SMALL_GRID || stencil.lattice().layer_len() < BAND;
     // Pores wind in ways that no lattice of coarse cells can follow.
     let (free, edges) = (rows - statistics.decoupled_rows, statistics.edges);
     let has_solids = edges > 2 * (free - statistics.zero_sum_rows);

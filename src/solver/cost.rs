@@ -71,8 +71,8 @@ impl Cost {
             }
             Precond::Fft => Self { setup: 0.0, step: 8.0 * rows, steps: 1.0 },
             Precond::Amg => Self {
-                setup: 1e5 + 30.0 * entries + 100.0 * rows,
-                step: 3e3 + product + 2.5 * entries,
+                setup: 1e5 + 35.0 * entries + 100.0 * rows,
+                step: 3e3 + product + 1.2 * entries + 8.0 * rows,
                 steps: 15.0 * hardness,
             },
             Precond::Direct => {
@@ -85,8 +85,8 @@ impl Cost {
                 let step = product + 1.1 * factor + 20.0 * rows;
                 Self {
                     setup: to_order
-                        + 0.06 * multiplications
-                        + 9.0 * factor
+                        + 0.07 * multiplications
+                        + 10.0 * factor
                         + 10.0 * entries
                         + 2.0 * step,
                     step,
