@@ -88,12 +88,12 @@ pub struct LevelSize {
 
 /// Whether a coarse unknown with next to no energy is to be taken for a null vector.
 #[derive(Clone, Copy, PartialEq)]
-enum NullSpace {
+enum Singularity {
     None,
     Known,
 }
 
-impl NullSpace {
+impl Singularity {
     /// At high contrast an island would pass for a null vector, and CG deflates the true ones.
     fn of(statistics: &MatrixStatistics, is_singular: bool) -> Self {
         if is_singular && statistics.contrast() < 1e7 { Self::Known } else { Self::None }
@@ -145,7 +145,7 @@ pub(crate) fn fft_work(stencil: &Stencil) -> Option<f64> {
 pub(crate) fn algebraic(input: Input, is_singular: bool, is_symmetric: bool) -> Arc<dyn Prepared> {
     let statistics = input.statistics;
     let settings = Settings {
-        null: NullSpace::of(statistics, is_singular),
+        null: Singularity::of(statistics, is_singular),
         is_f32: suits_f32(statistics, is_singular),
         aggressive_levels: 2,
         is_adaptive: is_symmetric && !input.has_smooth_constants,

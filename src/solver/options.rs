@@ -88,7 +88,7 @@ pub enum Precond {
     None,
     /// The diagonal.
     Jacobi,
-    /// Geometric multigrid, for 5- and 7-point matrices in natural order.
+    /// Geometric multigrid, for matrices of 5 to 27 points on a grid, in natural order.
     Mg,
     /// Algebraic multigrid, for any matrix.
     Amg,

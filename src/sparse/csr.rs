@@ -99,6 +99,27 @@ impl Csr {
         self.rows().blocks().reduce((), |mut own, ()| own.all(fits), |a, b| a & b)
     }
 
+    /// Whether some `rows` have the pattern of those `back` before them, moved along the diagonal.
+    pub(crate) fn repeats_pattern(&self, rows: Range<usize>, back: usize) -> bool {
+        let [own, earlier] = [0, back].map(|by| &self.offsets()[rows.start - by..=rows.end - by]);
+        let columns =
+            |starts: &[u32]| &self.columns()[starts[0] as usize..starts[rows.len()] as usize];
+        let is_shifted = |a: &[u32], b: &[u32], by: u32| {
+            a.iter().zip(b).fold(true, |all, (a, b)| all & (a.wrapping_sub(*b) == by))
+        };
+        is_shifted(own, earlier, own[0] - earlier[0])
+            && is_shifted(columns(own), columns(earlier), back as u32)
+    }
+
+    /// The same, with the same values to the bit.
+    pub(crate) fn repeats(&self, rows: Range<usize>, back: usize) -> bool {
+        let bytes = |by: usize| {
+            let [start, end] = [rows.start, rows.end].map(|row| self.offsets()[row - by] as usize);
+            bytemuck::cast_slice::<f64, u8>(&self.values()[start..end])
+        };
+        bytes(0) == bytes(back) && self.repeats_pattern(rows, back)
+    }
+
     /// Refuses a shape or a count of entries that 32-bit indices cannot hold.
     pub fn check_size(nrows: usize, ncols: usize, entries: usize) -> Result<()> {
         if nrows.max(ncols).max(entries) > Self::LIMIT {

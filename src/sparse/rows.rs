@@ -72,6 +72,14 @@ impl<'a> Rows<'a> {
         Csr::assembled(self.len(), offsets.into(), columns.into(), values.into())
     }
 
+    /// Up to `count` rows. Steps of the golden ratio fall in with no mesh's period.
+    pub fn sample(self, count: usize) -> impl Iterator<Item = usize> {
+        let len = self.len();
+        let spread =
+            move |at: usize| ((at as f64 * 0.618_033_988_75).fract() * len as f64) as usize;
+        (0..count.min(len)).map(move |at| if len <= count { at } else { spread(at) })
+    }
+
     /// The mean number of entries in a row, rounded up.
     pub fn width(self) -> usize {
         self.nnz.div_ceil(self.len().max(1))

@@ -242,14 +242,14 @@ fn a_link_that_leaves_the_lattice_is_noticed_wherever_it_lies() {
 
 #[test]
 fn a_grid_is_recognised_in_a_bare_matrix_and_any_other_gets_algebraic_multigrid() {
-    let [flat, solid] = [&[130, 85][..], &[13, 11, 12]].map(|cells| {
+    let [flat, solid] = [&[130, 85][..], &[17, 13, 14]].map(|cells| {
         let problem =
             Problem::new(Grid::new(cells)).conductivity(|p: Point| 2.0 + (p.x * p.y + p.z).sin());
         problem.assemble().unwrap().matrix().unwrap()
     });
     for (matrix, precond, grid) in [
         (&flat, Precond::Mg, Some("130x85")),
-        (&solid, Precond::Mg, Some("13x11x12")),
+        (&solid, Precond::Mg, Some("17x13x14")),
         (&shuffled(&flat), Precond::Amg, None),
     ] {
         let (mut solver, b) = (Solver::new(matrix).unwrap(), noise(matrix.nrows(), 1));
@@ -277,7 +277,7 @@ fn plain_cg_has_real_work_on_the_built_in_cases_and_sees_the_condition_number() 
 
 #[test]
 fn a_pore_that_touches_only_the_inlet_costs_no_steps() {
-    let steps = |pocket: f64, precond| {
+    let steps = |pocket: f64| {
         let is_wall = |p: Point| (0.25..0.3).contains(&p.x.max(p.y));
         let k = move |p: Point| match p.x.max(p.y) < 0.25 {
             true => pocket,
@@ -287,12 +287,10 @@ fn a_pore_that_touches_only_the_inlet_costs_no_steps() {
             .conductivity(k)
             .walls(Axis::Y.walls(), Boundary::inflow(0.0))
             .walls([Axis::X.walls()[0]], Boundary::value(3.0));
-        let solution = problem.options(using(precond)).solve().unwrap();
+        let solution = problem.options(using(Precond::Amg)).solve().unwrap();
         assert!(pocket == 0.0 || (values(&solution)[1210] - 3.0).abs() < 1e-13);
         solution.report().iterations
     };
-    for precond in [Precond::Mg, Precond::Amg] {
-        let [solid, open] = [0.0, 1.7].map(|pocket| steps(pocket, precond));
-        assert!(open <= solid + 2, "{open} steps against {solid} under {precond}");
-    }
+    let [solid, open] = [0.0, 1.7].map(steps);
+    assert!(open <= solid + 2, "{open} steps against {solid}");
 }

@@ -39,13 +39,13 @@ use self::cycle::Cycle;
 use self::level::{Level, inverse_diagonal};
 use self::setup::Levels;
 use self::unknowns::Unknowns;
-use super::{Input, LevelSize, NullSpace, Prepared};
+use super::{Input, LevelSize, Prepared, Singularity};
 use crate::kernel::{Buffer, Real, normaliser};
 use crate::krylov::Preconditioner;
 
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
-    pub null: NullSpace,
+    pub null: Singularity,
     pub is_f32: bool,
     /// The levels that are always coarsened aggressively, as they hold most of the cost.
     pub aggressive_levels: usize,

@@ -14,7 +14,7 @@ use crate::kernel::blocks::{WORTH_SHARING, join};
 use crate::kernel::{Buffer, Real};
 use crate::precond::direct::{Factor, Ordering};
 use crate::precond::lu::Lu;
-use crate::precond::{NullSpace, Prepared};
+use crate::precond::{Prepared, Singularity};
 use crate::sparse::{LooseCsr, Rows};
 
 /// A level is factored once it has under this part of the finest one's entries, which keeps that
@@ -141,7 +141,7 @@ impl<T: Real> Builder<T> {
             return Some(Arc::new(Lu::new(&csr).ok()?));
         }
         // A null vector must not amplify the rounding of a residual beyond its own size.
-        let shift = if self.settings.null == NullSpace::Known {
+        let shift = if self.settings.null == Singularity::Known {
             f32::EPSILON.into()
         } else {
             4.0 * f64::EPSILON

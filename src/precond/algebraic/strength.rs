@@ -63,7 +63,7 @@ fn strong_among(
     diagonal: impl Fn(usize) -> f64 + Sync,
     link: impl Fn(usize, (usize, f64)) -> f64 + Sync,
 ) -> Option<LooseCsr> {
-    let sliver = sliver_share(matrix.len(), |row| {
+    let sliver = sliver_share(matrix, |row| {
         matrix.entries(row).map(|entry| (-link(row, entry)).max(0.0)).sum::<f64>() / diagonal(row)
     });
     let write = |row: usize, out: &mut RowWriter| {
@@ -103,10 +103,8 @@ fn strong_among(
 }
 
 /// The least `share` of positive entries that marks a sliver.
-fn sliver_share(rows: usize, share: impl Fn(usize) -> f64) -> f64 {
-    // Multiples of the golden ratio fall evenly on any pattern that repeats.
-    let sampled = (0..SAMPLED_ROWS.min(rows))
-        .map(|at| ((at as f64 * 0.618_033_988_75).fract() * rows as f64) as usize);
+fn sliver_share(matrix: Rows, share: impl Fn(usize) -> f64) -> f64 {
+    let sampled = matrix.sample(SAMPLED_ROWS);
     let mut shares: Vec<f64> = sampled.map(share).filter(|share| share.is_finite()).collect();
     shares.sort_unstable_by(|a, b| b.total_cmp(a));
     // The margin is for rows that differ from that one by rounding alone.

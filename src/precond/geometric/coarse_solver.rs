@@ -14,7 +14,7 @@ use crate::kernel::vector::update_tile;
 use crate::kernel::{Buffer, Real};
 use crate::krylov::Preconditioner;
 use crate::precond::algebraic::{Settings, prepare};
-use crate::precond::{Input, NullSpace, Prepared, Structure};
+use crate::precond::{Input, Prepared, Singularity, Structure};
 use crate::sparse::analysis::{Coefficients, MatrixStatistics};
 use crate::sparse::{Csr, Triplets};
 
@@ -42,7 +42,7 @@ impl CoarseSolver {
         matrix.shape.lattice().len() * shrinkage <= cells
     }
 
-    pub fn new<T: Real>(matrix: &Matrix<f64>, null: NullSpace) -> Result<Self> {
+    pub fn new<T: Real>(matrix: &Matrix<f64>, null: Singularity) -> Result<Self> {
         let csr = to_csr(matrix)?;
         let (coefficients, statistics, _) = Coefficients::of_csr(&csr);
         let is_decoupled = coefficients.decoupled_rows(&statistics);

@@ -10,12 +10,12 @@ use super::planes::{Every, Planes};
 use super::terms::{Terms, write_sums};
 use crate::kernel::Buffer;
 use crate::kernel::vector::update_tile;
-use crate::precond::NullSpace;
+use crate::precond::Singularity;
 
 pub(super) fn coarse_matrix(
     fine: &Matrix<f64>,
     interpolation: &Interpolation<f64>,
-    null: NullSpace,
+    null: Singularity,
 ) -> Matrix<f64> {
     let halved = interpolation.pattern.halved;
     let shape = Shape::new(fine.shape.slab.coarsened(halved), false, fine.shape.is_compact);
@@ -162,7 +162,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Writes the coarse layer that lies on fine layer `z`.
-    fn write(&mut self, z: usize, null: NullSpace, record: &mut [f64]) {
+    fn write(&mut self, z: usize, null: Singularity, record: &mut [f64]) {
         let (shape, pattern, coarse) = (&self.fine.shape, &self.interpolation.pattern, self.coarse);
         let sources = pattern.source_layers(shape.lattice(), z);
         // The layer above the last coarse one is usually the layer below this one.
@@ -290,7 +290,7 @@ mod tests {
                 let mut fine = Matrix::of_stencil(&stencil, 1.0);
                 for _ in 0..2 {
                     let interpolation = Interpolation::new(&fine, halved);
-                    let coarse = coarse_matrix(&fine, &interpolation, NullSpace::None);
+                    let coarse = coarse_matrix(&fine, &interpolation, Singularity::None);
                     let p = dense_interpolation(&fine.shape, &interpolation);
                     let expected = p.transpose() * dense(&fine) * &p;
                     assert!(

@@ -89,33 +89,16 @@ impl Reader<'_> {
     fn fits_everywhere(&self) -> bool {
         let (len, layers) = (self.lattice.layer_len(), self.lattice.size[2]);
         let fit = |mut own: Range<usize>, ()| {
-            own.all(|z| z > 0 && self.copied(z, 1).is_some() || self.fits(z * len..(z + 1) * len))
+            let rows = |z: usize| z * len..(z + 1) * len;
+            own.all(|z| z > 0 && self.matrix.repeats_pattern(rows(z), len) || self.fits(rows(z)))
         };
         Blocks::per_thread(layers, self.matrix.nnz() / layers).reduce((), fit, |a, b| a && b)
     }
 
-    /// The entries of layer `z` and of the one `back` below it, if they lie at the same offsets.
-    fn copied(&self, z: usize, back: usize) -> Option<[Range<usize>; 2]> {
-        let (len, columns) = (self.lattice.layer_len(), self.matrix.columns());
-        let [own, below] = [z, z - back].map(|z| &self.matrix.offsets()[z * len..=(z + 1) * len]);
-        let spans = [own, below].map(|offsets| offsets[0] as usize..offsets[len] as usize);
-        let is_shifted = |a: &[u32], b: &[u32], by: u32| {
-            a.iter().zip(b).fold(0, |differences, (a, b)| differences | (a ^ b.wrapping_add(by)))
-                == 0
-        };
-        (is_shifted(own, below, own[0] - below[0])
-            && is_shifted(
-                &columns[spans[0].clone()],
-                &columns[spans[1].clone()],
-                (back * len) as u32,
-            ))
-        .then_some(spans)
-    }
-
+    /// Whether layer `z` is a copy of the one two below it.
     fn repeats(&self, z: usize) -> bool {
-        let values = |span| bytemuck::cast_slice::<f64, u8>(&self.matrix.values()[span]);
-        self.copied(z, 2)
-            .is_some_and(|[own, below]: [Range<usize>; 2]| values(own) == values(below))
+        let len = self.lattice.layer_len();
+        self.matrix.repeats(z * len..(z + 1) * len, 2 * len)
     }
 }
 

@@ -46,7 +46,7 @@ use self::level::Level;
 use self::matrix::Matrix;
 use self::semicoarsening::Semicoarsening;
 use self::transposed::Transposed;
-use super::{LevelSize, NullSpace, Prepared, suits_f32};
+use super::{LevelSize, Prepared, Singularity, suits_f32};
 use crate::Result;
 use crate::grid::{Lattice, Slab};
 use crate::kernel::{Real, ensure_room, normaliser};
@@ -79,7 +79,7 @@ pub(crate) fn geometric(
     statistics: &MatrixStatistics,
     is_singular: bool,
 ) -> Result<Arc<dyn Prepared>> {
-    let null = NullSpace::of(statistics, is_singular);
+    let null = Singularity::of(statistics, is_singular);
     let prepare = |finest: Finest| -> Result<Arc<dyn Prepared>> {
         Ok(match suits_f32(statistics, is_singular) {
             true => Arc::new(Hierarchy::<f32>::new(finest, statistics, null)?),
@@ -103,7 +103,7 @@ struct Hierarchy<T> {
 }
 
 impl<T: Real> Hierarchy<T> {
-    fn new(finest: Finest, statistics: &MatrixStatistics, mut null: NullSpace) -> Result<Self> {
+    fn new(finest: Finest, statistics: &MatrixStatistics, mut null: Singularity) -> Result<Self> {
         let gain = normaliser(statistics.diagonal.max.max(f64::MIN_POSITIVE));
         let mut hierarchy = Self { levels: Vec::new(), coarse_solver: None, gain };
         let matrix = match finest {
@@ -117,7 +117,7 @@ impl<T: Real> Hierarchy<T> {
                 }
                 // Links that keep to 5 or 7 points can cut a winding pore off from what holds it.
                 if coarse.is_some() && !statistics.is_open_box {
-                    null = NullSpace::Known;
+                    null = Singularity::Known;
                 }
                 Matrix::of_stencil(coarse.as_ref().unwrap_or(stencil), gain)
             }
@@ -158,7 +158,7 @@ impl<T: Real> Hierarchy<T> {
         mut self,
         mut matrix: Matrix<f64>,
         statistics: &MatrixStatistics,
-        null: NullSpace,
+        null: Singularity,
     ) -> Result<Self> {
         let levels = &mut self.levels;
         let finest = *levels.first().map_or(&matrix.shape, |level| &level.matrix.shape).lattice();

@@ -141,11 +141,8 @@ impl<T: Real> Wavefront<T> {
         let (layout, records, duplicates) =
             (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.duplicates(layer.z));
         let is_seam = layout.lattice.has_odd_seam(2) && layer.z + 1 == layout.lattice.size[2];
-        let (around, x, b) = (
-            self.around(&self.x, layout, layer),
-            self.start(&self.x, layer.time),
-            self.start(&self.b, layer.time),
-        );
+        let (around, b) = (self.around(&self.x, layout, layer), self.start(&self.b, layer.time));
+        let x = around[1];
         let values = &mut *self.values;
         for turn in 0..colours.len() {
             let class = if sweep == Sweep::Backward { colours.len() - 1 - turn } else { turn };
@@ -188,11 +185,8 @@ impl<T: Real> Wavefront<T> {
         let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
         let (layout, records, duplicates) =
             (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.duplicates(layer.z));
-        let (around, x, b) = (
-            self.around(&self.x, layout, layer),
-            self.start(&self.x, layer.time),
-            self.start(&self.b, layer.time),
-        );
+        let (around, b) = (self.around(&self.x, layout, layer), self.start(&self.b, layer.time));
+        let x = around[1];
         let (values, is_short) = (&mut *self.values, level.has_short_residual);
         for (class, colour) in colours.iter().enumerate().filter(|(_, colour)| !colour.is_last()) {
             let (own, inverse) = (layout.index(class, 0), &records[1][shape.start(class, 0)..]);

@@ -37,13 +37,8 @@ fn fitting_size(matrix: &Csr, scale: impl Fn(usize) -> f64, tolerance: f64) -> O
                 .zip(magnitudes)
                 .all(|(sum, magnitude)| sum.abs() <= tolerance * magnitude)
     };
-    // Steps of the golden ratio fall in with no mesh's period.
-    let samples = || {
-        (0..SAMPLES.min(len))
-            .map(|at| ((at as f64 * 0.618_033_988_75).fract() * len as f64) as usize)
-    };
     let fits = |&size: &usize| {
-        let mut misfits = samples().filter(|&row| !cancels(row, size));
+        let mut misfits = rows.sample(SAMPLES).filter(|&row| !cancels(row, size));
         len > size && len.is_multiple_of(size) && misfits.nth(SAMPLES.min(len) / 3).is_none()
     };
     (2..=LARGEST).rev().find(fits)

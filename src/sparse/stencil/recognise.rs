@@ -66,14 +66,8 @@ impl Stencil {
 
 /// The distances of entries above the diagonal in some of the rows, unless there are too many.
 fn sample_bands(matrix: &Csr) -> Option<Vec<usize>> {
-    let (rows, mut bands) = (matrix.nrows(), Vec::new());
-    for sample in 0..rows.min(1024) {
-        // Steps of the golden ratio fall in with no grid's period.
-        let row = if rows <= 1024 {
-            sample
-        } else {
-            ((sample as f64 * 0.618_033_988_75).fract() * rows as f64) as usize
-        };
+    let mut bands = Vec::new();
+    for row in matrix.rows().sample(1024) {
         for (column, value) in matrix.rows().entries(row) {
             if column > row && value != 0.0 && !bands.contains(&(column - row)) {
                 bands.push(column - row);
@@ -182,21 +176,10 @@ impl Reader<'_> {
             from[axis] == to[axis]
                 || from[axis] > 0 && from[axis] < to[axis] && to[axis] + 1 < self.size[axis]
         };
-        let (nx, offsets) = (self.size[0], self.matrix.offsets());
-        let [a, b] = [earlier, line].map(|line| &offsets[line * nx..=(line + 1) * nx]);
-        let [first, second] = [a, b].map(|offsets| offsets[0] as usize..offsets[nx] as usize);
-        let shifted = |a: &[u32], b: &[u32], by: u32| {
-            a.iter().zip(b).fold(true, |all, (a, b)| all & (b.wrapping_sub(*a) == by))
-        };
-        let bytes = |span: &Range<usize>| {
-            bytemuck::cast_slice::<f64, u8>(&self.matrix.values()[span.clone()])
-        };
-        let columns = self.matrix.columns();
+        let nx = self.size[0];
         is_inner(1)
             && is_inner(2)
-            && bytes(&first) == bytes(&second)
-            && shifted(a, b, b[0] - a[0])
-            && shifted(&columns[first], &columns[second], ((line - earlier) * nx) as u32)
+            && self.matrix.repeats(line * nx..(line + 1) * nx, (line - earlier) * nx)
     }
 
     /// Calls `visit(x, row)` for each cell of `line`.
