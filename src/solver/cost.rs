@@ -11,6 +11,9 @@ use crate::sparse::Stencil;
 /// A factor's solves for each right-hand side, its checks included.
 const DIRECT_STEPS: f64 = 1.2;
 
+/// The units of the unknowns can make a matrix look as hard as any, and multigrid sees through them.
+const MOST_AMG_STEPS: f64 = 150.0;
+
 /// An LU factor's entries and set-up, over those of a Cholesky factor of its pattern. It
 /// has two triangles, and an order that leaves room for any pivot.
 pub(super) const LU_ENTRIES: f64 = 4.0;
@@ -73,7 +76,7 @@ impl Cost {
             Precond::Amg => Self {
                 setup: 1e5 + 35.0 * entries + 100.0 * rows,
                 step: 3e3 + product + 1.2 * entries + 8.0 * rows,
-                steps: 15.0 * hardness,
+                steps: (15.0 * hardness).min(MOST_AMG_STEPS),
             },
             Precond::Direct => {
                 let guess = 17.0 * (entries / 7.0).powf(1.5);

@@ -11,8 +11,6 @@ pub(super) const PENALTY: f64 = 1e14;
 
 /// Adjacent rows whose diagonal entries differ by this lie across a jump.
 const JUMP: f64 = 100.0;
-/// A larger coupling comes from the units of the unknowns, and makes a matrix no harder.
-const MOST_COUPLING: f64 = 4.0;
 
 /// Rows with nothing off the diagonal are *decoupled*; they count in no other figure.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +23,7 @@ pub(crate) struct MatrixStatistics {
     pub links: Extremes,
     /// A row's sum over its diagonal entry, where it is not zero.
     pub relative_row_sums: Extremes,
-    /// The sums of `coupling`, up to `MOST_COUPLING` in a row, and of `relative_row_sums`.
+    /// The sums of `coupling` and of `relative_row_sums`.
     pub total_coupling: f64,
     pub total_relative_row_sum: f64,
     /// The rows with a clearly negative sum, though no positive entry off the diagonal.
@@ -79,7 +77,7 @@ impl MatrixStatistics {
             before = diagonal;
             statistics.diagonal = statistics.diagonal.with(diagonal);
             statistics.coupling = statistics.coupling.with(coupling / diagonal.abs());
-            statistics.total_coupling += (coupling / diagonal.abs()).min(MOST_COUPLING);
+            statistics.total_coupling += coupling / diagonal.abs();
             if row_sum == 0.0 {
                 statistics.zero_sum_rows += 1;
             } else {
