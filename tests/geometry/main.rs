@@ -95,7 +95,7 @@ fn confocal_ellipses_and_an_eccentric_line() {
 fn the_peak_flux_counts_what_runs_along_an_electrode() {
     let peak = "/peak_flux/fix1";
     check(
-        &format!("--grid 40 {BOX} --fix hypot(x-.03,y)>.9 3*x+4*y --rtol 1e-10"),
+        &format!("--grid 40 {BOX} --fix hypot(x-.03,y)>.9 3*x+4*y --rtol 1e-12"),
         &[(peak, 5.0, 1e-5)],
     );
     // u = (x^2 + y^2 - 0.81) / -10, whose flux is greatest on the x axis.
