@@ -73,6 +73,8 @@ pub(crate) struct Structure {
     /// `width` values of the near-null vectors for each row.
     pub near_null: Buffer<f64>,
     pub width: usize,
+    /// Whether they are those of the transposed matrix, whose cycle this one must transpose.
+    pub is_transposed: bool,
 }
 
 /// One level of a multigrid hierarchy.
@@ -150,6 +152,7 @@ pub(crate) fn algebraic(input: Input, is_singular: bool, is_symmetric: bool) -> 
         aggressive_levels: 2,
         is_adaptive: is_symmetric && !input.has_smooth_constants,
         is_symmetric,
+        is_transposed: input.structure.is_transposed,
     };
     algebraic::prepare(input, settings)
 }

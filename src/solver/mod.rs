@@ -101,7 +101,7 @@ impl Solver {
 
     /// [`Solver::new`] with choices of the caller's.
     pub fn with_options(matrix: &impl Matrix, options: Options) -> Result<Self> {
-        Self::for_matrix(matrix, options, None)
+        Self::for_matrix(matrix, options, None, false)
     }
 
     /// [`Solver::with_options`] for a matrix whose smooth errors the caller knows.
@@ -113,7 +113,7 @@ impl Solver {
         options: Options,
         near_null: NearNull,
     ) -> Result<Self> {
-        Self::for_matrix(matrix, options, Some(Arc::new(near_null)))
+        Self::for_matrix(matrix, options, Some(Arc::new(near_null)), false)
     }
 
     /// Takes new coefficients for a matrix of the same size. It keeps its vectors, what `auto` has
@@ -226,11 +226,18 @@ impl Solver {
         clear_empty_rows(equations, x);
     }
 
-    /// A solver for the transposed matrix. It is a clone if that is the same.
+    /// A solver for the transposed matrix, whose multigrid is the transpose of this one's. It is a
+    /// clone if the matrix is symmetric.
     pub fn transposed(&self) -> Result<Self> {
         match self.equations.given().filter(|it| unsymmetric_entry(it, ASYMMETRY).is_some()) {
             Some(given) => {
-                Self::for_matrix(&given.transpose()?, self.options, self.near_null.clone())
+                let is_transposed = !self.equations.structure.is_transposed;
+                Self::for_matrix(
+                    &given.transpose()?,
+                    self.options,
+                    self.near_null.clone(),
+                    is_transposed,
+                )
             }
             None => Ok(self.clone()),
         }

@@ -72,6 +72,7 @@ impl NearNull {
                 block_size: given.unwrap_or(found),
                 near_null: self.values.clone(),
                 width: axes,
+                ..Structure::default()
             });
         }
         let (block_size, turns) = (given.unwrap_or(rows / count.max(1)), axes * (axes - 1) / 2);
@@ -101,6 +102,7 @@ impl NearNull {
                 _ => 0.0,
             }
         };
-        Ok(Structure { block_size, near_null: Buffer::from_fn(rows * width, mode), width })
+        let near_null = Buffer::from_fn(rows * width, mode);
+        Ok(Structure { block_size, near_null, width, ..Structure::default() })
     }
 }

@@ -26,6 +26,7 @@ impl Solver {
         matrix: &impl Matrix,
         options: Options,
         near_null: Option<Arc<NearNull>>,
+        is_transposed: bool,
     ) -> Result<Self> {
         if options.storage == Storage::MatrixFree {
             let reason = "is for grid problems; a given matrix is already stored";
@@ -34,7 +35,9 @@ impl Solver {
         let matrix = matrix.to_csr()?;
         ensure_room(64.0 * matrix.nrows() as f64 + 12.0 * matrix.nnz() as f64, "the solver")?;
         let solver = in_pool(matrix.nnz(), || {
-            Self::for_equations(analyse(&matrix, options, near_null.as_deref())?, options)
+            let mut equations = analyse(&matrix, options, near_null.as_deref())?;
+            equations.structure.is_transposed = is_transposed;
+            Self::for_equations(equations, options)
         })?;
         Ok(Self { near_null, ..solver })
     }
@@ -73,6 +76,7 @@ impl Solver {
 
     pub(crate) fn update_equations(&mut self, mut equations: Equations) -> Result<()> {
         self.check_size(equations.len())?;
+        equations.structure.is_transposed = self.equations.structure.is_transposed;
         let change = match self.method.kind {
             Precond::Mg | Precond::Amg if self.equations.is_of_a_kind_with(&equations) => {
                 drift::drift(&self.equations, &equations, TOLERATED_DRIFT / self.drift)

@@ -119,6 +119,19 @@ fn convection_is_solved_under_each_preconditioner_at_any_scale() {
 }
 
 #[test]
+fn the_transposed_solver_has_the_transposed_multigrid() {
+    let (u, v) = (noise(3600, 1), noise(3600, 2));
+    for matrix in [vortex(60, 300.0), vortex(60, 300.0).transpose().unwrap()] {
+        let mut solver = Solver::with_options(&matrix, using(Precond::Amg)).unwrap();
+        let (mut m_u, mut transposed_v) = (vec![0.0; 3600], vec![0.0; 3600]);
+        Preconditioner::apply(&mut solver, &u, &mut m_u);
+        Preconditioner::apply(&mut solver.transposed().unwrap(), &v, &mut transposed_v);
+        let size = (dot(&m_u, &m_u) * dot(&v, &v)).sqrt();
+        assert!((dot(&m_u, &v) - dot(&u, &transposed_v)).abs() < 1e-6 * size);
+    }
+}
+
+#[test]
 fn boundary_rows_may_be_fixed_values_or_have_the_other_sign() {
     let matrix = mapped(&vortex(SIDE, 300.0), |row, column, value| match row % SIDE {
         0 => f64::from(row == column),

@@ -53,6 +53,8 @@ pub(super) struct Settings {
     pub is_adaptive: bool,
     /// If not, the pattern must still be.
     pub is_symmetric: bool,
+    /// See [`Structure::is_transposed`](super::Structure::is_transposed).
+    pub is_transposed: bool,
 }
 
 pub(super) fn prepare(input: Input, settings: Settings) -> Arc<dyn Prepared> {

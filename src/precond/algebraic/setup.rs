@@ -56,7 +56,8 @@ pub(super) fn levels<T: Real>(
     unknowns: &Unknowns,
     settings: Settings,
 ) -> Levels<T> {
-    let finest = (!settings.is_symmetric).then(|| upwinded(matrix, diagonal));
+    let finest =
+        (!settings.is_symmetric).then(|| upwinded(matrix, diagonal, settings.is_transposed));
     let diagonal = finest.as_ref().map_or(diagonal, |forms| &forms[0].diagonal);
     let mut smooth = if settings.is_adaptive {
         smooth_vector::start(diagonal, unknowns)
@@ -158,7 +159,8 @@ impl<T: Real> Builder<T> {
         unknowns: &Unknowns,
         smooth: Buffer<f64>,
     ) -> Option<Coarse> {
-        let (depth, Settings { null, aggressive_levels, .. }) = (self.levels.len(), self.settings);
+        let (depth, Settings { null, aggressive_levels, is_transposed, .. }) =
+            (self.levels.len(), self.settings);
         let (matrix, symmetric, its_diagonal) = match forms {
             Some([upwind, symmetric]) => {
                 (upwind.on(matrix), symmetric.on(matrix), &*symmetric.diagonal)
@@ -169,7 +171,7 @@ impl<T: Real> Builder<T> {
         let mut strong =
             strength::strong_neighbours(symmetric, its_diagonal, &unknowns.fields, &smooth, depth);
         if let (Some(strong), Some(_)) = (&mut strong, forms) {
-            lean_upstream(strong, matrix, symmetric);
+            lean_upstream(strong, [matrix, symmetric], is_transposed);
         }
         // Across a flow the smoother leaves errors that are too rough for a wide first step.
         let first = usize::from(forms.is_some());
@@ -207,7 +209,8 @@ impl<T: Real> Builder<T> {
                     diagonal[row] * smooth.get(row).map_or(1.0, |v| v * v),
                 )
             });
-            let mut upwinded = forms.map(|_| upwinded(coarse.rows(), &coarse_diagonal));
+            let mut upwinded =
+                forms.map(|_| upwinded(coarse.rows(), &coarse_diagonal, is_transposed));
             if let Some([upwind, _]) = &mut upwinded {
                 coarse_diagonal = std::mem::take(&mut upwind.diagonal);
             }

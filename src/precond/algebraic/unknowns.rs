@@ -23,7 +23,7 @@ pub(super) struct Unknowns {
 }
 
 impl Unknowns {
-    pub fn new(Structure { block_size, near_null, width }: &Structure, rows: usize) -> Self {
+    pub fn new(Structure { block_size, near_null, width, .. }: &Structure, rows: usize) -> Self {
         let fields =
             Buffer::from_fn(if *block_size > 1 { rows } else { 0 }, |row| (row % block_size) as u8);
         Self { fields, modes: near_null.clone(), width: *width }

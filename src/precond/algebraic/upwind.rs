@@ -26,8 +26,8 @@ impl Values {
 }
 
 /// The upwinded matrix and its symmetric part, both with the row sums that `matrix` has under
-/// `diagonal`. The pattern must be symmetric.
-pub(super) fn upwinded(matrix: Rows, diagonal: &[f64]) -> [Values; 2] {
+/// `diagonal`; the second with its column sums if it `is_transposed`. The pattern must be symmetric.
+pub(super) fn upwinded(matrix: Rows, diagonal: &[f64], is_transposed: bool) -> [Values; 2] {
     let mut both = [(); 2].map(|()| Values {
         entries: Buffer::zeros(matrix.values.len()),
         diagonal: Buffer::zeros(matrix.len()),
@@ -69,7 +69,8 @@ pub(super) fn upwinded(matrix: Rows, diagonal: &[f64]) -> [Values; 2] {
                 }
                 upwind[centre] += added;
                 upwind_diagonal[at] = diagonal[row] + added;
-                its_diagonal[at] = diagonal[row] + added + skew_sum;
+                its_diagonal[at] =
+                    diagonal[row] + added + if is_transposed { -skew_sum } else { skew_sum };
             }
         },
     );
@@ -77,15 +78,20 @@ pub(super) fn upwinded(matrix: Rows, diagonal: &[f64]) -> [Values; 2] {
 }
 
 /// Moves the shares of each row's `strong` neighbours, which came from the `symmetric` part, to
-/// what they are in the `upwind` matrix. A smooth error takes its value from upstream.
-pub(super) fn lean_upstream(strong: &mut LooseCsr, upwind: Rows, symmetric: Rows) {
+/// what they are in the `upwind` matrix or its transpose. A smooth error comes from upstream.
+pub(super) fn lean_upstream(
+    strong: &mut LooseCsr,
+    [upwind, symmetric]: [Rows; 2],
+    is_transposed: bool,
+) {
     strong.update_rows(|row, neighbours, shares| {
         let total: f64 = shares.iter().sum();
         // The neighbours are in the order of the row's entries.
         let mut entries = upwind.stream(row).zip(symmetric.entries(row));
         for (&neighbour, share) in neighbours.iter().zip(&mut *shares) {
             if let Some((own, mean)) = entries.find(|(own, _)| own.0 == neighbour as usize) {
-                *share *= if mean.1 < 0.0 { (own.1 / mean.1).max(DOWNSTREAM) } else { 1.0 };
+                let link = if is_transposed { 2.0 * mean.1 - own.1 } else { own.1 };
+                *share *= if mean.1 < 0.0 { (link / mean.1).max(DOWNSTREAM) } else { 1.0 };
             }
         }
         let scale = total / shares.iter().sum::<f64>();
@@ -103,7 +109,7 @@ mod tests {
         // Diffusion of 1 and a velocity of 6: the entries are -1 -+ 3.
         let (columns, values) = ([0, 1, 0, 1, 2, 1, 2], [2.0, 2.0, -4.0, 2.0, 2.0, -4.0, 2.0]);
         let matrix = Csr::new(3, vec![0, 2, 5, 7], &columns[..], &values[..]).unwrap();
-        let [upwind, symmetric] = upwinded(matrix.rows(), &[2.0; 3]);
+        let [upwind, symmetric] = upwinded(matrix.rows(), &[2.0; 3], false);
         assert_eq!(*upwind.entries, [4.0, 0.0, -6.0, 6.0, 0.0, -6.0, 4.0]);
         assert_eq!(*upwind.diagonal, [4.0, 6.0, 4.0]);
         assert_eq!([1, 2, 4, 5].map(|at| symmetric.entries[at]), [-3.0; 4]);

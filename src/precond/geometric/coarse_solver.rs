@@ -63,6 +63,7 @@ impl CoarseSolver {
                 aggressive_levels: 0,
                 is_adaptive: false,
                 is_symmetric: true,
+                is_transposed: false,
             },
         );
         Ok(Self { slab: matrix.shape.slab.clone(), inverse })
