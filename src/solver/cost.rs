@@ -111,12 +111,12 @@ impl Cost {
         }
     }
 
-    /// Finding the minimum degree order of the nodes.
+    /// Finding the minimum degree order of the nodes. Each costs more as they outgrow the caches.
     pub fn of_ordering(equations: &Equations) -> f64 {
         let (rows, size) =
             (equations.unknowns() as f64, equations.structure.block_size.max(1) as f64);
         let entries = equations.matrix.as_ref().map_or(6.0 * rows, |matrix| matrix.nnz() as f64);
-        (10.0 * entries + 300.0 * rows) / size
+        (10.0 * entries + 20.0 * rows * (rows / size).cbrt()) / size
     }
 
     /// The set-up and that many solves.
