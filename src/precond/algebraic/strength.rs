@@ -3,8 +3,10 @@
 use crate::sparse::{LooseCsr, RowWriter, Rows};
 
 /// An entry is strong if it is at least this part of its row's most negative one (Ruge and Stüben).
-/// The lower one keeps the second level small, and allows for the error in a smooth vector.
+/// The higher one gives a better but larger next level, which pays on a coarse level of short rows.
+/// The lower one also allows for the error in a smooth vector.
 const THRESHOLDS: [f64; 2] = [0.14, 0.25];
+const SHORT_ROW: usize = 12;
 /// Across a thin element, positive entries cancel the lesser negative ones, which only look strong.
 /// A bilinear element shows it from an aspect of 2: the largest positive entry is then over `THIN`
 /// of the most negative, and they all add up to `CANCELLED` of the lesser ones. The threshold then
@@ -34,7 +36,8 @@ pub(super) fn strong_neighbours(
     smooth: &[f64],
     depth: usize,
 ) -> Option<LooseCsr> {
-    let threshold = THRESHOLDS[usize::from(depth > 0 && smooth.is_empty())];
+    let is_cheap = depth > 0 && matrix.width() <= SHORT_ROW && smooth.is_empty();
+    let threshold = THRESHOLDS[usize::from(is_cheap)];
     if fields.is_empty() && smooth.is_empty() {
         return strong_among(
             matrix,
