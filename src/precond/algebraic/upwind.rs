@@ -12,6 +12,8 @@ use crate::sparse::{LooseCsr, Rows};
 /// The least that a link counts for, over its symmetric part. A row with no coarse unknown upstream
 /// must still find one downstream.
 const DOWNSTREAM: f64 = 0.02;
+/// Within these ratios the cell Peclet number is under 2, and even shares give regular coarse levels.
+const DIFFUSIVE: std::ops::Range<f64> = 0.5..1.5;
 
 /// Other values for the pattern of a matrix.
 pub(super) struct Values {
@@ -91,7 +93,8 @@ pub(super) fn lean_upstream(
         for (&neighbour, share) in neighbours.iter().zip(&mut *shares) {
             if let Some((own, mean)) = entries.find(|(own, _)| own.0 == neighbour as usize) {
                 let link = if is_transposed { 2.0 * mean.1 - own.1 } else { own.1 };
-                *share *= if mean.1 < 0.0 { (link / mean.1).max(DOWNSTREAM) } else { 1.0 };
+                let is_flow = mean.1 < 0.0 && !DIFFUSIVE.contains(&(link / mean.1));
+                *share *= if is_flow { (link / mean.1).max(DOWNSTREAM) } else { 1.0 };
             }
         }
         let scale = total / shares.iter().sum::<f64>();
