@@ -1,6 +1,7 @@
 //! The packed form of a 5- or 7-point diffusion matrix.
 
 mod curvature;
+mod directions;
 mod expand;
 mod multiply;
 mod rearrange;

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use super::directions::Directions;
 use super::{NewLine, Stencil};
 use crate::grid::{Lattice, Slab};
 use crate::kernel::blocks::Blocks;
-use crate::kernel::prefetch;
-use crate::kernel::simd::lanes;
+use crate::kernel::simd::vectorised;
 use crate::sparse::Csr;
 use crate::sparse::analysis::{ASYMMETRY, EntryHasher, row_sum_or_zero};
 
@@ -57,8 +57,10 @@ impl Stencil {
             earlier.into_iter().find(|&earlier| reader.is_shifted_copy(earlier, line))
         };
         let slab = Slab::whole(Lattice { size, periodic: [false; 3] });
-        let mut stencil =
-            Self::build(slab, duplicate_of, || |line, out: NewLine| reader.read_upper(line, out));
+        let mut stencil = Self::build(slab, duplicate_of, || {
+            let (reader, mut entries) = (&reader, Directions::new(size));
+            move |line, out: NewLine| reader.read_upper(line, &mut entries, out)
+        });
         stencil.slab.lattice.periodic = reader.wraps.each_ref().map(|wraps| wraps.load(Relaxed));
         (!reader.misfit.load(Relaxed) && reader.lower_half_matches(&stencil)).then_some(stencil)
     }
@@ -81,11 +83,11 @@ fn sample_bands(matrix: &Csr) -> Option<Vec<usize>> {
     (!bands.is_empty()).then_some(bands)
 }
 
-/// The hash of a cell's lower faces.
+/// Whether the conductances below the diagonal are the `mirrors` of those above it.
 #[inline(always)]
-fn hash_of(hasher: EntryHasher, x: usize, faces: [f64; 3]) -> u64 {
-    let of_axis = |axis: usize| hasher.hash((4 * x + axis) as u64, faces[axis]);
-    of_axis(0).wrapping_add(of_axis(1)).wrapping_add(of_axis(2))
+fn are_mirrored(mirrors: &[f64], own: &[f64]) -> bool {
+    let is_near = |(mirror, own): (&f64, &f64)| (mirror - own).abs() <= ASYMMETRY * mirror;
+    mirrors.iter().zip(own).fold(true, |all, pair| all & is_near(pair))
 }
 
 struct Reader<'a> {
@@ -93,74 +95,9 @@ struct Reader<'a> {
     size: [usize; 3],
     misfit: AtomicBool,
     wraps: [AtomicBool; 3],
-    /// A hash of each line's entries below the diagonal, which usually spares a second reading.
+    /// A hash of each line's entries towards earlier lines, which usually spares a second reading.
     lower_hashes: Vec<AtomicU64>,
     hasher: EntryHasher,
-}
-
-/// A row's entries by direction, as conductances, and whether it has any elsewhere.
-struct Row {
-    diagonal: f64,
-    lower: [f64; 3],
-    upper: [f64; 3],
-    is_stray: bool,
-}
-
-impl Row {
-    #[inline(always)]
-    fn of(by_direction: [f64; 7], is_stray: bool) -> Self {
-        let faces = |first: usize| lanes(|axis| 0.0 - by_direction[first + axis]);
-        Self { diagonal: by_direction[6], lower: faces(0), upper: faces(3), is_stray }
-    }
-}
-
-/// A cell's neighbours, in the order of their columns: the distance to each, and its direction.
-/// Directions count the lower neighbours by axis, then the upper ones, then the cell itself.
-struct Neighbours {
-    sorted: [(u32, usize); 7],
-    count: usize,
-}
-
-impl Neighbours {
-    /// `wraps` says whether to look round the back of the box too.
-    fn of(position: [usize; 3], size: [usize; 3], wraps: bool) -> Self {
-        // An axis of two cells has one face, not a second one round the back.
-        let lattice = Lattice { size, periodic: size.map(|size| wraps && size > 2) };
-        let (mut distances, mut count) = ([(0, 6); 7], 1);
-        for (direction, axis) in (0..6).map(|direction| (direction, direction % 3)) {
-            if let Some(next) =
-                lattice.wrap(axis, position[axis] as isize + if direction < 3 { -1 } else { 1 })
-            {
-                distances[count] = (
-                    (next as isize - position[axis] as isize) * lattice.strides()[axis] as isize,
-                    direction,
-                );
-                count += 1;
-            }
-        }
-        distances[..count].sort_unstable();
-        Self { sorted: distances.map(|(distance, direction)| (distance as u32, direction)), count }
-    }
-
-    /// Whether there are `N`, and they are just the `columns` of `cell`.
-    #[inline(always)]
-    fn are<const N: usize>(&self, cell: usize, columns: &[u32]) -> bool {
-        let is_at = |at: usize| columns[at].wrapping_sub(cell as u32) == self.sorted[at].0;
-        (0..N).fold(self.count == N, |all, at| all & is_at(at))
-    }
-
-    /// Finds the direction of each entry of `cell`.
-    fn sort_out(&self, cell: usize, columns: &[u32], values: &[f64]) -> Row {
-        let (mut found, mut is_stray) = ([0.0; 7], false);
-        for (&column, &value) in columns.iter().zip(values) {
-            let distance = column.wrapping_sub(cell as u32);
-            match self.sorted[..self.count].iter().find(|neighbour| neighbour.0 == distance) {
-                Some(&(_, direction)) => found[direction] = value,
-                None => is_stray |= value != 0.0,
-            }
-        }
-        Row::of(found, is_stray)
-    }
 }
 
 impl Reader<'_> {
@@ -182,60 +119,50 @@ impl Reader<'_> {
             && self.matrix.repeats(line * nx..(line + 1) * nx, (line - earlier) * nx)
     }
 
-    /// Calls `visit(x, row)` for each cell of `line`.
-    #[inline(always)]
-    fn read(&self, line: usize, mut visit: impl FnMut(usize, Row)) {
-        let (rows, nx, [_, y, z]) = (self.matrix.rows(), self.size[0], self.position(line));
-        let usual = Neighbours::of([1, y, z], self.size, false);
-        let [first, inner, last] =
-            [0, 1, nx - 1].map(|x| Neighbours::of([x, y, z], self.size, true));
-        let is_flat = self.size[1] == 1;
-        for x in 0..nx {
-            let (cell, is_inner) = (line * nx + x, x > 0 && x + 1 < nx);
-            let (columns, values) = (&rows.columns[rows.span(cell)], &rows.values[rows.span(cell)]);
-            prefetch::ahead_of(columns);
-            prefetch::ahead_of(values);
-            let row = match *values {
-                [down, west, diagonal, east, up]
-                    if is_inner && is_flat && usual.are::<5>(cell, columns) =>
-                {
-                    Row::of([west, 0.0, down, east, 0.0, up, diagonal], false)
-                }
-                [down, south, west, diagonal, east, north, up]
-                    if is_inner && usual.are::<7>(cell, columns) =>
-                {
-                    Row::of([west, south, down, east, north, up, diagonal], false)
-                }
-                _ if is_inner => inner.sort_out(cell, columns, values),
-                _ => if x == 0 { &first } else { &last }.sort_out(cell, columns, values),
-            };
-            visit(x, row);
-        }
+    /// The hash of a line's conductances to the lines before it, in y and in z.
+    fn hash(&self, faces: [&[f64]; 2]) -> u64 {
+        let faces = faces.into_iter().zip(0..).skip(usize::from(self.size[1] == 1));
+        let of_axis = |(faces, axis): (&[f64], u64)| {
+            let hashes =
+                faces.iter().zip(0..).map(|(&face, x)| self.hasher.hash(2 * x + axis, face));
+            hashes.fold(0, u64::wrapping_add)
+        };
+        faces.map(of_axis).fold(0, u64::wrapping_add)
     }
 
-    fn read_upper(&self, line: usize, mut out: NewLine) {
+    fn read_upper(&self, line: usize, entries: &mut Directions, mut out: NewLine) {
         if self.misfit.load(Relaxed) {
             return;
         }
-        let (mut fits, mut hash) = (true, 0u64);
-        self.read(
-            line,
+        let (nx, mut fits) = (self.size[0], entries.read(self.matrix.rows(), line));
+        let [west, south, down, east, north, up, centre] = entries.conductances();
+        vectorised(
             #[inline(always)]
-            |x, row| {
-                hash = hash.wrapping_add(hash_of(self.hasher, x, row.lower));
-                let across = |axis: usize| row.lower[axis] + row.upper[axis];
-                let coupling = across(0) + across(1) + across(2);
-                out.row_sum[x] = row_sum_or_zero(row.diagonal - coupling, row.diagonal + coupling);
-                fits &= !row.is_stray & (out.row_sum[x] >= 0.0);
-                for axis in 0..3 {
-                    fits &= row.upper[axis] >= 0.0;
-                    if let Some(face) = out.upper[axis].get_mut(x) {
-                        *face = row.upper[axis];
-                    }
+            || {
+                let [west, south, down, east, north, up, centre] = [
+                    &west[..nx],
+                    &south[..nx],
+                    &down[..nx],
+                    &east[..nx],
+                    &north[..nx],
+                    &up[..nx],
+                    &centre[..nx],
+                ];
+                let (row_sums, mut all_fit) = (&mut out.row_sum[..nx], true);
+                for x in 0..nx {
+                    let coupling = (west[x] + east[x]) + (south[x] + north[x]) + (down[x] + up[x]);
+                    let sum = row_sum_or_zero(-centre[x] - coupling, coupling - centre[x]);
+                    all_fit &= (sum >= 0.0) & (east[x] >= 0.0) & (north[x] >= 0.0) & (up[x] >= 0.0);
+                    row_sums[x] = sum;
                 }
+                fits &=
+                    all_fit & are_mirrored(east, &west[1..]) & are_mirrored(&east[nx - 1..], west);
             },
         );
-        self.lower_hashes[line].store(hash, Relaxed);
+        for (out, faces) in out.upper.iter_mut().zip([east, north, up]) {
+            out.copy_from_slice(&faces[..out.len()]);
+        }
+        self.lower_hashes[line].store(self.hash([south, down]), Relaxed);
         if !fits {
             self.misfit.store(true, Relaxed);
         }
@@ -253,26 +180,22 @@ impl Reader<'_> {
     /// Whether the entries below the diagonal mirror those that were packed.
     fn lower_half_matches(&self, stencil: &Stencil) -> bool {
         let check = |mut lines: Range<usize>, ()| {
+            let mut entries = None;
             lines.all(|number| {
                 let earlier =
                     [1, self.size[1]].into_iter().filter_map(|back| number.checked_sub(back));
                 if earlier.into_iter().any(|earlier| stencil.are_duplicates(earlier, number)) {
                     return true;
                 }
-                let (line, mut matches) = (stencil.line(stencil.slab.place(number)), true);
-                let hash = (0..self.size[0]).fold(0u64, |hash, x| {
-                    hash.wrapping_add(hash_of(self.hasher, x, line.lower(x)))
-                });
+                let line = stencil.line(stencil.slab.place(number));
+                let hash = self.hash([line.south, line.down]);
                 if hash == self.lower_hashes[number].load(Relaxed) && hash != 0 {
                     return true;
                 }
-                self.read(number, |x, row| {
-                    let pairs = line.lower(x).into_iter().zip(row.lower);
-                    matches &= pairs.fold(true, |all, (mirror, own)| {
-                        all & ((mirror - own).abs() <= ASYMMETRY * mirror)
-                    });
-                });
-                matches
+                let entries = entries.get_or_insert_with(|| Directions::new(self.size));
+                entries.read(self.matrix.rows(), number);
+                let [_, south, down, ..] = entries.conductances();
+                are_mirrored(line.south, south) && are_mirrored(line.down, down)
             })
         };
         Blocks::new(stencil.slab.lines(), 16, 4 * self.size[0]).reduce((), check, |a, b| a && b)
