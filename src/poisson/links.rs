@@ -7,6 +7,7 @@ use super::problem::Role;
 use crate::grid::moved;
 
 impl Cells {
+    #[inline]
     pub fn half(&self, mesh: &Mesh, cell: Cell, axis: usize, is_upper: bool) -> Half {
         if let Some(half) = self.cuts.get(cell).and_then(|cut| cut.halves.get(axis, is_upper)) {
             return half;

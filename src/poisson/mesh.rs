@@ -179,10 +179,12 @@ impl Mesh {
     }
 
     /// The line next to `place` along axis 1 or 2, unless a wall is there.
+    #[inline]
     pub fn beside(&self, place: Place, axis: usize, step: isize) -> Option<Place> {
         self.step([0, place.y, place.z], axis, step).map(|[_, y, z]| Place { y, z })
     }
 
+    #[inline]
     pub fn step(&self, mut cell: Cell, axis: usize, step: isize) -> Option<Cell> {
         cell[axis] = self.lattice().wrap(axis, cell[axis] as isize + step)?;
         Some(cell)

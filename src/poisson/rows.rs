@@ -61,7 +61,7 @@ impl RowWriter<'_> {
         // The conductance where k is 1, and what each side's k counts for in their harmonic mean.
         let factors = |x: usize| {
             let cells: [Cell; 2] = [[x, place.y, place.z], [(x + shift) % nx, next.y, next.z]];
-            let [near, far] = cells.map(|cell| mesh.width(cell, axis));
+            let (near, far) = (mesh.width(cells[0], axis), mesh.width(cells[1], axis));
             let distance = near.midpoint(far);
             [scale * (mesh.area(cells[0], axis, true) / distance), distance / near, distance / far]
         };
@@ -82,6 +82,7 @@ impl RowWriter<'_> {
     }
 
     /// The line across the upper faces along `axis`, if they are stored.
+    #[inline(always)]
     fn next(&self, place: Place, axis: usize) -> Option<Place> {
         let (size, position) = (self.mesh.lattice().size[axis], [0, place.y, place.z][axis]);
         self.mesh.beside(place, axis, 1).filter(|_| position + 1 < size || size > 2)
@@ -91,14 +92,14 @@ impl RowWriter<'_> {
     pub fn duplicate_of(&self, line: usize) -> Option<usize> {
         let mesh = self.mesh;
         let same_faces = |earlier: usize| {
-            let [a, b] = [earlier, line].map(|line| self.boundary.of_line(line));
+            let (a, b) = (self.boundary.of_line(earlier), self.boundary.of_line(line));
             a.len() == b.len()
                 && a.iter()
                     .zip(b)
                     .all(|(a, b)| a.x == b.x && is_alike(a.conductance, b.conductance))
         };
         let same_cells = |places: [Place; 2]| {
-            let widths = |Place { y, z }| [1, 2].map(|axis| mesh.width([0, y, z], axis));
+            let widths = |Place { y, z }| (mesh.width([0, y, z], 1), mesh.width([0, y, z], 2));
             widths(places[0]) == widths(places[1])
                 && self.cells.cuts.lines_match(places)
                 && self.cells.k.lines_match(mesh, places)
@@ -106,11 +107,12 @@ impl RowWriter<'_> {
         };
         [1, mesh.lattice().size[1]].into_iter().filter_map(|back| line.checked_sub(back)).find(
             |&earlier| {
-                let places = [earlier, line].map(|line| mesh.slab.place(line));
-                let same_next = |axis| match places.map(|place| self.next(place, axis)) {
-                    [Some(a), Some(b)] => same_cells([a, b]),
-                    [a, b] => a.is_none() && b.is_none(),
-                };
+                let places = [mesh.slab.place(earlier), mesh.slab.place(line)];
+                let same_next =
+                    |axis| match [self.next(places[0], axis), self.next(places[1], axis)] {
+                        [Some(a), Some(b)] => same_cells([a, b]),
+                        [a, b] => a.is_none() && b.is_none(),
+                    };
                 same_cells(places)
                     && self.cells.absorption.lines_match(mesh, places)
                     && same_next(1)

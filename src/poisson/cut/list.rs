@@ -92,7 +92,7 @@ impl Cuts {
 
     /// Whether two lines are cut alike. A cell that a thin wall divides is like no other.
     pub fn lines_match(&self, places: [Place; 2]) -> bool {
-        let [a, b] = places.map(|place| self.of_line(place));
+        let (a, b) = (self.of_line(places[0]), self.of_line(places[1]));
         let is_same = |(a, b): (&CutCell, &CutCell)| {
             a.cell[0] == b.cell[0] && a.node.or(b.node).is_none() && a.halves.is_like(&b.halves)
         };

@@ -56,8 +56,8 @@ impl<T: Pod> Samples<T> {
     }
 
     pub fn lines_match(&self, mesh: &Mesh, places: [Place; 2]) -> bool {
-        let [a, b] = places.map(|place| bytemuck::cast_slice::<T, u8>(self.line(mesh, place)));
-        self.values().is_none() || a == b
+        let bytes = |at: usize| bytemuck::cast_slice::<T, u8>(self.line(mesh, places[at]));
+        self.values().is_none() || bytes(0) == bytes(1)
     }
 }
 
