@@ -161,7 +161,17 @@ impl Slab {
 
     /// This process's part of a vector, with the ghost layers within `depth`.
     pub fn layers<'a, T: Pod>(&self, values: &'a [T], depth: usize) -> Layers<'a, T> {
-        let (len, owned) = (self.lattice.layer_len(), self.owned.clone());
+        self.padded_layers(values, self.lattice.layer_len(), depth)
+    }
+
+    /// The same for a vector with `len` values in each layer.
+    pub fn padded_layers<'a, T: Pod>(
+        &self,
+        values: &'a [T],
+        len: usize,
+        depth: usize,
+    ) -> Layers<'a, T> {
+        let owned = self.owned.clone();
         let ghosts =
             self.ghosts(depth, |_| len, |layer| &values[(layer - owned.start) * len..][..len]);
         Layers { values, len, owned, ghosts }

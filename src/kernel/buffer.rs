@@ -51,14 +51,6 @@ impl<T: Pod> Buffer<T> {
         Some(Self { memory: Memory::Mapped(map), start, len })
     }
 
-    /// Adds zeros up to a length of `len`.
-    #[cold]
-    pub(crate) fn grow(&mut self, len: usize) {
-        let mut longer = Self::zeros(len);
-        longer[..self.len].copy_from_slice(self);
-        *self = longer;
-    }
-
     /// Drops all but the first `len` values.
     pub fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);

@@ -13,7 +13,7 @@ pub(crate) struct Deduplicated<T> {
     values: Buffer<T>,
 }
 
-impl<T: Pod + Send> Deduplicated<T> {
+impl<T: Pod + Send + Sync> Deduplicated<T> {
     /// `count` records of `width` values. `duplicate_of` names an earlier record that is the same, if it
     /// knows one; the others are written by a `writer`, which each thread makes for itself.
     pub fn build<W: FnMut(usize, &mut [T])>(
@@ -62,9 +62,18 @@ impl<T: Pod + Send> Deduplicated<T> {
         self.slots[record] as usize
     }
 
-    /// The stored records, by slot.
-    pub fn distinct(&self) -> impl Iterator<Item = &[T]> {
-        self.values.chunks(self.width)
+    /// What `examine` finds in each stored record, by slot.
+    pub fn each_distinct<R: Clone + Default + Send>(
+        &self,
+        examine: impl Fn(&[T]) -> R + Sync,
+    ) -> Vec<R> {
+        let (values, width) = (&*self.values, self.width);
+        let mut found = vec![R::default(); values.len() / width];
+        Blocks::new(found.len(), 256 / width, width).each(&mut found[..], |slots, found| {
+            let records = values[slots.start * width..].chunks(width);
+            found.iter_mut().zip(records).for_each(|(out, record)| *out = examine(record));
+        });
+        found
     }
 
     /// The number of values stored.

@@ -36,6 +36,14 @@ pub(crate) fn start_of<T>(values: &[T]) {
     hint(values.as_ptr().addr() + CACHE_LINE);
 }
 
+/// Asks for the whole of a short array.
+#[inline(always)]
+pub(crate) fn all_of<T>(values: &[T]) {
+    let Range { start, end } = values.as_ptr_range();
+    (start.addr()..end.addr()).step_by(CACHE_LINE).for_each(hint);
+    hint(end.addr().wrapping_sub(1));
+}
+
 /// Memory that is to be fetched a little at a time, during other work.
 #[derive(Default)]
 pub(crate) struct Lookahead {

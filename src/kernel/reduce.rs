@@ -48,6 +48,22 @@ pub fn dot(x: &[f64], y: &[f64]) -> f64 {
     tree::<false>(x, y, product)
 }
 
+/// The dot product of two short arrays, on one thread, to the accuracy of their own type.
+pub(crate) fn dot_f32(x: &[f32], y: &[f32]) -> f64 {
+    let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
+    let sums: [f64; 8] = vectorised(
+        #[inline(always)]
+        || {
+            let mut sums = [0.0; LANES];
+            for (x, y) in x.iter().zip(y) {
+                sums = lanes(|lane| sums[lane] + x[lane] * y[lane]);
+            }
+            lanes(|at| ((sums[at] + sums[at + 16]) + (sums[at + 8] + sums[at + 24])).into())
+        },
+    );
+    add_lanes(sums) + x_rest.iter().zip(y_rest).map(|(a, b)| f64::from(a * b)).sum::<f64>()
+}
+
 /// A function of its own, because a pointer to one would be called and not inlined.
 #[inline(always)]
 fn product(a: f64, b: f64) -> f64 {
@@ -91,6 +107,10 @@ fn tree<const IS_STRICT: bool>(x: &[f64], y: &[f64], term: impl Fn(f64, f64) -> 
 fn leaf<const IS_STRICT: bool>(x: &[f64], y: &[f64], term: &impl Fn(f64, f64) -> f64) -> f64 {
     let add = |a: f64, b: f64| if IS_STRICT { a + b } else { ADD(a, b) };
     let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
+    let rest = x_rest.iter().zip(y_rest).fold(0.0, |sum, (&a, &b)| add(sum, term(a, b)));
+    if x.is_empty() {
+        return rest;
+    }
     let sums: [f64; 8] = vectorised(
         #[inline(always)]
         || {
@@ -101,7 +121,7 @@ fn leaf<const IS_STRICT: bool>(x: &[f64], y: &[f64], term: &impl Fn(f64, f64) ->
             lanes(|lane| (sums[lane] + sums[lane + 16]) + (sums[lane + 8] + sums[lane + 24]))
         },
     );
-    add_lanes(sums) + x_rest.iter().zip(y_rest).fold(0.0, |sum, (&a, &b)| add(sum, term(a, b)))
+    add_lanes(sums) + rest
 }
 
 /// Call this outside a vectorised loop's function. Inside, the compiler narrows the whole loop to

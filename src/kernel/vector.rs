@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::blocks::{self, Blocks};
-use super::prefetch;
+use super::blocks::{self, Blocks, WORTH_SHARING};
 use super::reduce::add_lanes;
 use super::simd::{lanes, vectorised};
+use super::{Real, prefetch};
 
 /// Rows that a fused kernel works through at a time, so that its second step finds them in L1.
 pub(crate) const TILE: usize = 512;
@@ -28,7 +28,7 @@ pub(crate) fn update_tile<Y: Copy, X: Copy>(y: &mut [Y], x: &[X], update: impl F
 }
 
 /// `y[i] = update(y[i], x[i])`
-pub(crate) fn update(y: &mut [f64], x: &[f64], update: impl Fn(f64, f64) -> f64 + Sync + Copy) {
+pub(crate) fn update<T: Real>(y: &mut [T], x: &[T], update: impl Fn(T, T) -> T + Sync + Copy) {
     blocks::each(y.len(), y, |range, y| update_tile(y, &x[range], update));
 }
 
@@ -66,6 +66,17 @@ pub(crate) fn fill(x: &mut [f64], value: f64) {
     blocks::each(x.len(), x, |_, x| x.fill(value));
 }
 
+/// The largest size in `x`; a NaN counts as larger than any.
+pub(crate) fn largest_magnitude_f32(x: &[f32]) -> f32 {
+    let of_tile = |range: Range<usize>, ()| {
+        vectorised(
+            #[inline(always)]
+            || x[range].iter().fold(0, |most, value| value.abs().to_bits().max(most)),
+        )
+    };
+    f32::from_bits(Blocks::new(x.len(), WORTH_SHARING / 2, 1).reduce((), of_tile, u32::max))
+}
+
 /// The least and the greatest of some values, passing over NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Extremes {
@@ -82,6 +93,10 @@ impl Extremes {
 
     pub fn of_tile(x: &[f64]) -> Self {
         let (chunks, rest) = x.as_chunks::<8>();
+        let rest = rest.iter().fold(Self::NONE, |all, &value| all.with(value));
+        if chunks.is_empty() {
+            return rest;
+        }
         let [min, max] = vectorised(
             #[inline(always)]
             || {
@@ -97,7 +112,7 @@ impl Extremes {
             },
         );
         let ranges = min.into_iter().zip(max).map(|(min, max)| Self { min, max });
-        rest.iter().fold(ranges.fold(Self::NONE, Self::merge), |all, &value| all.with(value))
+        ranges.fold(rest, Self::merge)
     }
 
     /// The extremes of the values above zero.

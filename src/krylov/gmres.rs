@@ -107,7 +107,7 @@ pub(crate) fn gmres<R>(
             let [rho, next] = tiles(len).reduce((&mut *x, &mut *r), advance, added);
             (q_q[k], is_slow, r_r) = (sums[0], next > SLOW * r_r, next);
             if let ControlFlow::Break(reason) =
-                monitor(Step { x, r, r_norm: rho.sqrt(), z: r, rho, lanczos })
+                monitor(Step { x, residuals: &mut &r[..], r_norm: rho.sqrt(), rho, lanczos })
             {
                 return Ok(reason);
             }

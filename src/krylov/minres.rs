@@ -62,7 +62,7 @@ pub(crate) fn minres<R>(
         swap(z, q);
         (beta_old, beta, eta) = (beta, beta_next, -s * eta);
         if let ControlFlow::Break(reason) =
-            monitor(Step { x, r, r_norm: rho.sqrt(), z: r, rho, lanczos })
+            monitor(Step { x, residuals: &mut &r[..], r_norm: rho.sqrt(), rho, lanczos })
         {
             return Ok(reason);
         }

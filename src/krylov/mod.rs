@@ -8,21 +8,29 @@ mod operator;
 
 use std::ops::ControlFlow;
 
-pub(crate) use self::cg::cg;
+pub(crate) use self::cg::{Double, Recurrence, cg};
 pub(crate) use self::gmres::{gmres, restart_length};
 pub(crate) use self::lanczos::Lanczos;
 pub(crate) use self::minres::minres;
 pub use self::operator::{Operator, Preconditioner};
-pub(crate) use self::operator::{System, next_direction, update_solution};
-use crate::kernel::Buffer;
+pub(crate) use self::operator::{SinglePrecision, System, next_direction, update_solution};
 use crate::kernel::vector::update;
+use crate::kernel::{Buffer, Real};
 
 /// The residual, the preconditioned residual, the direction and its product with the matrix.
-pub(crate) struct Vectors {
-    pub r: Buffer<f64>,
-    pub z: Buffer<f64>,
-    pub p: Buffer<f64>,
-    pub q: Buffer<f64>,
+#[derive(Default)]
+pub(crate) struct Vectors<T = f64> {
+    pub r: Buffer<T>,
+    pub z: Buffer<T>,
+    pub p: Buffer<T>,
+    pub q: Buffer<T>,
+}
+
+impl<T: Real> Vectors<T> {
+    pub fn zeros(len: usize) -> Self {
+        let [r, z, p, q] = [len; 4].map(Buffer::zeros);
+        Self { r, z, p, q }
+    }
 }
 
 /// The further vectors of GMRES and MINRES, which are made when they are first needed.
@@ -53,13 +61,43 @@ pub(crate) type Monitor<'a, R> = dyn FnMut(Step) -> ControlFlow<R> + 'a;
 /// The state after a step.
 pub(crate) struct Step<'a> {
     pub x: &'a [f64],
-    pub r: &'a [f64],
+    pub residuals: &'a mut dyn Residuals,
     pub r_norm: f64,
-    /// `M r` and `r . M r` from before the step, which spares the preconditioner a last run.
-    /// The methods that minimise the residual give `r` and `r . r`.
-    pub z: &'a [f64],
+    /// `r . z` from before the step. The methods that minimise the residual give `r . r`.
     pub rho: f64,
     pub lanczos: &'a Lanczos,
+}
+
+/// A step's vectors, which may have to be converted, and so are given only on request.
+pub(crate) trait Residuals {
+    fn r(&mut self) -> &[f64];
+
+    /// `M r` from before the step, which spares the preconditioner a last run.
+    fn z(&mut self) -> &[f64] {
+        self.r()
+    }
+
+    /// The largest size in `z`, if that is quicker to find than `z` is.
+    fn largest_z(&mut self) -> Option<f64> {
+        None
+    }
+}
+
+impl Residuals for &[f64] {
+    fn r(&mut self) -> &[f64] {
+        self
+    }
+}
+
+/// `r` and `z`.
+impl Residuals for [&[f64]; 2] {
+    fn r(&mut self) -> &[f64] {
+        self[0]
+    }
+
+    fn z(&mut self) -> &[f64] {
+        self[1]
+    }
 }
 
 /// Why a recurrence cannot go on.

@@ -39,6 +39,32 @@ pub trait Preconditioner: Send {
         self.apply(r, z);
         dot(r, z)
     }
+
+    #[doc(hidden)]
+    fn single_precision(&mut self) -> Option<&mut dyn SinglePrecision> {
+        None
+    }
+}
+
+/// A multigrid cycle and the matrix that it was set up for, on `f32` vectors in the cycle's own
+/// order. The matrix is `gain` times the caller's. Sums are over this process's rows.
+pub trait SinglePrecision {
+    /// The length of a vector, padding included.
+    fn vector_len(&mut self) -> usize;
+
+    fn gain(&mut self) -> f64;
+
+    /// `out = factor values`, from the caller's order.
+    fn load(&mut self, factor: f64, values: &[f64], out: &mut [f32]);
+
+    /// `out += factor values`, into the caller's order.
+    fn add(&mut self, factor: f64, values: &[f32], out: &mut [f64]);
+
+    /// `z = M r`. Returns `r . z`.
+    fn precondition(&mut self, r: &[f32], z: &mut [f32]) -> f64;
+
+    /// `q = A p`, as a sum of flows, so that a smooth `p` keeps its digits. Returns `p . q`.
+    fn multiply(&mut self, p: &[f32], q: &mut [f32]) -> f64;
 }
 
 impl<F: FnMut(&[f64], &mut [f64]) + Send> Preconditioner for F {

@@ -146,9 +146,13 @@ pub(crate) fn fft_work(stencil: &Stencil) -> Option<f64> {
 
 pub(crate) fn algebraic(input: Input, is_singular: bool, is_symmetric: bool) -> Arc<dyn Prepared> {
     let statistics = input.statistics;
+    let is_f32 = suits_f32(statistics, is_singular);
+    // Flows keep their digits only where a smooth error differs little between neighbours.
+    let has_small_flows = input.has_smooth_constants && input.structure.block_size <= 1;
     let settings = Settings {
         null: Singularity::of(statistics, is_singular),
-        is_f32: suits_f32(statistics, is_singular),
+        is_f32,
+        has_product: is_f32 && is_symmetric && has_small_flows,
         aggressive_levels: 2,
         is_adaptive: is_symmetric && !input.has_smooth_constants,
         is_symmetric,

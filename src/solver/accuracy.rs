@@ -4,8 +4,12 @@
 //! on each component as `max |z| / mu`, where `mu` is the least eigenvalue of `M A`; see
 //! [`spectrum`](super::spectrum) for how that is known, and for what is added where it is not.
 
+use std::ops::Range;
+
 use crate::kernel::dot;
+use crate::kernel::simd::lanes;
 use crate::kernel::vector::Extremes;
+use crate::krylov::Residuals;
 use crate::sparse::analysis::Components;
 
 /// The error that is allowed, over `rtol` times the spread. A residual of `rtol` leaves about
@@ -79,32 +83,45 @@ impl Estimate {
 }
 
 impl Ranges {
-    /// `r` comes with its norm, and is left out if it is known to be rounding.
-    pub fn measure(
+    /// Takes the residual for rounding.
+    pub fn measure(&mut self, components: &Components, x: &[f64], z: &[f64]) {
+        self.measure_with(components, x, |rows| Extremes::of(&z[rows]).largest_magnitude());
+    }
+
+    /// [`Ranges::measure`] with the residual too, whose norm is `norm`.
+    pub fn measure_step(
         &mut self,
         components: &Components,
         x: &[f64],
-        z: &[f64],
-        r: Option<(&[f64], f64)>,
+        (vectors, norm): (&mut dyn Residuals, f64),
     ) {
-        self.components.clear();
-        self.components.resize(components.count(), [f64::NEG_INFINITY; 3]);
-        for (rows, component) in components.runs(None) {
-            let (x, z) = (Extremes::of(&x[rows.clone()]), Extremes::of(&z[rows]));
-            let [least, most, step] = &mut self.components[component];
-            (*least, *most, *step) =
-                (least.max(-x.min), most.max(x.max), step.max(z.largest_magnitude()));
+        let is_whole = components.count() == 1;
+        match is_whole.then(|| vectors.largest_z()).flatten() {
+            Some(largest) => self.measure_with(components, x, |_| largest),
+            None => self.measure(components, x, vectors.z()),
         }
+        if is_whole {
+            return self.squares.fill(norm * norm);
+        }
+        let r = vectors.r();
+        components.totals(None, &mut self.squares, |run| dot(&r[run.clone()], &r[run]));
+    }
+
+    fn measure_with(
+        &mut self,
+        components: &Components,
+        x: &[f64],
+        largest_z: impl Fn(Range<usize>) -> f64 + Sync,
+    ) {
+        let of_run = |rows: Range<usize>| {
+            let Extremes { min, max } = Extremes::of(&x[rows.clone()]);
+            [-min, max, largest_z(rows)]
+        };
+        let merge = |a: [f64; 3], b: [f64; 3]| lanes(|at| a[at].max(b[at]));
+        components.reduce(None, (&mut self.components, [f64::NEG_INFINITY; 3]), of_run, merge);
         components.comm.combine(self.components.as_flattened_mut(), f64::max);
-        match r {
-            Some((r, _)) if components.count() > 1 => {
-                components.totals(None, &mut self.squares, |run| dot(&r[run.clone()], &r[run]))
-            }
-            _ => {
-                self.squares.clear();
-                self.squares.resize(components.count(), r.map_or(0.0, |(_, norm)| norm * norm));
-            }
-        }
+        self.squares.clear();
+        self.squares.resize(components.count(), 0.0);
     }
 
     /// Judges each component that `is_driven` against its own spread. The others are exactly zero.

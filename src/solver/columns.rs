@@ -13,7 +13,7 @@ use crate::error::refuse;
 use crate::kernel::blocks::{Wide, in_pool};
 use crate::kernel::vector::{fill, tiles};
 use crate::kernel::{Buffer, ensure_room, norm};
-use crate::krylov::{Lanczos, Operator, Precondition, Step, System, Vectors, cg};
+use crate::krylov::{Double, Lanczos, Operator, Precondition, Step, System, Vectors, cg};
 use crate::precond::BLOCK;
 use crate::sparse::Csr;
 use crate::{Error, Result};
@@ -132,10 +132,8 @@ impl Solver {
         let (Some(mut inverse), Some(matrix)) = (block, &equations.matrix) else {
             return Continue(0);
         };
-        let (vectors, solution) = vectors.get_or_insert_with(|| {
-            let [r, z, p, q, solution] = [BLOCK * rows; 5].map(Buffer::zeros);
-            (Vectors { r, z, p, q }, solution)
-        });
+        let (vectors, solution) = vectors
+            .get_or_insert_with(|| (Vectors::zeros(BLOCK * rows), Buffer::zeros(BLOCK * rows)));
         // Each column gets a residual of norm 1. One that is refused is left to its own solve.
         let mut norms = [0.0; BLOCK];
         fill(&mut vectors.r, 0.0);
@@ -180,14 +178,9 @@ impl Solver {
         fill(solution, 0.0);
         let rho = inverse.apply_and_dot(&vectors.r, &mut vectors.z);
         let precondition: &mut Precondition = &mut |r, z| inverse.apply_and_dot(r, z);
-        match cg(
-            &Interleaved(matrix),
-            Some(precondition),
-            (solution, 1.0),
-            (vectors, rho),
-            &mut Lanczos::default(),
-            &mut monitor,
-        ) {
+        let matrix = Interleaved(matrix);
+        let recurrence = &mut Double::new(&matrix, Some(precondition), vectors);
+        match cg((recurrence, rho), (solution, 1.0), &mut Lanczos::default(), &mut monitor) {
             Ok(true) => return Break(()),
             Ok(false) => {}
             Err(_) => return Continue(0),

@@ -7,13 +7,14 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::accuracy::Gain;
 use super::deflation::Deflated;
 use super::general::minimise;
+use super::mixed::{Mixed, can_mix};
 use super::refine::{MARGIN, Refinement, Start, estimate};
 use super::spectrum::{Least, USEFUL_BOUND};
 use super::workspace::Workspace;
 use super::{Krylov, Progress, Sample, Status};
 use crate::kernel::vector::{fill, tiles, update, update_tile};
 use crate::kernel::{dot, normaliser};
-use crate::krylov::{Failure, Precondition, Step, Vectors, cg};
+use crate::krylov::{Double, Failure, Precondition, Preconditioner, Step, Vectors, cg};
 use crate::sparse::analysis::Support;
 
 /// `rho` is a squared norm, so a recurrence that has cut it by this has used up its digits.
@@ -49,6 +50,15 @@ pub(crate) enum Pause {
     Singular,
 }
 
+/// What a run starts from, and so the precision of CG's vectors.
+#[derive(Clone, Copy, PartialEq)]
+enum First<'a> {
+    /// The workspace's `r` and `z`, with this dot product.
+    Double(f64),
+    /// The right-hand side, or else the workspace's `r`.
+    Single(Option<&'a [f64]>),
+}
+
 impl Refinement<'_> {
     /// Solves in `x` itself, with plain products.
     pub(super) fn first_correction(&mut self, start: Start) -> End {
@@ -58,9 +68,14 @@ impl Refinement<'_> {
         let has_null_vectors = self.system.known().is_some_and(|known| !known.1.0.is_empty());
         let is_direct =
             self.is_exact && !has_weak_component && !has_null_vectors && self.iteration_limit() > 0;
+        let (is_mixed, mut rhs) = (self.is_mixed(), None);
         let (comm, r) = (self.system.operator(false).comm(), &mut *self.work.vectors.r);
         let norm = match start {
             Start::Zero(b) if is_direct => return self.solve_directly(b, None),
+            Start::Zero(b @ Some(_)) if is_mixed => {
+                rhs = b;
+                scale * self.reference
+            }
             Start::Zero(b) => {
                 let squares = tiles(r.len()).sum(&mut *r, |rows, r| {
                     match b {
@@ -69,7 +84,7 @@ impl Refinement<'_> {
                     }
                     dot(r, r)
                 });
-                self.system.callers_norm(r, comm.sum(squares).sqrt())
+                self.system.callers_norm(&mut &r[..], comm.sum(squares).sqrt())
             }
             Start::Guess => self.system.plain_residual(self.x, scale, r),
         };
@@ -88,9 +103,17 @@ impl Refinement<'_> {
         } else if is_direct {
             self.solve_directly(None, Some((scale, residual)))
         } else {
-            let rho = self.precondition();
-            self.iterate(rho, scale, [residual, rtol])
+            let first =
+                if is_mixed { First::Single(rhs) } else { First::Double(self.precondition()) };
+            self.iterate(first, scale, [residual, rtol])
         }
+    }
+
+    fn is_mixed(&mut self) -> bool {
+        self.may_mix
+            && self.method == Krylov::Cg
+            && self.system.known().is_some_and(|(equations, null)| can_mix(equations, null))
+            && self.inverse.as_mut().is_some_and(|it| it.single_precision().is_some())
     }
 
     /// With an exact inverse, CG's first step has length 1 and needs none of its vectors. A guess
@@ -111,7 +134,6 @@ impl Refinement<'_> {
             &equations.components,
             self.x,
             if b.is_some() { self.x } else { z },
-            None,
         );
         let before = guess.map_or(1.0, |guess| guess.1);
         self.work.restate(before);
@@ -134,7 +156,7 @@ impl Refinement<'_> {
         if !std::mem::replace(&mut self.work.has_low, true) {
             fill(&mut self.work.low, 0.0);
         }
-        let end = self.iterate(rho, scale, residuals);
+        let end = self.iterate(First::Double(rho), scale, residuals);
         let has_gained =
             self.work.history.last().is_some_and(|last| last.relative_residual <= residuals[0]);
         if matches!(end, End::Failed(_)) && !has_gained {
@@ -157,14 +179,15 @@ impl Refinement<'_> {
         Deflated::new(self.system.known(), inverse, sums).apply(&mut vectors.r, &mut vectors.z)
     }
 
-    /// Runs the method from a residual of relative norm `first`, which `r` holds `scale` times. The error
-    /// is looked at from `target` down.
-    fn iterate(&mut self, first_rho: f64, scale: f64, [first, mut target]: [f64; 2]) -> End {
+    /// Runs the method from a residual of relative norm `first`, which is held `scale` times. The
+    /// error is looked at from `target` down.
+    fn iterate(&mut self, from: First, scale: f64, [first, mut target]: [f64; 2]) -> End {
         let (system, limit, is_confirmed) =
             (self.system, self.iteration_limit(), self.rounding_gain().is_some());
         let (atol, rtol) = (self.tolerance.atol / self.reference, self.tolerance.rtol);
         let Workspace {
             vectors,
+            single,
             basis,
             low,
             has_low,
@@ -181,7 +204,7 @@ impl Refinement<'_> {
         if let Some(equations) = system.equations().filter(|_| !modes.is_empty()) {
             equations.components.add(Some(Support::Weak), unknown, |at| modes[at] / scale);
         }
-        if first_rho == 0.0 {
+        if from == First::Double(0.0) {
             return End::Spent;
         }
         if history.len() > limit {
@@ -190,9 +213,9 @@ impl Refinement<'_> {
         let (margin, mut before) = (if high.is_some() { MARGIN } else { 1.0 }, first);
         let (growth, mut best) =
             (if self.least == Least::Singular { DIVERGED.powf(0.25) } else { DIVERGED }, first);
-        let start = history.len() - 1;
+        let (start, mut first_rho, unit) = (history.len() - 1, None, scale * self.reference);
         let mut monitor = |step: Step| -> ControlFlow<End> {
-            let residual = system.callers_norm(step.r, step.r_norm) / (scale * self.reference);
+            let residual = system.callers_norm(step.residuals, step.r_norm) / unit;
             history.push(Sample {
                 seconds: began.elapsed().as_secs_f64(),
                 relative_residual: residual,
@@ -210,11 +233,11 @@ impl Refinement<'_> {
                 return Break(End::MetAtol);
             }
             if residual <= target {
-                let gain = self.least.gain((system, step.r), step.lanczos, self.resistance);
+                let gain = self.least.gain((system, step.residuals), step.lanczos, self.resistance);
                 let mut gain = Gain { scale, ..gain };
                 gain.of_z *= lag;
                 if let Some(equations) = system.equations() {
-                    ranges.measure(&equations.components, x, step.z, Some((step.r, step.r_norm)));
+                    ranges.measure_step(&equations.components, x, (step.residuals, step.r_norm));
                 }
                 let hidden = ranges.estimate(system.is_driven(), Gain { of_z: 0.0, ..gain }, rtol);
                 let is_provable = system.equations().is_none() || hidden.excess <= USEFUL_BOUND;
@@ -226,7 +249,7 @@ impl Refinement<'_> {
                 }
                 target = residual * (4.0 / excess).clamp(1e-3, 0.8);
             }
-            if step.rho <= SPENT * first_rho || residual == 0.0 {
+            if step.rho <= SPENT * *first_rho.get_or_insert(step.rho) || residual == 0.0 {
                 Break(End::Spent)
             } else if history.len() > limit {
                 Break(End::Cut(Status::MaxIterations))
@@ -238,7 +261,8 @@ impl Refinement<'_> {
                 Continue(())
             }
         };
-        let inverse = self.inverse.as_mut().map(|inverse| &mut **inverse as _);
+        let inverse: Option<&mut dyn Preconditioner> =
+            self.inverse.as_mut().map(|inverse| &mut **inverse as _);
         if self.method != Krylov::Cg {
             let weights = system.general().map_or(&[][..], |general| &general.weights);
             let (matrix, vectors) = (system.operator(high.is_some()), (&mut *vectors.r, basis));
@@ -252,13 +276,26 @@ impl Refinement<'_> {
             )
             .unwrap_or_else(End::Failed);
         }
-        let mut m = Deflated::new(system.known(), inverse, sums);
-        let is_plain = m.is_identity();
-        let precondition: &mut Precondition = &mut |r, z| m.apply(r, z);
-        let (matrix, precondition) =
-            (system.operator(high.is_some()), (!is_plain).then_some(precondition));
-        cg(matrix, precondition, (unknown, scale), (vectors, first_rho), lanczos, &mut monitor)
-            .unwrap_or_else(End::Failed)
+        let end = match from {
+            First::Double(rho) => {
+                let mut m = Deflated::new(system.known(), inverse, sums);
+                let is_plain = m.is_identity();
+                let precondition: &mut Precondition = &mut |r, z| m.apply(r, z);
+                let (matrix, precondition) =
+                    (system.operator(high.is_some()), (!is_plain).then_some(precondition));
+                let recurrence = &mut Double::new(matrix, precondition, vectors);
+                cg((recurrence, rho), (unknown, scale), lanczos, &mut monitor)
+            }
+            First::Single(b) => {
+                let cycle = inverse.and_then(|inverse| inverse.single_precision());
+                let (cycle, equations) = cycle.zip(system.equations()).expect("see `is_mixed`");
+                let (state, wide) = (single, &mut *vectors.r);
+                let mut mixed = Mixed { system, equations, cycle, state, wide, sums, scale };
+                let rho = mixed.start(b, first * unit);
+                cg((&mut mixed, rho), (unknown, scale), lanczos, &mut monitor)
+            }
+        };
+        end.unwrap_or_else(End::Failed)
     }
 }
 

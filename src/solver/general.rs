@@ -107,7 +107,7 @@ impl General {
                 };
                 let mut history = vec![sample(&r)];
                 let mut monitor = |step: Step| {
-                    history.push(sample(step.r));
+                    history.push(sample(step.residuals.r()));
                     if history[history.len() - 1].relative_residual <= 1.0 {
                         Break(Ok(()))
                     } else if history.len() > limit {

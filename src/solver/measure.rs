@@ -12,7 +12,7 @@ use super::workspace::Workspace;
 use super::{Sample, Status};
 use crate::kernel::vector::{Extremes, TILE, fill, tiles, update_tile};
 use crate::kernel::{Buffer, dot, norm, normaliser, sum};
-use crate::krylov::{Failure, Lanczos, Operator, Preconditioner, Step, System, cg};
+use crate::krylov::{Double, Failure, Lanczos, Operator, Preconditioner, Step, System, cg};
 use crate::sparse::analysis::Support;
 
 /// A measurement ends when `A w = d` holds to this part of `d` in every row. A hidden region would
@@ -74,7 +74,7 @@ pub(super) fn measure(
         let rho = m.apply(&mut vectors.r, &mut vectors.z);
         // Ends with whether every mode was found before the matrix looked singular.
         let mut monitor = |step: Step| {
-            let excess = test.excess(step.r);
+            let excess = test.excess(step.residuals.r());
             history.push(Sample { seconds: 0.0, relative_residual: excess });
             if (excess <= 1.0 || history.len() % 8 == 0)
                 && test.quotient_of_solution(step.x) < least_quotient
@@ -92,14 +92,9 @@ pub(super) fn measure(
                 Continue(())
             }
         };
-        let end = cg(
-            system,
-            Some(&mut |r, z| m.apply(r, z)),
-            (&mut w, 1.0),
-            (vectors, rho),
-            &mut lanczos,
-            &mut monitor,
-        );
+        let precondition = &mut |r: &mut [f64], z: &mut [f64]| m.apply(r, z);
+        let recurrence = &mut Double::new(system, Some(precondition), vectors);
+        let end = cg((recurrence, rho), (&mut w, 1.0), &mut lanczos, &mut monitor);
         status = match end {
             Ok(Ok(true)) => {
                 // Noise finds the error in the norm of the diagonal, whose rows may be far apart.

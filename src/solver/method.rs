@@ -19,6 +19,8 @@ pub(super) struct Method {
     pub least: Least,
     /// How much the rounding of plain products can grow in a solution; infinite if unknown.
     pub condition: f64,
+    /// Whether the matrix has changed since the set-up.
+    pub is_stale: bool,
 }
 
 impl Method {
@@ -32,6 +34,7 @@ impl Method {
             prepared,
             least: Least::bound(equations, kind),
             condition: condition_bound(equations),
+            is_stale: false,
         })
     }
 

@@ -17,6 +17,7 @@ mod inputs;
 mod instruction_sets;
 mod measure;
 mod method;
+mod mixed;
 mod near_null;
 mod net_source;
 mod null_space;

@@ -8,7 +8,7 @@ use super::equations::{Accurate, Equations};
 use super::workspace::Workspace;
 use crate::kernel::vector::{fill, update, update_tile};
 use crate::kernel::{Buffer, blocks, dot, norm, normaliser};
-use crate::krylov::{Lanczos, Operator, Preconditioner, Step, cg};
+use crate::krylov::{Double, Lanczos, Operator, Preconditioner, Step, cg};
 use crate::sparse::analysis::Components;
 
 /// A vector is null on a component where its Rayleigh quotient over the diagonal is below this:
@@ -112,15 +112,10 @@ impl NullSpace {
                 Continue(())
             }
         };
-        let unknown = (&mut *vector, -scale);
-        let end = cg(
-            equations,
-            Some(&mut |r, z| m.apply(r, z)),
-            unknown,
-            (vectors, rho),
-            &mut Lanczos::default(),
-            &mut monitor,
-        );
+        let precondition = &mut |r: &mut [f64], z: &mut [f64]| m.apply(r, z);
+        let recurrence = &mut Double::new(equations, Some(precondition), vectors);
+        let end =
+            cg((recurrence, rho), (&mut vector, -scale), &mut Lanczos::default(), &mut monitor);
         let rough = self.0.pop();
         if end.is_err() || !has_gained || !self.add(equations, vector, &Accurate(equations)) {
             self.0.extend(rough);

@@ -114,6 +114,7 @@ impl Cg {
                 method,
                 inverse: inverse.as_mut().map(|inverse| inverse as _),
                 is_exact: false,
+                may_mix: false,
                 known: &mut Least::Unknown,
                 least: Least::Unknown,
                 resistance: 0.0,

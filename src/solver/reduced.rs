@@ -7,6 +7,7 @@ use super::refinable::Refinable;
 use crate::kernel::vector::{TILE, fill, tiles, update_tile};
 use crate::kernel::{Compensated, dot, sum};
 use crate::krylov::System;
+use crate::sparse::Packed;
 use crate::sparse::analysis::Support;
 
 /// Above this ratio of links, an error too small to see in `x` can swamp a flow that a caller
@@ -23,6 +24,24 @@ pub(super) struct Reduced<'a> {
 }
 
 impl Reduced<'_> {
+    fn residual_by(&self, matrix: &Packed, x: &[f64], scale: f64, r: &mut [f64]) -> f64 {
+        let Self { equations, b, elimination, .. } = *self;
+        let (components, factor) = (&equations.components, equations.sign * scale);
+        let squares = matrix.fused(x, &mut *r, |rows, r, product| {
+            product(r);
+            update_tile(r, &b[rows.clone()], move |product, b| factor * (b - product));
+            let squares = dot(r, r);
+            update_tile(r, equations.scales.get(rows).unwrap_or_default(), |r, scale| scale * r);
+            squares
+        });
+        if equations.is_decoupled.is_none() && !components.has(Support::Floating) {
+            return equations.comm().sum(squares).sqrt();
+        }
+        equations.subtract_sources(r, |at| scale * elimination.nets[at]);
+        clear_decoupled(equations, r);
+        equations.residual_norm(r)
+    }
+
     /// Writes `b - A x`, less the net sources, on all the rows.
     pub fn write_exact_residual(&self, x: &[f64], r: &mut [f64], scratch: &mut [f64]) {
         let Self { equations, b, elimination, .. } = *self;
@@ -60,21 +79,13 @@ impl Refinable for Reduced<'_> {
     }
 
     fn plain_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64 {
-        let Self { equations, b, elimination, .. } = *self;
-        let (components, factor) = (&equations.components, equations.sign * scale);
-        let squares = equations.unpacked.fused(x, &mut *r, |rows, r, product| {
-            product(r);
-            update_tile(r, &b[rows.clone()], move |product, b| factor * (b - product));
-            let squares = dot(r, r);
-            update_tile(r, equations.scales.get(rows).unwrap_or_default(), |r, scale| scale * r);
-            squares
-        });
-        if equations.is_decoupled.is_none() && !components.has(Support::Floating) {
-            return equations.comm().sum(squares).sqrt();
-        }
-        equations.subtract_sources(r, |at| scale * elimination.nets[at]);
-        clear_decoupled(equations, r);
-        equations.residual_norm(r)
+        self.residual_by(&self.equations.unpacked, x, scale, r)
+    }
+
+    fn packed_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64 {
+        // Only the matrix as given goes with `b` as given.
+        let Equations { packed, unpacked, original, .. } = self.equations;
+        self.residual_by(if original.is_some() { unpacked } else { packed }, x, scale, r)
     }
 
     fn residual(&self, x: &mut [f64], r: &mut [f64], scratch: &mut [f64]) {

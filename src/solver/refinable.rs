@@ -3,7 +3,7 @@
 use super::equations::Equations;
 use super::general::General;
 use super::null_space::NullSpace;
-use crate::krylov::System;
+use crate::krylov::{Residuals, System};
 
 /// A system and its right-hand side. The defaults are for an operator of which nothing is known.
 pub(crate) trait Refinable: Sync {
@@ -11,6 +11,11 @@ pub(crate) trait Refinable: Sync {
 
     /// Writes `scale (b - A x)` from a plain product, and returns its norm in the caller's rows.
     fn plain_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64;
+
+    /// The same from the form that the iteration multiplies by, which is quicker and checks less.
+    fn packed_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64 {
+        self.plain_residual(x, scale, r)
+    }
 
     /// Writes `b - A x` as accurately as it can be known. It may solve eliminated rows again.
     fn residual(&self, x: &mut [f64], r: &mut [f64], _scratch: &mut [f64]) {
@@ -34,8 +39,9 @@ pub(crate) trait Refinable: Sync {
     }
 
     /// The norm that the caller's rows give `r`, whose own is `norm`.
-    fn callers_norm(&self, r: &[f64], norm: f64) -> f64 {
-        self.equations().and_then(|equations| equations.unscaled_norm(r)).unwrap_or(norm)
+    fn callers_norm(&self, r: &mut dyn Residuals, norm: f64) -> f64 {
+        let scaled = self.equations().filter(|equations| !equations.scales.is_empty());
+        scaled.map_or(norm, |equations| equations.residual_norm(r.r()))
     }
 
     /// Whether each component has a right-hand side.

@@ -16,9 +16,9 @@ use super::equations::Equations;
 use super::general::Bound;
 use super::measure::measure;
 use super::refinable::Refinable;
-use super::spectrum::Least;
+use super::spectrum::{Least, resistance};
 use super::workspace::Workspace;
-use super::{Krylov, Progress, Report, Sample, Status, Tolerance};
+use super::{Krylov, Precond, Progress, Report, Sample, Status, Tolerance};
 use crate::kernel::vector::{fill, tiles, update};
 use crate::kernel::{norm, normaliser, sum, sum_of_magnitudes, two_sum};
 use crate::krylov::{Failure, Preconditioner, System, Vectors};
@@ -53,6 +53,8 @@ pub(crate) struct Refinement<'a> {
     pub inverse: Option<&'a mut dyn Preconditioner>,
     /// Whether `inverse` is the matrix's own, but for rounding.
     pub is_exact: bool,
+    /// Whether the matrix that `inverse` was set up for may stand in for the system's.
+    pub may_mix: bool,
     /// What is known of the preconditioner, and what of that this run has asked for. It asks for a
     /// measurement only when it needs one, so that its bits do not depend on earlier solves.
     pub known: &'a mut Least,
@@ -76,6 +78,7 @@ impl Refinement<'_> {
         let rtol = self.tolerance.rtol;
         self.work.lanczos.clear();
         self.work.has_low = false;
+        self.work.single.take_drift();
         if matches!(self.known, Least::Bounded(_) | Least::Singular) {
             self.least = *self.known;
         }
@@ -172,7 +175,11 @@ impl Refinement<'_> {
         let residual = self.system.plain_residual(self.x, scale, &mut self.work.vectors.r)
             / (scale * self.reference);
         self.work.restate(residual);
-        let (gain, blurred) = (Gain { of_x, ..gain }, (residual + f64::EPSILON) * self.reference);
+        // The recurrence has not seen its own drift, of which even the smooth part is hidden.
+        let (drift, equations) = (self.work.single.take_drift(), self.system.equations()?);
+        let bound = if drift > 0.0 { drift * resistance(equations, Precond::None) } else { 0.0 };
+        let gain = Gain { of_x, bound: gain.bound + bound, ..gain };
+        let blurred = (residual + f64::EPSILON) * self.reference;
         let estimate =
             estimate(self.system, &self.work.ranges, gain, (self.x, None), blurred, rtol);
         (residual <= rtol && estimate.meets(rtol))
@@ -251,7 +258,8 @@ impl Refinement<'_> {
             equations.remove_rounded_sources(r, self.reference, &mut self.work.sums);
             null.project(&equations.components, r, &mut self.work.sums);
         }
-        let norm_of = |r: &[f64]| self.system.callers_norm(r, matrix.comm().norm(norm(r)));
+        let norm_of =
+            |r: &[f64]| self.system.callers_norm(&mut &r[..], matrix.comm().norm(norm(r)));
         let mut norms = [norm_of(r); 2];
         if self.work.has_low {
             matrix.apply(&self.work.low, z);
@@ -281,13 +289,9 @@ impl Refinement<'_> {
         if !is_sound {
             return (rho, Estimate::UNBOUNDED);
         }
-        ranges.measure(
-            &equations.components,
-            self.x,
-            &vectors.z,
-            Some((&vectors.r, residual * self.reference * scale)),
-        );
-        let gain = self.least.gain((self.system, &vectors.r), lanczos, self.resistance);
+        let r = &mut [&*vectors.r, &*vectors.z];
+        ranges.measure_step(&equations.components, self.x, (r, residual * self.reference * scale));
+        let gain = self.least.gain((self.system, r), lanczos, self.resistance);
         let gain = Gain { modes, scale, ..gain };
         let (x, rtol) = ((&*self.x, has_low.then_some(&**low)), self.tolerance.rtol);
         (rho, estimate(self.system, ranges, gain, x, residual * self.reference, rtol))

@@ -27,20 +27,18 @@ impl Equations {
         }
     }
 
-    /// The norm that the caller's rows give a residual, if that is not its own.
-    pub fn unscaled_norm(&self, r: &[f64]) -> Option<f64> {
+    /// The norm that the caller's rows give a residual.
+    pub fn residual_norm(&self, r: &[f64]) -> f64 {
+        if self.scales.is_empty() {
+            return self.comm().norm(norm(r));
+        }
         let of_tile = |rows: std::ops::Range<usize>, ()| {
             let unscaled = &mut [0.0; TILE][..rows.len()];
             unscaled.copy_from_slice(&r[rows.clone()]);
             update_tile(unscaled, &self.scales[rows], |r, scale| r / scale);
             norm(unscaled)
         };
-        (!self.scales.is_empty()).then(|| tiles(r.len()).reduce((), of_tile, f64::hypot))
-    }
-
-    /// The same in either case.
-    pub fn residual_norm(&self, r: &[f64]) -> f64 {
-        self.unscaled_norm(r).unwrap_or_else(|| self.comm().norm(norm(r)))
+        tiles(r.len()).reduce((), of_tile, f64::hypot)
     }
 
     /// Takes from each floating component the source that is even in the caller's rows and
@@ -68,7 +66,7 @@ impl Equations {
     }
 
     /// Subtracts a source of that `density` from each floating component.
-    pub fn subtract_sources(&self, r: &mut [f64], density: impl Fn(usize) -> f64) {
+    pub fn subtract_sources(&self, r: &mut [f64], density: impl Fn(usize) -> f64 + Sync) {
         if self.scales.is_empty() {
             return self.components.add(Some(Support::Floating), r, |at| -density(at));
         }

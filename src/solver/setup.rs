@@ -84,7 +84,7 @@ impl Solver {
             _ => f64::INFINITY,
         };
         if self.drift * change <= TOLERATED_DRIFT {
-            self.drift *= change;
+            (self.drift, self.method.is_stale) = (self.drift * change, true);
             // Only between diffusion matrices does the drift bound the change in energy.
             let is_bounded =
                 equations.statistics.is_diagonally_dominant() && equations.general.is_none();

@@ -12,7 +12,7 @@ use super::reduced::Reduced;
 use super::refinable::Refinable;
 use super::refine::{Refinement, Start, Watcher};
 use super::spectrum::{Least, resistance};
-use super::{Krylov, Precond, Report, Solver};
+use super::{Krylov, Precond, Report, Solver, Storage};
 use crate::Result;
 use crate::error::refuse;
 use crate::kernel::blocks::in_pool;
@@ -153,6 +153,7 @@ impl Solver {
                     .map(|inverse| inverse as _)
                     .or(method.instance.as_mut().map(|instance| &mut **instance as _)),
                 is_exact,
+                may_mix: !method.is_stale && options.storage != Storage::Csr,
                 known: &mut method.least,
                 least: Least::Unknown,
                 resistance: resistance(equations, method.kind),

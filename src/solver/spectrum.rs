@@ -10,7 +10,7 @@ use super::accuracy::Gain;
 use super::equations::Equations;
 use super::general::Bound;
 use super::refinable::Refinable;
-use crate::krylov::Lanczos;
+use crate::krylov::{Lanczos, Residuals};
 
 /// A measurement takes as many steps as about three more digits in a solve. A bound that asks for
 /// more than this does not pay.
@@ -56,13 +56,13 @@ impl Least {
     /// How the error follows from `z` and `r`, given a solve's own steps and the [`resistance`].
     pub fn gain(
         self,
-        (system, r): (&dyn Refinable, &[f64]),
+        (system, r): (&dyn Refinable, &mut dyn Residuals),
         lanczos: &Lanczos,
         resistance: f64,
     ) -> Gain<'static> {
         if let Some(general) = system.general() {
             let bound = if let Self::Inverse(bound) = self { bound } else { Bound::NONE };
-            return Gain { bound: general.error(bound, r), ..Gain::NONE };
+            return Gain { bound: general.error(bound, r.r()), ..Gain::NONE };
         }
         let (ritz, gain) = (lanczos.least(), |least: f64| Gain { of_z: 1.0 / least, ..Gain::NONE });
         match self {

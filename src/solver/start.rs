@@ -3,13 +3,16 @@
 //! It saves the digits that walls far from zero would use up. A pore that touches only one wall is
 //! then solved already, where its error would be judged against a spread of nothing.
 
+use std::ops::Range;
+
 use super::equations::Equations;
+use crate::kernel::simd::lanes;
 use crate::kernel::vector::tiles;
 use crate::kernel::{dot, sum};
 use crate::krylov::System;
 
 /// A constant `c` is taken if `|c A 1|` is within this of `|b|`, so that it explains most of `b`.
-const EXPLAINED: std::ops::Range<f64> = 0.7..1.4;
+const EXPLAINED: Range<f64> = 0.7..1.4;
 
 /// For each component, the sum and the sum of squares of `b`, and of the row sums.
 #[derive(Default)]
@@ -34,11 +37,12 @@ impl Constants {
         } else {
             let write = |rows, out: &mut [f64]| equations.coefficients.write_row_sums(rows, out);
             tiles(b.len()).each(&mut *row_sums, write);
-            for (run, at) in components.runs(None) {
+            let of_run = |run: Range<usize>| {
                 let (b, s) = (&b[run.clone()], &row_sums[run]);
-                let terms = [sum(b), dot(b, b), sum(s), dot(s, s)];
-                self.0[at].iter_mut().zip(terms).for_each(|(total, term)| *total += term);
-            }
+                [sum(b), dot(b, b), sum(s), dot(s, s)]
+            };
+            components
+                .reduce(None, (&mut self.0, [0.0; 4]), of_run, |a, b| lanes(|at| a[at] + b[at]));
             components.comm.combine(self.0.as_flattened_mut(), |a, b| a + b);
         }
         let constant = |at: usize| {

@@ -12,7 +12,8 @@ pub struct Summary {
     pub precond: Precond,
     /// The Krylov method now in use; never [`Krylov::Auto`].
     pub method: Krylov,
-    /// The type that the preconditioner computes in, `f32` or `f64`. The method is always in `f64`.
+    /// The type that the preconditioner computes in, `f32` or `f64`. The solution and the residual
+    /// that judges it are always in `f64`.
     pub precision: &'static str,
     /// Its levels, the finest first, if it is a multigrid.
     pub levels: Vec<LevelSize>,

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::accuracy::Ranges;
+use super::mixed::Single;
 use super::start::Constants;
 use super::{Report, Sample, Status};
 use crate::kernel::Buffer;
@@ -12,6 +13,7 @@ use crate::krylov::{Basis, Lanczos, Vectors};
 /// memory.
 pub(crate) struct Workspace {
     pub vectors: Vectors,
+    pub(super) single: Single,
     pub(super) basis: Basis,
     /// What rounding leaves out of the solution, if `has_low`.
     pub low: Buffer<f64>,
@@ -30,11 +32,11 @@ pub(crate) struct Workspace {
 
 impl Workspace {
     pub fn new(size: usize) -> Self {
-        let [r, z, p, q, low] = std::array::from_fn(|_| Buffer::zeros(size));
         Self {
-            vectors: Vectors { r, z, p, q },
+            vectors: Vectors::zeros(size),
+            single: Single::default(),
             basis: Basis::default(),
-            low,
+            low: Buffer::zeros(size),
             has_low: false,
             history: Vec::with_capacity(4096),
             setup_seconds: 0.0,

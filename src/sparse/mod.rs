@@ -18,5 +18,5 @@ pub use packed::Packed;
 pub(crate) use convert::{accumulate, sort_row};
 pub(crate) use product::{Accumulator, RowSum};
 pub(crate) use rows::{LooseCsr, RowWriter, Rows};
-pub(crate) use sliced::{Packer, Sliced, windows};
+pub(crate) use sliced::{LONG_ROW, SLICE, Sliced, Sorted, sort_by_counting};
 pub(crate) use stencil::Stencil;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Csr, Sliced, Stencil, windows};
+use super::{Csr, Sorted, Stencil};
 use crate::kernel::blocks::{Blocks, Split};
 use crate::kernel::vector::TILE;
 
@@ -22,7 +22,7 @@ pub struct Packed {
 #[derive(Clone)]
 enum Form {
     Csr(Csr),
-    Sliced(Arc<Sliced<f64>>),
+    Sliced(Arc<Sorted<f64>>),
     Stencil(Arc<Stencil>),
 }
 
@@ -48,9 +48,13 @@ impl Packed {
 
     pub(crate) fn sliced(matrix: &Csr) -> Self {
         let rows = matrix.rows();
-        let entries = |row| rows.entries(row).map(|(column, value)| (column as u32, value));
-        let sliced =
-            Sliced::new(&windows(rows.len(), TILE), rows.nnz, |row| rows.span(row).len(), entries);
+        let sliced = Sorted::new(
+            [rows.len(), rows.width()],
+            |row| rows.span(row).len(),
+            |row, out| {
+                rows.entries(row).for_each(|(at, value)| out.push_if(true, at as u32, value))
+            },
+        );
         // A few very long rows pad their slices until plain rows are quicker.
         if sliced.stored() > 2 * matrix.nnz() {
             return Self::unpacked(matrix);
@@ -117,10 +121,7 @@ impl Packed {
         };
         match &self.form {
             Form::Csr(matrix) => over_tiles(&|rows, out| matrix.multiply_rows(x, rows.start, out)),
-            Form::Sliced(_) if self.size == 0 => 0.0,
-            Form::Sliced(sliced) => over_tiles(&|rows, out| {
-                sliced.multiply(rows.start / TILE, x, out, |_, sum: f64, _| sum)
-            }),
+            Form::Sliced(sliced) => over_tiles(&|rows, out| sliced.multiply(rows.start, x, out)),
             Form::Stencil(stencil) => {
                 let x = stencil.slab.layers(x, 1);
                 over_tiles(&|rows, out| stencil.multiply_rows(&x, rows, out))

@@ -48,6 +48,13 @@ impl<'a> Rows<'a> {
         self.entries(row)
     }
 
+    /// Asks for a row that will soon be read.
+    #[inline(always)]
+    pub fn expect(self, row: usize) {
+        prefetch::all_of(&self.columns[self.span(row)]);
+        prefetch::all_of(&self.values[self.span(row)]);
+    }
+
     /// The columns of some `rows`, in as few slices as the gaps between them allow.
     pub fn runs(self, mut rows: Range<usize>) -> impl Iterator<Item = &'a [u32]> {
         std::iter::from_fn(move || {

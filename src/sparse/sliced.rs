@@ -1,173 +1,211 @@
-//! The packed form of a general matrix: sliced ELLPACK, sorted by row length within windows.
+//! The packed form of a general matrix: sliced ELLPACK, known as SELL-C-sigma.
 //!
 //! Rows of about one length lie side by side, so the inner loop has independent sums and no
-//! branch that depends on a single row. The layout is known as SELL-C-sigma.
+//! branch that depends on a single row.
 
+use std::array::from_fn;
+use std::iter::Zip;
 use std::ops::Range;
+use std::slice::IterMut;
 
 use super::accumulate;
 use crate::kernel::blocks::Blocks;
 use crate::kernel::simd::{lanes, vectorised_without_gathers};
+use crate::kernel::vector::TILE;
 use crate::kernel::{Buffer, Lanes, Real, prefetch};
 
-const LANES: usize = 8;
+/// The rows of a slice.
+pub(crate) const SLICE: usize = 8;
 /// Rows longer than this are rare, and need no order among themselves.
-const LONG: usize = 127;
+pub(crate) const LONG_ROW: usize = 127;
 
+/// Slices of adjacent rows, each padded to its longest. A step holds one entry of each row.
 pub(crate) struct Sliced<T> {
-    parts: Vec<Packer<T>>,
-    /// The part that holds each window, and its slices there.
-    windows: Vec<(usize, Range<usize>)>,
+    offsets: Buffer<u32>,
+    columns: Buffer<[u32; SLICE]>,
+    values: Buffer<[T; SLICE]>,
 }
 
-/// One thread's windows of rows, in the order that it packed them.
-pub(crate) struct Packer<T> {
-    slices: Vec<Slice>,
-    windows: Vec<Range<usize>>,
-    /// A step holds one entry of each row of a slice.
-    columns: Buffer<[u32; LANES]>,
-    values: Buffer<[T; LANES]>,
-    steps: usize,
-    lengths: Vec<u32>,
-}
-
+/// A view of a [`Sliced`], which the compiler keeps in registers.
 #[derive(Clone, Copy)]
-struct Slice {
-    steps: [u32; 2],
-    /// Counted within the window. The lanes past the last row name none.
-    rows: [u16; LANES],
+pub(crate) struct Slices<'a, T> {
+    offsets: &'a [u32],
+    columns: &'a [[u32; SLICE]],
+    values: &'a [[T; SLICE]],
 }
 
-impl<T: Real> Packer<T> {
-    /// Has room for about `entries`, and grows past that.
-    pub fn new(entries: usize) -> Self {
-        let room = entries / LANES * 5 / 4;
-        let (columns, values) = (Buffer::zeros(room), Buffer::zeros(room));
-        Self {
-            slices: Vec::new(),
-            windows: Vec::new(),
-            columns,
-            values,
-            steps: 0,
-            lengths: Vec::new(),
-        }
-    }
+type Step<T> = ([u32; SLICE], [T; SLICE]);
+type StepsMut<'a, T> = Zip<IterMut<'a, [u32; SLICE]>, IterMut<'a, [T; SLICE]>>;
 
-    /// Packs a window of under 65,535 rows with the given `lengths`. `entries(row)` gives a row's
-    /// columns and values.
+/// Takes the entries of one row of a slice.
+pub(crate) struct LaneWriter<'a, T> {
+    steps: &'a mut [Step<T>],
+    lane: usize,
+    len: usize,
+}
+
+impl<T> LaneWriter<'_, T> {
+    /// Has no branch on `wanted`.
     #[inline(always)]
-    pub fn push<I: Iterator<Item = (u32, T)>>(
-        &mut self,
-        lengths: impl Iterator<Item = usize>,
-        entries: impl Fn(usize) -> I,
-    ) {
-        self.lengths.clear();
-        self.lengths.extend(lengths.map(|length| length as u32));
-        let slices = self.add_slices();
-        let (columns, values) = (&mut *self.columns, &mut *self.values);
-        for slice in &self.slices[slices] {
-            let steps = slice.steps[0] as usize..slice.steps[1] as usize;
-            let (columns, values) = (&mut columns[steps.clone()], &mut values[steps]);
-            for (lane, &row) in slice.rows.iter().enumerate().filter(|(_, row)| **row != u16::MAX) {
-                for ((columns, values), entry) in
-                    columns.iter_mut().zip(&mut *values).zip(entries(row.into()))
-                {
-                    (columns[lane], values[lane]) = entry;
-                }
-            }
-        }
-    }
-
-    /// Sorts the rows by counting, the longest first, and makes room for their slices.
-    fn add_slices(&mut self) -> Range<usize> {
-        let window = self.slices.len()..self.slices.len() + self.lengths.len().div_ceil(LANES);
-        self.slices.resize(window.end, Slice { steps: [0; 2], rows: [u16::MAX; LANES] });
-        let (slices, bucket) =
-            (&mut self.slices[window.clone()], |length: u32| LONG.saturating_sub(length as usize));
-        let mut places = [0; LONG + 2];
-        self.lengths.iter().for_each(|&length| places[bucket(length) + 1] += 1);
-        accumulate(&mut places);
-        for (row, &length) in self.lengths.iter().enumerate() {
-            let place = places[bucket(length)] as usize;
-            places[bucket(length)] += 1;
-            slices[place / LANES].rows[place % LANES] = row as u16;
-        }
-        for slice in slices {
-            let lengths = slice.rows.iter().filter_map(|&row| self.lengths.get(usize::from(row)));
-            let end = self.steps + lengths.max().map_or(0, |&longest| longest as usize);
-            slice.steps = [std::mem::replace(&mut self.steps, end) as u32, end as u32];
-        }
-        if self.steps > self.columns.len() {
-            self.columns.grow(self.steps * 3 / 2);
-            self.values.grow(self.steps * 3 / 2);
-        }
-        self.windows.push(window.clone());
-        window
-    }
-}
-
-impl<T: Real> FromIterator<Packer<T>> for Sliced<T> {
-    fn from_iter<I: IntoIterator<Item = Packer<T>>>(parts: I) -> Self {
-        let mut parts: Vec<_> = parts.into_iter().collect();
-        let windows = parts.iter_mut().map(|part| std::mem::take(&mut part.windows)).enumerate();
-        let windows = windows
-            .flat_map(|(part, windows)| windows.into_iter().map(move |slices| (part, slices)))
-            .collect();
-        Self { parts, windows }
+    pub fn push_if(&mut self, wanted: bool, column: u32, value: T) {
+        let (columns, values) = &mut self.steps[self.len];
+        (columns[self.lane % SLICE], values[self.lane % SLICE]) = (column, value);
+        self.len += usize::from(wanted);
     }
 }
 
 impl<T: Real> Sliced<T> {
-    /// Packs `windows` of rows that hold `nnz` entries in all.
-    pub fn new<I: Iterator<Item = (u32, T)>>(
+    /// Packs `N` matrices from the rows that `write` gives, of which none is longer than its slice's
+    /// `steps`. The `windows` cover the slices, and are written in the order given.
+    pub fn new<const N: usize>(
         windows: &[Range<usize>],
-        nnz: usize,
-        length: impl Fn(usize) -> usize + Sync,
-        entries: impl Fn(usize) -> I + Sync,
-    ) -> Self {
-        let each = nnz.div_ceil(windows.len().max(1));
-        let pack = |own: Range<usize>, ()| {
-            let mut packer = Packer::new(each * own.len());
-            for window in &windows[own] {
-                packer.push(window.clone().map(&length), |row| entries(window.start + row));
+        steps: impl Fn(usize) -> [u32; N] + Sync,
+        write: impl Fn(usize, &mut [LaneWriter<T>; N]) + Copy + Sync,
+    ) -> [Self; N] {
+        let slices = windows.iter().map(Range::len).sum();
+        let mut all = from_fn(|at| Self::zeros(slices, |slice| steps(slice)[at]));
+        let total: usize = all.iter().map(|it| it.columns.len()).sum();
+        let mut each = all.each_mut().map(|it| it.windows_mut(windows).into_iter());
+        let mut parts = Vec::from_iter(windows.iter().map(|_| each.each_mut().map(Iterator::next)));
+        let cost = 8 * SLICE * total / parts.len().max(1);
+        Blocks::new(parts.len(), 4, cost).each(&mut parts[..], |own, parts| {
+            let (mut scratch, write): ([Vec<Step<T>>; N], _) = (from_fn(|_| Vec::new()), write);
+            for (window, parts) in windows[own].iter().zip(parts) {
+                for slice in window.clone().filter(|&slice| steps(slice) != [0; N]) {
+                    // One step more takes what is pushed and not wanted.
+                    for (scratch, len) in scratch.iter_mut().zip(steps(slice)) {
+                        scratch.clear();
+                        scratch.resize(len as usize + 1, ([0; SLICE], [T::ZERO; SLICE]));
+                    }
+                    for lane in 0..SLICE {
+                        let mut writers =
+                            scratch.each_mut().map(|steps| LaneWriter { steps, lane, len: 0 });
+                        write(slice * SLICE + lane, &mut writers);
+                        writers.iter_mut().for_each(|writer| writer.push_if(false, 0, T::ZERO));
+                    }
+                    for (scratch, out) in scratch.iter().zip(parts.iter_mut().flatten()) {
+                        for (step, (columns, values)) in
+                            scratch[..scratch.len() - 1].iter().zip(out)
+                        {
+                            (*columns, *values) = *step;
+                        }
+                    }
+                }
             }
-            packer
-        };
-        Blocks::per_thread(windows.len(), 4 * each).map((), pack).into_iter().collect()
+        });
+        all
+    }
+
+    fn zeros(slices: usize, steps: impl Fn(usize) -> u32 + Sync) -> Self {
+        let mut offsets =
+            Buffer::<u32>::from_fn(slices + 1, |end| end.checked_sub(1).map_or(0, &steps));
+        accumulate(&mut offsets);
+        let total = offsets[slices] as usize;
+        Self { offsets, columns: Buffer::zeros(total), values: Buffer::zeros(total) }
+    }
+
+    /// The steps of each of `windows`.
+    fn windows_mut(&mut self, windows: &[Range<usize>]) -> Vec<StepsMut<'_, T>> {
+        let (mut columns, mut values) = (&mut *self.columns, &mut *self.values);
+        let mut order = Vec::from_iter(0..windows.len());
+        order.sort_unstable_by_key(|&at| windows[at].start);
+        let mut parts = Vec::from_iter(order.into_iter().map(|at| {
+            let len = (self.offsets[windows[at].end] - self.offsets[windows[at].start]) as usize;
+            let part = columns.split_off_mut(..len).zip(values.split_off_mut(..len));
+            (at, part.expect("the windows cover the slices"))
+        }));
+        parts.sort_unstable_by_key(|part| part.0);
+        parts.into_iter().map(|(_, (columns, values))| columns.iter_mut().zip(values)).collect()
+    }
+
+    #[inline(always)]
+    pub fn slices(&self) -> Slices<'_, T> {
+        let columns = &*self.columns;
+        Slices { offsets: &self.offsets, columns, values: &self.values[..columns.len()] }
+    }
+}
+
+impl<T: Real> Slices<'_, T> {
+    /// The rows of `A x` in one slice.
+    #[inline(always)]
+    pub fn product<V: Lanes<T>>(self, slice: usize, x: &[V]) -> [V; SLICE] {
+        self.flows(slice, x, [V::zeroed(); SLICE])
+    }
+
+    /// The sums of `a_ij (x_j - own_i)` in one slice.
+    #[inline(always)]
+    pub fn flows<V: Lanes<T>>(self, slice: usize, x: &[V], own: [V; SLICE]) -> [V; SLICE] {
+        let steps = self.offsets[slice] as usize..self.offsets[slice + 1] as usize;
+        let mut sums = [V::zeroed(); SLICE];
+        for (columns, values) in self.columns[steps.clone()].iter().zip(&self.values[steps]) {
+            prefetch::ahead_of(columns);
+            prefetch::ahead_of(values);
+            let x: [V; SLICE] = lanes(|lane| x[columns[lane] as usize]);
+            sums = lanes(|lane| {
+                let drop = x[lane].zip(own[lane], T::sub);
+                sums[lane].zip(drop, |sum, drop| sum + values[lane] * drop)
+            });
+        }
+        sums
+    }
+}
+
+/// A [`Sliced`] whose rows have been sorted by length within each [`TILE`].
+pub(crate) struct Sorted<T> {
+    sliced: Sliced<T>,
+    /// The row at each place, counted within its tile.
+    rows: Buffer<u16>,
+}
+
+impl<T: Real> Sorted<T> {
+    /// Packs `len` rows of about `width` entries, which `write` gives and `length` counts.
+    pub fn new(
+        [len, width]: [usize; 2],
+        length: impl Fn(usize) -> usize + Sync,
+        write: impl Fn(usize, &mut LaneWriter<T>) + Copy + Sync,
+    ) -> Self {
+        let padded = len.next_multiple_of(SLICE);
+        let (mut rows, mut lengths) = (Buffer::zeros(padded), Buffer::zeros(padded));
+        let output = (&mut *rows, &mut *lengths);
+        Blocks::new(padded, TILE, 4 * width).each(output, |own, (rows, sorted)| {
+            let lengths = Vec::from_iter(own.map(|row| if row < len { length(row) } else { 0 }));
+            let key = |row: u16| lengths[usize::from(row)].min(LONG_ROW);
+            sort_by_counting(0..rows.len() as u16, (LONG_ROW + 1, key), rows);
+            sorted.iter_mut().zip(rows).for_each(|(out, row)| *out = lengths[*row as usize] as u32);
+        });
+        let (slices, tile) = (padded / SLICE, TILE / SLICE);
+        let windows = (0..slices).step_by(tile).map(|first| first..slices.min(first + tile));
+        let (order, lengths) = (&*rows, lengths.as_chunks::<SLICE>().0);
+        let [sliced] = Sliced::new(
+            &Vec::from_iter(windows),
+            |slice| [lengths[slice].into_iter().fold(0, u32::max)],
+            #[inline(always)]
+            move |place, [out]| {
+                let row = place / TILE * TILE + usize::from(order[place]);
+                if row < len {
+                    write(row, out);
+                }
+            },
+        );
+        Self { sliced, rows }
     }
 
     /// The number of entries stored, padding included.
     pub fn stored(&self) -> usize {
-        self.parts.iter().map(|part| part.steps * LANES).sum()
+        self.sliced.columns.len() * SLICE
     }
 
-    /// Replaces each `out[row]` of a window by `finish(out[row], (A x)[row], row)`.
-    #[inline]
-    pub fn multiply<V: Lanes<T>>(
-        &self,
-        window: usize,
-        x: &[V],
-        out: &mut [V],
-        finish: impl Fn(V, V, usize) -> V,
-    ) {
-        let (part, slices) = (&self.parts[self.windows[window].0], self.windows[window].1.clone());
-        let (columns, values) = (&*part.columns, &*part.values);
+    /// Writes the rows of `A x` in the tile that starts at row `first`.
+    pub fn multiply<V: Lanes<T>>(&self, first: usize, x: &[V], out: &mut [V]) {
+        let (slices, rows) = (self.sliced.slices(), self.rows[first..].as_chunks::<SLICE>().0);
         vectorised_without_gathers(
             #[inline(always)]
             move || {
-                for Slice { steps, rows } in &part.slices[slices] {
-                    let steps = steps[0] as usize..steps[1] as usize;
-                    let mut sums = [V::zeroed(); LANES];
-                    for (columns, values) in columns[steps.clone()].iter().zip(&values[steps]) {
-                        prefetch::ahead_of(columns);
-                        prefetch::ahead_of(values);
-                        let x: [V; LANES] = lanes(|lane| x[columns[lane] as usize]);
-                        sums =
-                            lanes(|lane| sums[lane].zip(x[lane], |sum, x| sum + values[lane] * x));
-                    }
-                    for lane in 0..LANES {
+                for (slice, rows) in (first / SLICE..).zip(rows).take(TILE / SLICE) {
+                    let sums = slices.product(slice, x);
+                    for lane in 0..SLICE {
                         if let Some(out) = out.get_mut(usize::from(rows[lane])) {
-                            *out = finish(*out, sums[lane], rows[lane].into());
+                            *out = sums[lane];
                         }
                     }
                 }
@@ -176,7 +214,21 @@ impl<T: Real> Sliced<T> {
     }
 }
 
-/// `0..len` in windows of `window` rows.
-pub(crate) fn windows(len: usize, window: usize) -> Vec<Range<usize>> {
-    (0..len).step_by(window).map(|start| start..len.min(start + window)).collect()
+/// Writes `items` in order of a `key` that is under `keys`, and otherwise in their own. Returns
+/// where each key's items end.
+#[inline(always)]
+pub(crate) fn sort_by_counting<I: Copy>(
+    items: impl Iterator<Item = I> + Clone,
+    (keys, key): (usize, impl Fn(I) -> usize),
+    out: &mut [I],
+) -> Vec<u32> {
+    let mut places = vec![0; keys + 1];
+    items.clone().for_each(|item| places[key(item) + 1] += 1);
+    accumulate(&mut places);
+    for item in items {
+        let place = &mut places[key(item)];
+        out[*place as usize] = item;
+        *place += 1;
+    }
+    places
 }

@@ -16,6 +16,7 @@ mod grid_inputs;
 mod known_answers;
 mod matrix_inputs;
 mod multigrid;
+mod precision;
 mod random;
 mod reuse;
 mod sparse;

@@ -6,92 +6,131 @@ use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 use super::sweep::{Sweep, shared_zeros};
 use crate::kernel::Buffer;
 use crate::kernel::blocks::{Blocks, Ragged};
-use crate::sparse::{Rows, accumulate};
+use crate::sparse::{LONG_ROW, Rows, SLICE, accumulate, sort_by_counting};
 
-/// The rows that are packed together while they are in cache. A small level takes shorter blocks,
-/// so that threads can share it.
-const BLOCK: RangeInclusive<usize> = 1024..=8192;
+/// The rows that are sorted and packed together, while they are in cache. A small level takes
+/// shorter blocks, so that threads can share it.
+const BLOCK: RangeInclusive<usize> = 2048..=8192;
 const BLOCKS: usize = 16;
 
-/// The unknowns in order of colour. Those of one colour from one block of rows are a *window*.
+/// The row at a position that only fills up a slice.
+pub(super) const PADDING: u32 = u32::MAX;
+
+/// The unknowns in order of colour, then of block, and then of their rows' lengths.
 pub(super) struct Colouring {
-    /// Each row's colour, until the level is packed.
-    pub colour_of: Buffer<u16>,
     /// The row at each position, and the position of each row.
     pub rows: Buffer<u32>,
     pub positions: Buffer<u32>,
-    /// The first position of each window, colour by colour.
+    /// The first slice of each colour, and the end of the last.
     pub starts: Vec<u32>,
-    pub colours: usize,
-    pub blocks: usize,
-    pub block_len: usize,
+}
+
+/// What else packing needs to know of a colouring.
+pub(super) struct Plan {
+    pub colour_of: Buffer<u16>,
+    /// The slices of each colour in each block, block by block.
+    pub windows: Vec<Range<usize>>,
+    /// The most entries that a row of each slice has in earlier colours, and in later ones.
+    pub steps: Buffer<[u32; 2]>,
+}
+
+/// One block's slices, colour by colour, and where each colour starts.
+struct Block {
+    slices: Vec<([u32; SLICE], [u32; 2])>,
+    starts: Vec<usize>,
+}
+
+impl Block {
+    fn new(matrix: Rows, (colour_of, colours): (&[u16], usize), own: Range<usize>) -> Self {
+        let count = |row: usize| {
+            let (colour, mut counts) = (colour_of[row], [0_u32; 2]);
+            for (column, value) in matrix.stream(row) {
+                counts[0] += u32::from((colour_of[column] < colour) & (value != 0.0));
+                counts[1] += u32::from((colour_of[column] > colour) & (value != 0.0));
+            }
+            counts
+        };
+        let (counts, colour_of) = (Vec::from_iter(own.clone().map(count)), &colour_of[own.clone()]);
+        let length = |at: u16, side: usize| LONG_ROW.min(counts[usize::from(at)][side] as usize);
+        let (keys, [mut by_earlier, mut sorted]) =
+            (LONG_ROW + 1, [(); 2].map(|()| vec![0; own.len()]));
+        sort_by_counting(0..own.len() as u16, (keys, |at| length(at, 0)), &mut by_earlier);
+        let key = |at| usize::from(colour_of[usize::from(at)]) * keys + length(at, 1);
+        let ends = sort_by_counting(by_earlier.iter().copied(), (colours * keys, key), &mut sorted);
+        let (mut slices, mut starts, mut start) = (Vec::new(), vec![0], 0);
+        for &end in ends[keys - 1..].iter().step_by(keys) {
+            slices.extend(sorted[start..end as usize].chunks(SLICE).map(|slice| {
+                let (mut rows, mut steps) = ([PADDING; SLICE], [0; 2]);
+                for (row, at) in rows.iter_mut().zip(slice.iter().map(|&at| usize::from(at))) {
+                    *row = (own.start + at) as u32;
+                    steps = [0, 1].map(|side| steps[side].max(counts[at][side]));
+                }
+                (rows, steps)
+            }));
+            starts.push(slices.len());
+            start = end as usize;
+        }
+        Self { slices, starts }
+    }
+
+    fn window(&self, colour: usize) -> &[([u32; SLICE], [u32; 2])] {
+        &self.slices[self.starts[colour]..self.starts[colour + 1]]
+    }
 }
 
 impl Colouring {
-    pub fn new(matrix: Rows, sweep: Sweep) -> Self {
-        let (len, (colour_of, colours)) = (matrix.len(), greedy(matrix, sweep));
+    /// For `matrix`, whose pattern is within that of `symmetric`.
+    pub fn new([matrix, symmetric]: [Rows; 2], sweep: Sweep) -> (Self, Plan) {
+        let (len, (colour_of, colours)) = (matrix.len(), greedy(symmetric, sweep));
         let block_len = len.div_ceil(BLOCKS).clamp(*BLOCK.start(), *BLOCK.end());
-        let (blocks, by_block) = (len.div_ceil(block_len).max(1), Blocks::new(len, block_len, 4));
-        // Each block's rows by colour, and each row's place in its window.
-        let (mut sorted, mut positions) = (Buffer::<u32>::zeros(len), Buffer::<u32>::zeros(len));
-        let bounds = by_block.map((&mut *sorted, &mut *positions), |own, (sorted, places)| {
-            let mut bounds = vec![0; colours + 1];
-            for (&colour, place) in colour_of[own.clone()].iter().zip(&mut *places) {
-                *place = bounds[usize::from(colour) + 1];
-                bounds[usize::from(colour) + 1] += 1;
-            }
-            accumulate(&mut bounds);
-            for (row, place) in own.zip(places) {
-                sorted[(bounds[usize::from(colour_of[row])] + *place) as usize] = row as u32;
-            }
-            bounds
-        });
-        let window = |at: usize| {
-            let (bounds, sorted) =
-                (&bounds[at % blocks][at / blocks..], &sorted[at % blocks * block_len..]);
-            &sorted[bounds[0] as usize..bounds[1] as usize]
-        };
-        let lens = (0..colours * blocks).map(|at| window(at).len() as u32);
-        let (mut starts, mut rows): (Vec<_>, _) =
-            ([0].into_iter().chain(lens).collect(), Buffer::zeros(len));
+        let by_block = Blocks::new(len, block_len, 4 * matrix.width());
+        let blocks = by_block.map((), |own, ()| Block::new(matrix, (&colour_of, colours), own));
+        let window = |at: usize| blocks[at % blocks.len()].window(at / blocks.len());
+        let lens = (0..colours * blocks.len()).map(|at| window(at).len() as u32);
+        let mut starts = Vec::from_iter([0].into_iter().chain(lens));
         accumulate(&mut starts);
-        Blocks::new(colours * blocks, 1, block_len / colours)
-            .each(Ragged(&mut rows, &starts), |own, Ragged(rows, _)| {
-                rows.copy_from_slice(window(own.start))
-            });
-        by_block.each(&mut *positions, |own, positions| {
-            for (position, &colour) in positions.iter_mut().zip(&colour_of[own.clone()]) {
-                *position += starts[usize::from(colour) * blocks + own.start / block_len];
+        let slices = starts[starts.len() - 1] as usize;
+        let (mut rows, mut steps) = (Buffer::zeros(slices * SLICE), Buffer::zeros(slices));
+        Blocks::new(starts.len() - 1, 1, block_len / colours).each(
+            (Ragged(rows.as_chunks_mut().0, &starts), Ragged(&mut steps, &starts)),
+            |own, (Ragged(rows, _), Ragged(steps, _))| {
+                for ((rows, steps), slice) in rows.iter_mut().zip(steps).zip(window(own.start)) {
+                    (*rows, *steps) = *slice;
+                }
+            },
+        );
+        let windows_of = |block: usize| {
+            let bounds = starts[block..].windows(2).step_by(blocks.len());
+            bounds.map(|bounds| bounds[0] as usize..bounds[1] as usize)
+        };
+        let mut positions = Buffer::zeros(len);
+        Blocks::new(len, block_len, 4).each(&mut *positions, |own, positions| {
+            for window in windows_of(own.start / block_len) {
+                let window = window.start * SLICE..window.end * SLICE;
+                for (position, &row) in window.clone().zip(&rows[window]) {
+                    if row != PADDING {
+                        positions[row as usize - own.start] = position as u32;
+                    }
+                }
             }
         });
-        Self { colour_of, rows, positions, starts, colours, blocks, block_len }
+        let windows = (0..blocks.len()).flat_map(windows_of).collect();
+        let starts = starts.iter().copied().step_by(blocks.len()).collect();
+        (Self { rows, positions, starts }, Plan { colour_of, windows, steps })
     }
 
+    pub fn colours(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The number of positions.
     pub fn len(&self) -> usize {
-        self.starts[self.colours * self.blocks] as usize
+        self.starts[self.colours()] as usize * SLICE
     }
 
-    /// The windows block by block, which is the order that reads the matrix only once.
-    pub fn windows(&self) -> Vec<Range<usize>> {
-        let windows = (0..self.blocks)
-            .flat_map(|block| (0..self.colours).map(move |colour| colour * self.blocks + block));
-        windows
-            .map(|window| self.starts[window] as usize..self.starts[window + 1] as usize)
-            .collect()
-    }
-
-    /// Where a window stands in [`Colouring::windows`].
-    pub fn window(&self, colour: usize, block: usize) -> usize {
-        block * self.colours + colour
-    }
-
-    /// The first position of each of a colour's windows, and the end of the last.
-    pub fn starts_of(&self, colour: usize) -> &[u32] {
-        &self.starts[colour * self.blocks..=(colour + 1) * self.blocks]
-    }
-
-    pub fn positions_of(&self, colour: usize) -> Range<usize> {
-        self.starts[colour * self.blocks] as usize..self.starts[(colour + 1) * self.blocks] as usize
+    #[inline(always)]
+    pub fn slices_of(&self, colour: usize) -> Range<usize> {
+        self.starts[colour] as usize..self.starts[colour + 1] as usize
     }
 }
 

@@ -1,28 +1,38 @@
 //! The cycle, with forward Gauss-Seidel on the way down and backward on the way up.
 
+use std::any::Any;
 use std::sync::Arc;
 
+use bytemuck::Pod;
+
 use super::Hierarchy;
-use super::level::{COARSE_WINDOW, Level};
-use crate::kernel::blocks::{self, Blocks, Ragged, Wide};
-use crate::kernel::vector::tiles;
+use super::colouring::{Colouring, PADDING};
+use super::interpolation::WIDTH;
+use super::level::Level;
+use crate::kernel::blocks::{self, Blocks, Ragged, WORTH_SHARING, Wide};
+use crate::kernel::simd::{lanes, vectorised_without_gathers};
+use crate::kernel::vector::{TILE, tiles};
 use crate::kernel::{Buffer, Lanes, Real, dot};
-use crate::krylov::Preconditioner;
+use crate::krylov::{Preconditioner, SinglePrecision};
+use crate::sparse::SLICE;
 
 /// A hierarchy, with the workspace of one solve. Its vectors hold a `V` for each row.
 pub(super) struct Cycle<T, V> {
-    hierarchy: Arc<Hierarchy<T>>,
-    workspaces: Vec<Workspace<V>>,
+    pub hierarchy: Arc<Hierarchy<T>>,
+    pub workspaces: Vec<Workspace<V>>,
+    /// The finest level's solution, and a zero for the rows that it leaves out.
+    x: Buffer<V>,
     coarsest: Option<Coarsest>,
 }
 
-struct Workspace<V> {
-    /// In order of colour.
-    b: Buffer<V>,
-    x: Buffer<V>,
+pub(super) struct Workspace<V> {
+    /// Divided by the diagonal, and in order of colour.
+    pub b: Buffer<V>,
     residual: Buffer<V>,
     /// The next level's right-hand side, and later its solution, in its own order.
     coarse: Buffer<V>,
+    /// That solution in order of colour.
+    coarse_x: Buffer<V>,
 }
 
 /// The factor of the last level, and its vectors.
@@ -37,10 +47,12 @@ impl<T: Real, V: Lanes<T>> Cycle<T, V> {
         let last = hierarchy.coarsest.as_ref().map_or(0, |coarsest| coarsest.1.len());
         let len =
             |depth: usize| hierarchy.levels.get(depth).map_or(last, |level| level.colouring.len());
-        let workspace = |depth| {
-            let [b, x, residual, coarse] =
-                [len(depth), len(depth) + 1, len(depth), len(depth + 1)].map(Buffer::zeros);
-            Workspace { b, x, residual, coarse }
+        let workspace = |depth: usize| {
+            let transfer = hierarchy.levels[depth].transfer.as_ref();
+            let coarse = Buffer::zeros(transfer.map_or(0, |transfer| transfer.coarse_len));
+            let [b, residual, coarse_x] =
+                [depth, depth, depth + 1].map(|at| Buffer::zeros(len(at)));
+            Workspace { b, residual, coarse, coarse_x }
         };
         let coarsest = hierarchy.coarsest.as_ref().map(|(factor, _)| Coarsest {
             inverse: factor.clone().instance(),
@@ -49,25 +61,15 @@ impl<T: Real, V: Lanes<T>> Cycle<T, V> {
         });
         Self {
             workspaces: (0..hierarchy.levels.len()).map(workspace).collect(),
+            x: Buffer::zeros(len(0) + 1),
             coarsest,
             hierarchy,
         }
     }
-}
 
-impl<T: Real, V: Lanes<T>> Preconditioner for Cycle<T, V> {
-    fn apply(&mut self, r: &[f64], z: &mut [f64]) {
-        self.apply_and_dot(r, z);
-    }
-
-    fn apply_and_dot(&mut self, r: &[f64], z: &mut [f64]) -> f64 {
-        let Hierarchy { levels, rows, inverse_diagonal, positions, gain, coarsest } =
-            &*self.hierarchy;
-        let (inverse, positions) = (&**inverse_diagonal, &**positions);
-        permute(&mut self.workspaces[0].b, rows, |position, row| {
-            let r = &r[row * V::COUNT..][..V::COUNT];
-            V::from_fn(|lane| T::narrow(r[lane]) * inverse[position])
-        });
+    /// Solves for the finest workspace's `b`.
+    pub fn run(&mut self, x: &mut [V]) {
+        let Hierarchy { levels, coarsest, .. } = &*self.hierarchy;
         // A level's right-hand side has been divided by its diagonal.
         let mut solve_last = |values: &mut [V]| {
             let (Some(Coarsest { inverse, b, x }), Some((_, diagonal))) =
@@ -87,9 +89,26 @@ impl<T: Real, V: Lanes<T>> Preconditioner for Cycle<T, V> {
                 }
             }
         };
-        cycle(levels, &mut self.workspaces, &mut solve_last);
-        // The place past the last is never written, and so is zero.
-        let (x, unscale) = (&*self.workspaces[0].x, 1.0 / gain);
+        cycle(levels, &mut self.workspaces, x, &mut solve_last);
+    }
+}
+
+impl<T: Real, V: Lanes<T>> Preconditioner for Cycle<T, V> {
+    fn apply(&mut self, r: &[f64], z: &mut [f64]) {
+        self.apply_and_dot(r, z);
+    }
+
+    fn apply_and_dot(&mut self, r: &[f64], z: &mut [f64]) -> f64 {
+        let (rows, inverse) = (&*self.hierarchy.rows, &*self.hierarchy.inverse_diagonal);
+        permute(&mut self.workspaces[0].b, rows, |position, row| {
+            let r = &r[row * V::COUNT..][..V::COUNT];
+            V::from_fn(|lane| T::narrow(r[lane]) * inverse[position])
+        });
+        let (mut x, len) = (std::mem::take(&mut self.x), rows.len());
+        self.run(&mut x[..len]);
+        self.x = x;
+        let (x, positions, unscale) =
+            (&*self.x, &*self.hierarchy.positions, 1.0 / self.hierarchy.gain);
         tiles(positions.len()).sum(Wide(z, V::COUNT), |rows, Wide(z, _)| {
             for (z, &position) in z.chunks_exact_mut(V::COUNT).zip(&positions[rows.clone()]) {
                 z.iter_mut()
@@ -99,64 +118,65 @@ impl<T: Real, V: Lanes<T>> Preconditioner for Cycle<T, V> {
             dot(&r[rows.start * V::COUNT..rows.end * V::COUNT], z)
         })
     }
+
+    fn single_precision(&mut self) -> Option<&mut dyn SinglePrecision> {
+        self.hierarchy.row_factors.as_ref()?;
+        Some((self as &mut dyn Any).downcast_mut::<Cycle<f32, f32>>()?)
+    }
 }
 
-fn permute<T: Send>(out: &mut [T], from: &[u32], value: impl Fn(usize, usize) -> T + Sync) {
+/// Writes `value(to, from[to])`, or zero for padding.
+pub(super) fn permute<V: Pod + Send>(
+    out: &mut [V],
+    from: &[u32],
+    value: impl Fn(usize, usize) -> V + Sync,
+) {
     blocks::each(out.len(), out, |own, out| {
         for ((out, &from), to) in out.iter_mut().zip(&from[own.clone()]).zip(own) {
-            *out = value(to, from as usize);
+            *out = if from == PADDING { V::zeroed() } else { value(to, from as usize) };
         }
     });
 }
 
-/// From the first level's `b` to its `x`. Traffic: the matrix twice, and each transfer once.
+/// From the first level's `b` to `x`. Traffic: the matrix twice, and each transfer once.
 fn cycle<T: Real, V: Lanes<T>>(
     levels: &[Level<T>],
     workspaces: &mut [Workspace<V>],
+    x: &mut [V],
     solve_last: &mut dyn FnMut(&mut [V]),
 ) {
-    let (level, (workspace, coarser)) =
+    let (level, (Workspace { b, residual, coarse, coarse_x }, coarser)) =
         (&levels[0], workspaces.split_first_mut().expect("each level has a workspace"));
-    let (colouring, b, x) =
-        (&level.colouring, &*workspace.b, &mut workspace.x[..level.colouring.len()]);
-    let colours = 0..colouring.colours;
+    let (b, earlier, later) = (b.as_chunks().0, level.earlier.slices(), level.later.slices());
+    let (colours, zeros) = (0..level.colouring.colours(), [V::zeroed(); SLICE]);
     for colour in colours.clone() {
-        level.relax(colour, x, |window, first, [before, _], x| {
-            level
-                .earlier
-                .multiply(window, before, x, |_, sum, row| b[first + row].zip(sum, T::sub));
-        });
+        level.relax(
+            colour,
+            x,
+            #[inline(always)]
+            move |slice, [before, _]| minus(b[slice], earlier.product(slice, before)),
+        );
     }
     if let Some(transfer) = &level.transfer {
         // The sweep has already balanced all but the later colours.
-        level.each_window(&mut workspace.residual, |colour, window, residual| {
-            level.later.multiply(
-                window,
-                &x[colouring.positions_of(colour).end..],
-                residual,
-                |_, sum: V, _| sum.zip(sum, |sum, _| -sum),
-            );
+        level.update(
+            (x, residual),
+            #[inline(always)]
+            move |slice, after, _| minus(zeros, later.product(slice, after)),
+        );
+        Blocks::new(coarse.len(), TILE, 32).each(&mut **coarse, |rows, coarse| {
+            transfer.restriction.multiply(rows.start, residual, coarse);
         });
-        let (residual, coarse) = (&*workspace.residual, &mut *workspace.coarse);
-        Blocks::new(coarse.len(), COARSE_WINDOW, 32).each(&mut *coarse, |rows, coarse| {
-            transfer.restriction.multiply(
-                rows.start / COARSE_WINDOW,
-                residual,
-                coarse,
-                |_, sum, _| sum,
-            );
-        });
-        if let Some(next) = levels.get(1).map(|next| &next.colouring) {
-            permute(&mut coarser[0].b, &next.rows, |_, row| coarse[row]);
-            cycle(&levels[1..], coarser, solve_last);
-            let coarse_x = &*coarser[0].x;
-            permute(coarse, &next.positions, |_, position| coarse_x[position]);
-            if levels[1].is_repeated {
-                levels[1].subtract_product(&mut coarser[0]);
-                cycle(&levels[1..], coarser, solve_last);
-                let coarse_x = &*coarser[0].x;
-                blocks::each(coarse.len(), &mut *coarse, |own, coarse| {
-                    for (sum, &position) in coarse.iter_mut().zip(&next.positions[own]) {
+        if let Some(next) = levels.get(1) {
+            let Colouring { rows, positions, .. } = &next.colouring;
+            permute(&mut coarser[0].b, rows, |_, row| coarse[row]);
+            cycle(&levels[1..], coarser, coarse_x, solve_last);
+            permute(coarse, positions, |_, position| coarse_x[position]);
+            if next.is_repeated {
+                next.subtract_product(coarse_x, &mut coarser[0].b);
+                cycle(&levels[1..], coarser, coarse_x, solve_last);
+                blocks::each(coarse.len(), &mut **coarse, |own, coarse| {
+                    for (sum, &position) in coarse.iter_mut().zip(&positions[own]) {
                         *sum = sum.zip(coarse_x[position as usize], T::add);
                     }
                 });
@@ -164,74 +184,112 @@ fn cycle<T: Real, V: Lanes<T>>(
         } else {
             solve_last(coarse);
         }
-        // The backward sweep begins by overwriting the last colour.
-        level.each_window(x, |colour, window, x| {
-            if colour + 1 < colouring.colours {
-                transfer
-                    .interpolation
-                    .multiply(window, coarse, x, |x: V, sum, _| x.zip(sum, T::add));
-            }
-        });
+        let (interpolation, coarse) = (transfer.interpolation.slices(), &**coarse);
+        update_slices(
+            (0, x.as_chunks_mut().0),
+            3 * WIDTH,
+            #[inline(always)]
+            move |slice, x| {
+                let correction = interpolation.product(slice, coarse);
+                lanes(|lane| x[lane].zip(correction[lane], T::add))
+            },
+        );
     }
     for colour in colours.rev() {
-        level.relax(colour, x, |window, first, [before, after], x| {
-            level
-                .earlier
-                .multiply(window, before, x, |_, sum, row| b[first + row].zip(sum, T::sub));
-            level.later.multiply(window, after, x, |x: V, sum, _| x.zip(sum, T::sub));
-        });
+        level.relax(
+            colour,
+            x,
+            #[inline(always)]
+            move |slice, [before, after]| {
+                minus(minus(b[slice], earlier.product(slice, before)), later.product(slice, after))
+            },
+        );
     }
+}
+
+#[inline(always)]
+fn minus<T: Real, V: Lanes<T>>(a: [V; SLICE], b: [V; SLICE]) -> [V; SLICE] {
+    lanes(|lane| a[lane].zip(b[lane], T::sub))
+}
+
+/// Replaces each slice of `out`, which starts at the `first`, by `update(its number, it)`.
+fn update_slices<V: Pod + Send>(
+    (first, out): (usize, &mut [[V; SLICE]]),
+    row_cost: usize,
+    update: impl Fn(usize, [V; SLICE]) -> [V; SLICE] + Copy + Sync,
+) {
+    Blocks::new(out.len(), WORTH_SHARING / (SLICE * row_cost), SLICE * row_cost).each(
+        out,
+        |own, out| {
+            vectorised_without_gathers(
+                #[inline(always)]
+                move || {
+                    let update = update;
+                    for (slice, out) in (first + own.start..).zip(out) {
+                        *out = update(slice, *out);
+                    }
+                },
+            );
+        },
+    );
 }
 
 impl<T: Real> Level<T> {
     /// `b -= A x`
-    fn subtract_product<V: Lanes<T>>(&self, Workspace { b, x, .. }: &mut Workspace<V>) {
-        let x = &**x;
-        self.each_window(b, |colour, window, b| {
-            let block = window / self.colouring.colours;
-            let own = &x[self.colouring.starts_of(colour)[block] as usize..];
-            let after = &x[self.colouring.positions_of(colour).end..];
-            self.earlier
-                .multiply(window, x, b, |b, sum, row| b.zip(sum, T::sub).zip(own[row], T::sub));
-            self.later.multiply(window, after, b, |b, sum, _| b.zip(sum, T::sub));
-        });
+    fn subtract_product<V: Lanes<T>>(&self, x: &[V], b: &mut [V]) {
+        let (own, earlier, later) = (x.as_chunks().0, self.earlier.slices(), self.later.slices());
+        self.update(
+            (x, b),
+            #[inline(always)]
+            move |slice, after, b| {
+                let b = minus(minus(b, own[slice]), earlier.product(slice, x));
+                minus(b, later.product(slice, after))
+            },
+        );
     }
 
-    /// Calls `work(window, its first position, x before and after the colour, its part of x)` for
-    /// each of a colour's windows.
-    fn relax<V: Send + Sync>(
+    /// Replaces each slice of a colour by `relaxed(its number, x before and after the colour)`.
+    fn relax<V: Pod + Send + Sync>(
         &self,
         colour: usize,
         x: &mut [V],
-        work: impl Fn(usize, usize, [&[V]; 2], &mut [V]) + Sync,
+        relaxed: impl Fn(usize, [&[V]; 2]) -> [V; SLICE] + Copy + Sync,
     ) {
-        let (colouring, own) = (&self.colouring, self.colouring.positions_of(colour));
-        let (before, rest) = x.split_at_mut(own.start);
-        let (x, after) = rest.split_at_mut(own.len());
-        let cost = own.len() * self.row_cost() / colouring.blocks;
-        Blocks::new(colouring.blocks, 1, cost).each(
-            Ragged(x, colouring.starts_of(colour)),
-            |block, Ragged(x, starts)| {
-                work(colouring.window(colour, block.start), starts[0] as usize, [before, after], x);
+        let own = self.colouring.slices_of(colour);
+        let (before, rest) = x.split_at_mut(own.start * SLICE);
+        let (x, after) = rest.split_at_mut(own.len() * SLICE);
+        let around = [&*before, &*after];
+        update_slices(
+            (own.start, x.as_chunks_mut().0),
+            self.row_cost(),
+            #[inline(always)]
+            move |slice, _| relaxed(slice, around),
+        );
+    }
+
+    /// Replaces each slice of `out` by `update(its number, x after its colour, it)`.
+    pub fn update<V: Pod + Send + Sync>(
+        &self,
+        (x, out): (&[V], &mut [V]),
+        update: impl Fn(usize, &[V], [V; SLICE]) -> [V; SLICE] + Copy + Sync,
+    ) {
+        let (colours, cost) = (self.colouring.colours(), self.row_cost());
+        Blocks::new(colours, 1, cost * out.len() / colours).each(
+            Ragged(out.as_chunks_mut().0, &self.colouring.starts),
+            |_, Ragged(out, starts)| {
+                let after = &x[starts[1] as usize * SLICE..];
+                update_slices(
+                    (starts[0] as usize, out),
+                    cost,
+                    #[inline(always)]
+                    move |slice, out| update(slice, after, out),
+                );
             },
         );
     }
 
-    /// Calls `work(colour, window, its part of out)` for every window.
-    fn each_window<V: Send>(&self, out: &mut [V], work: impl Fn(usize, usize, &mut [V]) + Sync) {
-        let colouring = &self.colouring;
-        let count = colouring.colours * colouring.blocks;
-        Blocks::new(count, 1, out.len() * self.row_cost() / count).each(
-            Ragged(out, &colouring.starts),
-            |own, Ragged(out, _)| {
-                let (colour, block) = (own.start / colouring.blocks, own.start % colouring.blocks);
-                work(colour, colouring.window(colour, block), out);
-            },
-        );
-    }
-
-    /// In steps of a vector loop, of which a scattered read costs about three.
+    /// In steps of a vector loop, of which a scattered read costs about two.
     fn row_cost(&self) -> usize {
-        3 * (2 + self.entries / self.colouring.len())
+        2 * (1 + self.entries / self.unknowns)
     }
 }

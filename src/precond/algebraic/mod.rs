@@ -14,6 +14,7 @@
 //! | `colouring`, `level` | the smoother's order, and a level's matrices packed in that order |
 //! | `setup` | those steps, level after level, down to a factor |
 //! | `cycle` | the V-cycle, or the W-cycle of an unsymmetric matrix |
+//! | `product` | the finest matrix's product, for CG in `f32` |
 
 mod coarsening;
 mod colouring;
@@ -22,6 +23,7 @@ mod cycle;
 mod galerkin;
 mod interpolation;
 mod level;
+mod product;
 mod setup;
 mod smooth_vector;
 mod strength;
@@ -34,9 +36,11 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use self::colouring::PADDING;
 use self::coupled::Coupled;
 use self::cycle::Cycle;
 use self::level::{Level, inverse_diagonal};
+use self::product::RowFactors;
 use self::setup::Levels;
 use self::unknowns::Unknowns;
 use super::{Input, LevelSize, Prepared, Singularity};
@@ -47,6 +51,8 @@ use crate::krylov::Preconditioner;
 pub(super) struct Settings {
     pub null: Singularity,
     pub is_f32: bool,
+    /// Whether CG may run on the finest level in `f32`.
+    pub has_product: bool,
     /// The levels that are always coarsened aggressively, as they hold most of the cost.
     pub aggressive_levels: usize,
     /// Whether the smooth error must be found, not being a constant.
@@ -73,6 +79,7 @@ struct Hierarchy<T> {
     inverse_diagonal: Buffer<T>,
     /// The position of each of the caller's rows, or the one past the last if it has none.
     positions: Buffer<u32>,
+    row_factors: Option<RowFactors>,
     gain: f64,
 }
 
@@ -99,11 +106,20 @@ impl<T: Real> Hierarchy<T> {
         let finest = &mut levels[0].colouring;
         let inverse_diagonal = inverse_diagonal(&diagonal, finest, gain);
         let (mut rows, mut positions) = (take(&mut finest.rows), take(&mut finest.positions));
+        let scaled = |values: &[f64], rows: &[u32]| {
+            let value = |position: usize| values.get(rows[position] as usize).unwrap_or(&0.0);
+            Buffer::from_fn(rows.len(), |position| (value(position) / gain) as f32)
+        };
+        let diagonal = settings.has_product.then(|| scaled(&diagonal, &rows));
         if let Some(coupled) = coupled {
             positions = pick(&positions, &coupled.numbers, rows.len() as u32);
-            rows = pick(&coupled.rows, &rows, 0);
+            rows = pick(&coupled.rows, &rows, PADDING);
         }
-        Self { levels, coarsest, rows, inverse_diagonal, positions, gain }
+        let row_factors = diagonal.map(|diagonal| RowFactors {
+            diagonal,
+            row_sums: scaled(&input.coefficients.row_sums(), &rows),
+        });
+        Self { levels, coarsest, rows, inverse_diagonal, positions, row_factors, gain }
     }
 }
 
@@ -124,7 +140,7 @@ impl<T: Real> Prepared for Hierarchy<T> {
 
     fn levels(&self) -> Vec<LevelSize> {
         let size = |level: &Level<T>| LevelSize {
-            unknowns: level.colouring.len(),
+            unknowns: level.unknowns,
             entries: level.entries,
             grid: None,
         };

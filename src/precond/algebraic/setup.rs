@@ -184,7 +184,7 @@ impl<T: Real> Builder<T> {
         // Where a sweep is serial, the other one hides it.
         let (colouring, chosen) = join(
             matrix.nnz > 4 * WORTH_SHARING,
-            || Colouring::new(symmetric, sweep),
+            || Colouring::new([matrix, symmetric], sweep),
             move || choose_interpolation(strong?.rows(), sweep, is_aggressive, passes),
         );
         let coarsened = chosen.and_then(|(mut weights, points)| {
@@ -214,8 +214,13 @@ impl<T: Real> Builder<T> {
             if let Some([upwind, _]) = &mut upwinded {
                 coarse_diagonal = std::mem::take(&mut upwind.diagonal);
             }
-            let transfer =
-                Transfer::new(&colouring, &weights, &transposed, [diagonal, &coarse_diagonal]);
+            let transfer = Transfer::new(
+                &colouring,
+                &weights,
+                &transposed,
+                [diagonal, &coarse_diagonal],
+                forms.is_none(),
+            );
             self.prolongations
                 .extend((!smooth.is_empty()).then_some(Prolongation { weights, smooth }));
             Some((

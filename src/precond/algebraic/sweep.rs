@@ -11,9 +11,10 @@ use crate::kernel::Buffer;
 use crate::kernel::blocks::{Blocks, Ragged, WORTH_SHARING};
 use crate::sparse::{Rows, accumulate};
 
-/// A range has this many bandwidths of rows. A step reads two links ahead and writes one, so three
-/// would do; more keeps the seams, where the patterns of two ranges clash, far apart.
-const BANDWIDTHS: usize = 8;
+/// The bandwidths of rows in a range. A step reads two links ahead and writes one, so three will do.
+/// More keeps the seams, where the patterns of two ranges clash, far apart, but must leave a few.
+const BANDWIDTHS: [usize; 2] = [3, 8];
+const FEW_RANGES: usize = 16;
 /// The sweeps are a 16th of a solve on one thread, so this leaves under 0.5% of it serial.
 const MOST_RANGES: usize = 32;
 /// The rows whose columns are scanned together for the bandwidth.
@@ -37,7 +38,8 @@ impl Sweep {
         };
         let bandwidth =
             Blocks::new(matrix.len(), SCANNED, matrix.width()).reduce((), of_rows, usize::max);
-        let range = (BANDWIDTHS * bandwidth)
+        let range = (matrix.len() / FEW_RANGES)
+            .clamp(BANDWIDTHS[0] * bandwidth, BANDWIDTHS[1] * bandwidth)
             .max(matrix.len().div_ceil(MOST_RANGES))
             .max(4 * WORTH_SHARING / matrix.width().max(1));
         Self { range, ..Self::serial(matrix) }

@@ -60,6 +60,7 @@ impl CoarseSolver {
             Settings {
                 null,
                 is_f32: size_of::<T>() == 4,
+                has_product: false,
                 aggressive_levels: 0,
                 is_adaptive: false,
                 is_symmetric: true,

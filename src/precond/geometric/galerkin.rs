@@ -187,13 +187,16 @@ impl<'a> Builder<'a> {
                 pattern.halved,
                 &mut self.in_order,
                 (&self.on_fine_cells, by_class),
-                |value| value,
+                |_, value| value,
             );
             if neighbour == 0 {
                 let diagonals = (self.fine.layers.get(z), |class| shape.array(class, 0));
-                shape
-                    .layout
-                    .take(pattern.halved, &mut self.fine_diagonal, diagonals, |value| value);
+                shape.layout.take(
+                    pattern.halved,
+                    &mut self.fine_diagonal,
+                    diagonals,
+                    |_, value| value,
+                );
                 update_tile(&mut self.in_order, &self.fine_diagonal, |coarse, fine| {
                     null.guard(coarse, fine)
                 });

@@ -9,7 +9,7 @@ use std::array::from_fn;
 use super::layout::{Image, Layout, Offset, Slot, offsets};
 use super::matrix::{Matrix, Shape};
 use super::planes::{DuplicateChunks, Every, Planes};
-use super::terms::{Around, CHUNK, Chunk, Places, Terms, chunk, chunk_mut};
+use super::terms::{Around, CHUNK, Chunk, chunk_mut, chunks, from};
 use crate::grid::Lattice;
 use crate::kernel::Real;
 use crate::kernel::simd::{lanes, vectorised};
@@ -160,46 +160,42 @@ struct Plan {
 
 struct ClassPlan {
     between: [bool; 3],
-    /// For each neighbour, the number of the one that it is summed onto; 0 is the cell itself.
-    folded: Vec<usize>,
-    /// Each array of weights, as a sum over the folded neighbours' shares and their own weights.
-    corners: Vec<(usize, Terms)>,
+    /// The neighbours that are summed onto each folded one.
+    folds: Vec<Vec<usize>>,
+    /// The neighbours on the lower and on the upper side of each axis.
+    sides: [[Vec<usize>; 2]; 3],
+    /// Where each array of weights starts, and the weights that each fold's share passes on.
+    corners: Vec<(usize, Vec<Source>)>,
 }
+
+/// A fold, which of three layers its weights are in, and where they start there.
+type Source = (usize, usize, usize);
 
 impl Plan {
     fn new(shape: &Shape, pattern: &Pattern, kind: usize) -> Self {
         let layout = &shape.layout;
         let of_class = |class| {
             let between = pattern.between(kind, class);
-            let fold =
-                |offset: &Offset| from_fn(|axis| if between[axis] { offset[axis] } else { 0 });
-            let number = |folded: Offset| {
-                shape.offsets.iter().position(|&offset| offset == folded).unwrap_or(0)
+            let those = |is_wanted: &dyn Fn(Offset) -> bool| {
+                Vec::from_iter((0..shape.offsets.len()).filter(|&at| is_wanted(shape.offsets[at])))
             };
-            let folded: Vec<usize> = shape.offsets.iter().map(fold).map(number).collect();
+            let fold = |offset: Offset| from_fn(|axis| offset[axis] * isize::from(between[axis]));
+            let steps = shape.offsets[1..].iter().copied().filter(|&step| fold(step) == step);
             let corner = |(array, corner): (usize, Offset)| {
-                let mut terms = Terms::default();
-                for (number, &step) in shape
-                    .offsets
-                    .iter()
-                    .enumerate()
-                    .skip(1)
-                    .filter(|&(number, _)| folded[number] == number)
-                {
+                let source = |(fold, step): (usize, Offset)| {
                     let (slot, rest) =
                         (layout.neighbour(class, step), from_fn(|axis| corner[axis] - step[axis]));
-                    if let Some(weights) =
-                        pattern.array(if step[2] == 0 { kind } else { 0 }, slot.class, rest)
-                    {
-                        terms.push(step[2], number * CHUNK, layout.index(weights, slot.at));
-                    }
-                }
-                (layout.index(array, 0), terms)
+                    let weights =
+                        pattern.array(if step[2] == 0 { kind } else { 0 }, slot.class, rest)?;
+                    Some((fold, (step[2] + 1) as usize, layout.index(weights, slot.at)))
+                };
+                (layout.index(array, 0), steps.clone().enumerate().filter_map(source).collect())
             };
             ClassPlan {
                 between,
+                folds: steps.clone().map(|step| those(&|offset| fold(offset) == step)).collect(),
+                sides: from_fn(|axis| [-1, 1].map(|side| those(&|offset| offset[axis] == side))),
                 corners: pattern.of_class(kind, class).map(corner).collect(),
-                folded,
             }
         };
         // Across an odd seam, the image of a coarse cell stands in for the missing fine one.
@@ -220,33 +216,40 @@ impl Plan {
     }
 
     fn write(&self, shape: &Shape, records: Around<f64>, beside: Around<f64>, out: &mut [f64]) {
-        let mut shares = [[0.0; CHUNK]; 27];
+        let (mut shares, count) =
+            (vec![[0.0; CHUNK]; shape.offsets.len()], shape.layout.span / CHUNK);
         for (class, plan) in self.classes.iter().enumerate() {
-            let mut entries = [&[][..]; 27];
-            for (neighbour, entry) in entries[..shape.offsets.len()].iter_mut().enumerate() {
-                *entry = shape.coefficients(records, class, neighbour);
-            }
+            let of_neighbour = |neighbour| chunks(shape.coefficients(records, class, neighbour));
+            let entries = Vec::from_iter((0..shape.offsets.len()).map(of_neighbour));
+            // A class takes its weights from those before it.
+            let first = plan.corners[0].0;
+            let (earlier, own) = out.split_at_mut(first);
+            let layers = [beside[0], earlier, beside[2]];
+            let bind =
+                |&(fold, layer, start): &Source| Some((fold, chunks(from(layers)(layer, start)?)));
+            let corners = plan.corners.iter().map(|(start, sources)| {
+                (start - first, Vec::from_iter(sources.iter().filter_map(bind)))
+            });
+            let (corners, entries, shares) =
+                (Vec::from_iter(corners), &entries[..], &mut shares[..]);
             vectorised(
                 #[inline(always)]
-                || {
-                    for at in (0..shape.layout.span).step_by(CHUNK) {
-                        let entry = |neighbour: usize| match entries[neighbour] {
-                            [] => &[0.0; CHUNK],
-                            entries => chunk(entries, at),
-                        };
+                move || {
+                    for at in 0..count {
+                        let row = Row { entries, at };
                         if plan.between == [false; 3] {
-                            *chunk_mut(out, plan.corners[0].0 + at) = own_weights(shape, entry);
+                            *chunk_mut(own, at * CHUNK) = row.own_weights();
                             continue;
                         }
-                        plan.share_out(shape, entry, &mut shares);
-                        for (array, terms) in &plan.corners {
-                            let weights = [
-                                beside[0].get(at..).unwrap_or_default(),
-                                &out[at..],
-                                beside[2].get(at..).unwrap_or_default(),
-                            ];
-                            *chunk_mut(out, array + at) =
-                                terms.sum(Places::plain(0), [shares.as_flattened(); 3], weights);
+                        let scale = plan.share_out(row, shares);
+                        for (start, sources) in &corners {
+                            let mut sums = [0.0; CHUNK];
+                            for &(fold, weights) in sources {
+                                let (shares, weights) = (&shares[fold], &weights[at]);
+                                sums = lanes(|lane| sums[lane] + shares[lane] * weights[lane]);
+                            }
+                            *chunk_mut(own, start + at * CHUNK) =
+                                lanes(|lane| sums[lane] * scale[lane]);
                         }
                     }
                 },
@@ -256,66 +259,72 @@ impl Plan {
     }
 }
 
-/// 1 for a coarse cell, or 0 if it has no neighbours and so needs no correction.
-#[inline(always)]
-fn own_weights<'a>(shape: &Shape, entry: impl Fn(usize) -> &'a Chunk<f64>) -> Chunk<f64> {
-    let mut weights = [0.0; CHUNK];
-    for neighbour in 1..shape.offsets.len() {
-        let entry = entry(neighbour);
-        weights = lanes(|lane| if entry[lane] != 0.0 { 1.0 } else { weights[lane] });
+/// The rows of one chunk of cells.
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    entries: &'a [&'a [Chunk<f64>]],
+    at: usize,
+}
+
+impl Row<'_> {
+    /// The sum of `term(entry)` over some `neighbours`.
+    #[inline(always)]
+    fn sum(self, neighbours: impl Iterator<Item = usize>, term: impl Fn(f64) -> f64) -> Chunk<f64> {
+        let mut sums = [0.0; CHUNK];
+        for neighbour in neighbours {
+            if let Some(entries) = self.entries[neighbour].get(self.at) {
+                sums = lanes(|lane| sums[lane] + term(entries[lane]));
+            }
+        }
+        sums
     }
-    weights
+
+    /// Positive entries come from the mass that coarsening gathers, and get no weight.
+    #[inline(always)]
+    fn conductance(self, neighbours: &[usize]) -> Chunk<f64> {
+        self.sum(neighbours.iter().copied(), |entry| if entry < 0.0 { -entry } else { 0.0 })
+    }
+
+    /// 1 for a coarse cell, or 0 if it has no neighbours and so needs no correction.
+    #[inline(always)]
+    fn own_weights(self) -> Chunk<f64> {
+        let sizes = self.sum(1..self.entries.len(), f64::abs);
+        lanes(|lane| if sizes[lane] > 0.0 { 1.0 } else { 0.0 })
+    }
 }
 
 impl ClassPlan {
-    /// Writes the share that each folded neighbour has in the cells' values.
+    /// Writes each fold's conductance, and returns what makes those its share in the cells' values.
     #[inline(always)]
-    fn share_out<'a>(
-        &self,
-        shape: &Shape,
-        entry: impl Fn(usize) -> &'a Chunk<f64>,
-        shares: &mut [Chunk<f64>; 27],
-    ) {
-        let add = |sums: &mut Chunk<f64>, terms: &Chunk<f64>| {
-            *sums = lanes(|lane| sums[lane] + terms[lane])
-        };
-        let (mut row_sum, mut total, mut sides) = (*entry(0), [0.0; CHUNK], [[[0.0; CHUNK]; 2]; 3]);
-        shares[..shape.offsets.len()].fill([0.0; CHUNK]);
-        for (neighbour, offset) in shape.offsets.iter().enumerate().skip(1) {
-            // Positive entries come from the mass that coarsening gathers, and get no weight.
-            let entry = entry(neighbour);
-            let negative = lanes(|lane| if entry[lane] < 0.0 { -entry[lane] } else { 0.0 });
-            add(&mut row_sum, entry);
-            if self.folded[neighbour] != 0 {
-                add(&mut shares[self.folded[neighbour]], &negative);
-                add(&mut total, &negative);
-            }
-            for axis in (0..3).filter(|&axis| offset[axis] != 0) {
-                add(&mut sides[axis][usize::from(offset[axis] > 0)], &negative);
-            }
+    fn share_out(&self, row: Row, shares: &mut [Chunk<f64>]) -> Chunk<f64> {
+        let mut total = [0.0; CHUNK];
+        for (share, fold) in shares.iter_mut().zip(&self.folds) {
+            *share = row.conductance(fold);
+            total = lanes(|lane| total[lane] + share[lane]);
         }
         // A flow through a wall lowers the values only across that wall, not along it.
         let (mut at_walls, mut across) = ([0.0; CHUNK], [0.0; CHUNK]);
-        for ([lower, upper], is_between) in sides.iter().zip(self.between) {
-            let wall = lanes(|lane| {
-                if lower[lane] == 0.0 || upper[lane] == 0.0 {
-                    lower[lane] + upper[lane]
-                } else {
-                    0.0
-                }
+        for ([lower, upper], is_between) in self.sides.iter().zip(self.between) {
+            if lower.is_empty() {
+                continue;
+            }
+            let (lower, upper) = (row.conductance(lower), row.conductance(upper));
+            let wall: Chunk<f64> = lanes(|lane| {
+                let is_wall = (lower[lane] == 0.0) | (upper[lane] == 0.0);
+                if is_wall { lower[lane] + upper[lane] } else { 0.0 }
             });
-            add(&mut at_walls, &wall);
+            at_walls = lanes(|lane| at_walls[lane] + wall[lane]);
             if is_between {
-                add(&mut across, &wall);
+                across = lanes(|lane| across[lane] + wall[lane]);
             }
         }
-        let scale: Chunk<f64> = lanes(|lane| {
-            let part = if at_walls[lane] > 0.0 { across[lane] / at_walls[lane] } else { 1.0 };
-            let row_sum = if row_sum[lane] > 0.0 { row_sum[lane] * part } else { 0.0 };
-            if total[lane] > f64::MIN_POSITIVE { 1.0 / (total[lane] + row_sum) } else { 0.0 }
+        let row_sum = row.sum(0..row.entries.len(), |entry| entry);
+        let part: Chunk<f64> = lanes(|lane| across[lane] / at_walls[lane]);
+        let diagonal: Chunk<f64> = lanes(|lane| {
+            let part = if at_walls[lane] > 0.0 { part[lane] } else { 1.0 };
+            total[lane] + if row_sum[lane] > 0.0 { row_sum[lane] } else { 0.0 } * part
         });
-        for share in &mut shares[1..shape.offsets.len()] {
-            *share = lanes(|lane| share[lane] * scale[lane]);
-        }
+        let scale: Chunk<f64> = lanes(|lane| 1.0 / diagonal[lane]);
+        lanes(|lane| if total[lane] > f64::MIN_POSITIVE { scale[lane] } else { 0.0 })
     }
 }

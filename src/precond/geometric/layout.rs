@@ -105,6 +105,12 @@ impl Layout {
         arrays * (self.span + 2 * self.margin)
     }
 
+    /// The length of a vector's layer, which has one array for each class.
+    #[inline(always)]
+    pub fn layer_len(&self) -> usize {
+        self.len(self.classes)
+    }
+
     /// The index of the place `at` in the span of `array`.
     #[inline(always)]
     pub fn index(&self, array: usize, at: isize) -> usize {
@@ -160,13 +166,13 @@ impl Layout {
         );
     }
 
-    /// The converse of [`Layout::put`].
-    pub fn take<T: Copy, O>(
+    /// The converse of [`Layout::put`]. `convert` is given the old value too.
+    pub fn take<T: Copy, O: Copy>(
         &self,
         halved: [bool; 3],
         values: &mut [O],
         (layer, array): (&[T], impl Fn(usize) -> usize + Copy),
-        convert: impl Fn(T) -> O + Copy,
+        convert: impl Fn(O, T) -> O + Copy,
     ) {
         vectorised(
             #[inline(always)]
@@ -175,12 +181,14 @@ impl Layout {
                     let [even, odd] = self.line_starts(y, halved, array);
                     let (evens, odds) = (&layer[even..], &layer[odd..]);
                     if halved[0] {
-                        line.iter_mut().zip(evens).for_each(|(out, &value)| *out = convert(value));
+                        line.iter_mut()
+                            .zip(evens)
+                            .for_each(|(out, &value)| *out = convert(*out, value));
                         continue;
                     }
                     let (pairs, last) = line.as_chunks_mut::<2>();
                     zip(pairs, evens, odds, convert);
-                    last.iter_mut().for_each(|out| *out = convert(evens[pairs.len()]));
+                    last.iter_mut().for_each(|out| *out = convert(*out, evens[pairs.len()]));
                 }
             },
         );
@@ -212,9 +220,14 @@ fn unzip<I: Copy, T>(pairs: &[[I; 2]], evens: &mut [T], odds: &mut [T], convert:
 }
 
 #[inline(always)]
-fn zip<T: Copy, O>(pairs: &mut [[O; 2]], evens: &[T], odds: &[T], convert: impl Fn(T) -> O) {
+fn zip<T: Copy, O: Copy>(
+    pairs: &mut [[O; 2]],
+    evens: &[T],
+    odds: &[T],
+    convert: impl Fn(O, T) -> O,
+) {
     for ((pair, &even), &odd) in pairs.iter_mut().zip(evens).zip(odds) {
-        *pair = [convert(even), convert(odd)];
+        *pair = [convert(pair[0], even), convert(pair[1], odd)];
     }
 }
 

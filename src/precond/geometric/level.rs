@@ -96,6 +96,11 @@ impl<T: Real> Level<T> {
             up: Schedule::new(&steps),
         }
     }
+
+    /// The number of layers in use at once.
+    pub fn depth(&self) -> usize {
+        self.down.depth().max(self.up.depth())
+    }
 }
 
 /// Red and black where cells touch through faces only, and otherwise a colour for each class of

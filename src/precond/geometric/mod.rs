@@ -15,7 +15,8 @@
 //! | `coarse_solver` | the algebraic multigrid that takes over in rough media |
 //! | `level`, `schedule` | each stage's terms, and the order of the stages in a pass |
 //! | `wavefront` | the few layers that a thread holds at a time, and each stage's arithmetic |
-//! | `cycle` | the V-cycle, shared among threads and ranks by layers |
+//! | `cycle`, `order` | the V-cycle, shared among threads and ranks by layers, and its vectors |
+//! | `product` | the finest matrix's product, for CG in `f32` |
 
 mod coarse_solver;
 mod cycle;
@@ -26,7 +27,9 @@ mod interpolation;
 mod layout;
 mod level;
 mod matrix;
+mod order;
 mod planes;
+mod product;
 mod schedule;
 mod semicoarsening;
 mod terms;
@@ -44,6 +47,7 @@ use self::interpolation::Interpolation;
 use self::layout::ALL_CELLS;
 use self::level::Level;
 use self::matrix::Matrix;
+use self::planes::Planes;
 use self::semicoarsening::Semicoarsening;
 use self::transposed::Transposed;
 use super::{LevelSize, Prepared, Singularity, suits_f32};
@@ -98,6 +102,8 @@ pub(crate) fn geometric(
 struct Hierarchy<T> {
     levels: Vec<Level<T>>,
     coarse_solver: Option<CoarseSolver>,
+    /// Those of the finest level, if CG can run on it in `f32`.
+    row_sums: Option<Planes<f32>>,
     /// What the matrix was multiplied by to bring it into the range of `T`.
     gain: f64,
 }
@@ -105,7 +111,7 @@ struct Hierarchy<T> {
 impl<T: Real> Hierarchy<T> {
     fn new(finest: Finest, statistics: &MatrixStatistics, mut null: Singularity) -> Result<Self> {
         let gain = normaliser(statistics.diagonal.max.max(f64::MIN_POSITIVE));
-        let mut hierarchy = Self { levels: Vec::new(), coarse_solver: None, gain };
+        let mut hierarchy = Self { levels: Vec::new(), coarse_solver: None, row_sums: None, gain };
         let matrix = match finest {
             Finest::Csr(matrix, lattice) => Matrix::of_csr(matrix, lattice, gain),
             Finest::Stencil(stencil) => {
@@ -122,7 +128,11 @@ impl<T: Real> Hierarchy<T> {
                 Matrix::of_stencil(coarse.as_ref().unwrap_or(stencil), gain)
             }
         };
-        hierarchy.with_uniform_levels(matrix, statistics, null)
+        hierarchy = hierarchy.with_uniform_levels(matrix, statistics, null)?;
+        if let Finest::Stencil(stencil) = finest {
+            hierarchy.row_sums = product::row_sums(&hierarchy.levels[0].matrix, stencil, gain);
+        }
+        Ok(hierarchy)
     }
 
     /// If `stencil` is graded, makes it a level and returns the next, in which its thinnest cells

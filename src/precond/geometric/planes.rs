@@ -21,7 +21,7 @@ pub(super) enum Every {
 pub(super) struct Planes<T> {
     records: Deduplicated<T>,
     ghosts: Ghosts<T>,
-    /// For each record, once it is ready for cycles; see [`DuplicateChunks`].
+    /// For each record of a compact level that is ready for cycles; see [`DuplicateChunks`].
     duplicates: Vec<Vec<Places>>,
     owned: Range<usize>,
     first: usize,
@@ -35,10 +35,11 @@ pub(super) struct Planes<T> {
 pub(super) struct DuplicateChunks<'a>(&'a [Places]);
 
 impl DuplicateChunks<'_> {
-    /// Where to read the chunk that starts `at`.
+    pub const NONE: Self = Self(&[]);
+
     #[inline(always)]
-    pub fn places(self, at: usize) -> Places {
-        self.0.get(at / CHUNK).copied().unwrap_or(Places::plain(at))
+    pub fn places(self, chunk: usize) -> Places {
+        self.0.get(chunk).copied().unwrap_or(Places::plain(chunk))
     }
 }
 
@@ -46,9 +47,9 @@ fn find_duplicates(layout: &Layout, record: &[f64]) -> Vec<Places> {
     let (period, mut duplicates) = (layout.period(), Vec::<Places>::new());
     let chunks = |at: usize| {
         (0..record.len() / layout.len(1))
-            .map(move |array| chunk(record, layout.index(array, at as isize)))
+            .map(move |array| chunk(record, layout.index(array, (at * CHUNK) as isize)))
     };
-    for at in (0..layout.span).step_by(CHUNK) {
+    for at in 0..layout.span / CHUNK {
         let earlier = duplicates.len().checked_sub(period).map(|index| duplicates[index]);
         duplicates.push(match earlier.filter(|like| chunks(like.coefficients).eq(chunks(at))) {
             Some(like) => Places { values: at, ..like },
@@ -61,10 +62,10 @@ fn find_duplicates(layout: &Layout, record: &[f64]) -> Vec<Places> {
     duplicates
 }
 
-impl Planes<f64> {
+impl<T: Real> Planes<T> {
     /// Writes a record of `width` values for `every` layer. A layer shares the record of the one
     /// two below it if `repeats(z)`.
-    pub fn build<W: FnMut(usize, &mut [f64])>(
+    pub fn build<W: FnMut(usize, &mut [T])>(
         slab: &Slab,
         every: Every,
         width: usize,
@@ -83,14 +84,16 @@ impl Planes<f64> {
             duplicate_of,
             || {
                 let mut write = writer();
-                move |record, out: &mut [f64]| write(layer(record), out)
+                move |record, out: &mut [T]| write(layer(record), out)
             },
         );
         let own = |z| if holds(z) { records.get((z - first) >> skips) } else { &[] };
         let ghosts = slab.ghosts(DEEPEST_HALO, |z| if holds(z) { width } else { 0 }, own);
         Self { records, ghosts, duplicates: Vec::new(), owned, first, skips }
     }
+}
 
+impl Planes<f64> {
     /// Makes it ready for cycles, with reciprocals in the arrays that are `inverted`.
     pub fn narrow<T: Real>(
         self,
@@ -98,9 +101,8 @@ impl Planes<f64> {
         inverted: impl Fn(usize) -> bool + Sync,
     ) -> Planes<T> {
         let (Self { records, ghosts, owned, first, skips, .. }, layout) = (self, &shape.layout);
-        let duplicates =
-            |record| if shape.is_compact { find_duplicates(layout, record) } else { vec![] };
-        let duplicates = records.distinct().map(duplicates).collect();
+        let find = || records.each_distinct(|record| find_duplicates(layout, record));
+        let duplicates = if shape.is_compact { find() } else { Vec::new() };
         let convert = |record: &[f64], out: &mut [T]| {
             for (array, (values, out)) in
                 record.chunks(layout.len(1)).zip(out.chunks_mut(layout.len(1))).enumerate()
@@ -134,7 +136,7 @@ impl<T: Real> Planes<T> {
 
     #[inline(always)]
     pub fn duplicates(&self, z: usize) -> DuplicateChunks<'_> {
-        DuplicateChunks(if self.owned.contains(&z) {
+        DuplicateChunks(if !self.duplicates.is_empty() && self.owned.contains(&z) {
             &self.duplicates[self.records.slot((z - self.first) >> self.skips)]
         } else {
             &[]

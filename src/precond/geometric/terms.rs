@@ -1,5 +1,7 @@
 //! The one kernel of the multigrid: a sum of products of shifted arrays.
 
+use smallvec::SmallVec;
+
 use crate::kernel::Real;
 use crate::kernel::simd::{lanes, vectorised};
 
@@ -11,11 +13,11 @@ pub(super) type Chunk<T> = [T; CHUNK];
 /// The layer below, the layer itself and the layer above. One that does not exist is empty.
 pub(super) type Around<'a, T> = [&'a [T]; 3];
 
-/// Where a chunk of cells lies in the span.
+/// Which chunk of the span is meant.
 #[derive(Clone, Copy)]
 pub(super) struct Places {
     pub values: usize,
-    /// Its own place, or that of another chunk with the same coefficients.
+    /// The same one, or another with the same coefficients.
     pub coefficients: usize,
     /// Whether all its cells have the same coefficients, so that one of each need be read.
     pub is_uniform: bool,
@@ -23,56 +25,91 @@ pub(super) struct Places {
 
 impl Places {
     #[inline(always)]
-    pub fn plain(at: usize) -> Self {
-        Self { values: at, coefficients: at, is_uniform: false }
+    pub fn plain(chunk: usize) -> Self {
+        Self { values: chunk, coefficients: chunk, is_uniform: false }
     }
 }
 
-/// For each of three layers, where the arrays to be multiplied start in its coefficients and in
-/// its values.
+/// Which of three layers each product is taken in, and where its two arrays start in that layer's
+/// coefficients and values.
 #[derive(Clone, Default)]
-pub(super) struct Terms([Vec<[usize; 2]>; 3]);
+pub(super) struct Terms(Vec<[usize; 3]>);
+
+/// The arrays themselves, so that a loop over chunks has next to no index to work out.
+pub(super) struct Products<'a, T>(SmallVec<[[&'a [Chunk<T>]; 2]; 27]>);
 
 impl Terms {
     pub fn push(&mut self, layer_step: isize, coefficients: usize, values: usize) {
-        self.0[(layer_step + 1) as usize].push([coefficients, values]);
+        self.0.push([(layer_step + 1) as usize, coefficients, values]);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(Vec::is_empty)
+        self.0.is_empty()
+    }
+}
+
+impl<'a, T: Real> Products<'a, T> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self(SmallVec::new())
     }
 
-    /// The sums for one chunk of cells.
+    /// Adds `terms`. `values(layer, start)` gives the values from there on, if that layer exists.
     #[inline(always)]
-    pub fn sum<T: Real>(&self, at: Places, coefficients: Around<T>, values: Around<T>) -> Chunk<T> {
-        match at.is_uniform {
-            true => self.sum_as::<T, true>(at, coefficients, values),
-            false => self.sum_as::<T, false>(at, coefficients, values),
+    pub fn bind(
+        &mut self,
+        terms: &Terms,
+        coefficients: Around<'a, T>,
+        values: impl Fn(usize, usize) -> Option<&'a [T]>,
+    ) -> &[[&'a [Chunk<T>]; 2]] {
+        for &[layer, coefficient, value] in &terms.0 {
+            if let (Some(coefficients), Some(values)) =
+                (from(coefficients)(layer, coefficient), values(layer, value))
+            {
+                self.0.push([chunks(coefficients), chunks(values)]);
+            }
         }
+        &self.0
     }
+}
 
+/// Finds arrays in `layers`; see [`Products::bind`].
+#[inline(always)]
+pub(super) fn from<'a, T>(layers: Around<'a, T>) -> impl Fn(usize, usize) -> Option<&'a [T]> {
     #[inline(always)]
-    fn sum_as<T: Real, const IS_UNIFORM: bool>(
-        &self,
-        at: Places,
-        coefficients: Around<T>,
-        values: Around<T>,
-    ) -> Chunk<T> {
-        let mut sums = [T::ZERO; CHUNK];
-        for layer in 0..3 {
-            if coefficients[layer].is_empty() || values[layer].is_empty() {
-                continue;
-            }
-            for &[coefficient, value] in &self.0[layer] {
-                let coefficient = chunk(coefficients[layer], coefficient + at.coefficients);
-                let value = chunk(values[layer], value + at.values);
-                sums = lanes(|lane| {
-                    sums[lane] + coefficient[if IS_UNIFORM { 0 } else { lane }] * value[lane]
-                });
-            }
+    move |layer, start| layers[layer].get(start..).filter(|values| !values.is_empty())
+}
+
+/// The sums of `products` for one chunk of cells, with each value taken as `value(lane, it)`.
+#[inline(always)]
+pub(super) fn sum_with<T: Real>(
+    products: &[[&[Chunk<T>]; 2]],
+    at: Places,
+    value: impl Fn(usize, T) -> T,
+) -> Chunk<T> {
+    let mut sums = [T::ZERO; CHUNK];
+    if at.is_uniform {
+        for [coefficients, values] in products {
+            let (coefficient, values) = (coefficients[at.coefficients][0], &values[at.values]);
+            sums = lanes(|lane| sums[lane] + coefficient * value(lane, values[lane]));
         }
-        sums
+    } else {
+        for [coefficients, values] in products {
+            let (coefficients, values) = (&coefficients[at.coefficients], &values[at.values]);
+            sums = lanes(|lane| sums[lane] + coefficients[lane] * value(lane, values[lane]));
+        }
     }
+    sums
+}
+
+#[inline(always)]
+pub(super) fn sum<T: Real>(products: &[[&[Chunk<T>]; 2]], at: Places) -> Chunk<T> {
+    sum_with(products, at, |_, value| value)
+}
+
+#[inline(always)]
+pub(super) fn chunks<T>(values: &[T]) -> &[Chunk<T>] {
+    values.as_chunks().0
 }
 
 #[inline(always)]
@@ -92,11 +129,13 @@ pub(super) fn write_sums(
     values: Around<f64>,
     out: &mut [f64],
 ) {
+    let mut products = Products::new();
+    let products = products.bind(terms, coefficients, from(values));
     vectorised(
         #[inline(always)]
         move || {
-            for (index, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
-                *out = terms.sum(Places::plain(index * CHUNK), coefficients, values);
+            for (chunk, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
+                *out = sum(products, Places::plain(chunk));
             }
         },
     );

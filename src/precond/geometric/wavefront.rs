@@ -1,10 +1,12 @@
 //! The few layers that one thread works on at a time, and each stage's work on them.
 
 use super::interpolation::Interpolation;
-use super::layout::{ALL_CELLS, Image, Layout, by_class};
+use super::layout::{Image, Layout, by_class};
 use super::level::{Level, SEAM_PHASE};
+use super::planes::DuplicateChunks;
 use super::schedule::Sweep;
-use super::terms::{Around, CHUNK, Places, chunk, chunk_mut};
+use super::terms::{Around, CHUNK, Chunk, Places, Products, chunks, from, sum};
+use crate::kernel::blocks::{Blocks, WORTH_SHARING};
 use crate::kernel::prefetch::Lookahead;
 use crate::kernel::simd::{lanes, vectorised};
 use crate::kernel::{Buffer, Real};
@@ -17,77 +19,72 @@ pub(super) struct Layer {
 }
 
 /// Workspace for some layers, used over and over.
-struct Ring {
-    start: usize,
+pub(super) struct Ring<T> {
+    values: Buffer<T>,
+    layer_len: usize,
     slots: usize,
 }
 
-impl Ring {
+impl<T: Real> Ring<T> {
+    pub fn new(layout: &Layout, slots: usize) -> Self {
+        Self {
+            values: Buffer::zeros(slots * layout.layer_len()),
+            layer_len: layout.layer_len(),
+            slots,
+        }
+    }
+
     #[inline(always)]
-    fn slot(&self, time: isize) -> usize {
-        time.rem_euclid(self.slots as isize) as usize
+    fn slot(&self, layer: Layer) -> usize {
+        layer.time.rem_euclid(self.slots as isize) as usize
+    }
+
+    #[inline(always)]
+    pub fn get(&self, layer: Layer) -> &[T] {
+        &self.values[self.slot(layer) * self.layer_len..][..self.layer_len]
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, layer: Layer) -> &mut [T] {
+        let start = self.slot(layer) * self.layer_len;
+        &mut self.values[start..][..self.layer_len]
+    }
+
+    /// The layers below, at and above `layer`.
+    #[inline(always)]
+    fn split(&mut self, layout: &Layout, layer: Layer) -> (&[T], &mut [T], &[T]) {
+        let (slot, len) = (self.slot(layer), self.layer_len);
+        let (before, rest) = self.values.split_at_mut(slot * len);
+        let (own, after) = rest.split_at_mut(len);
+        let below = if before.is_empty() { &*after } else { &*before };
+        let above = if after.is_empty() { &*before } else { &*after };
+        let wraps = layout.lattice.periodic[2];
+        (
+            if wraps || layer.z > 0 { &below[below.len() - len..] } else { &[] },
+            own,
+            if wraps || layer.z + 1 < layout.lattice.size[2] { &above[..len] } else { &[] },
+        )
+    }
+
+    #[inline(always)]
+    fn around(&mut self, layout: &Layout, layer: Layer) -> Around<'_, T> {
+        let (below, own, above) = self.split(layout, layer);
+        [below, own, above]
     }
 }
 
-/// The solution, the right-hand side (later the residual) and the coarse correction.
-// Each thread writes to its own at every step, so two must not share a cache line.
-#[repr(align(128))]
 pub(super) struct Wavefront<T> {
-    values: Buffer<T>,
-    len: usize,
-    layer_len: usize,
-    x: Ring,
-    b: Ring,
-    coarse: Ring,
+    pub x: Ring<T>,
+    residual: Ring<T>,
+    coarse: Ring<T>,
     lookahead: Lookahead,
 }
 
 impl<T: Real> Wavefront<T> {
     pub fn new(level: &Level<T>) -> Self {
-        let layout = &level.matrix.shape.layout;
-        let (layer_len, slots) =
-            (layout.len(layout.classes), level.down.depth().max(level.up.depth()));
-        let [x, b, coarse] = [(0, slots), (slots, slots), (2 * slots, 3)]
-            .map(|(start, slots)| Ring { start, slots });
-        let len = (2 * slots + 3) * layer_len;
-        Self {
-            values: Buffer::zeros(len),
-            len,
-            layer_len,
-            x,
-            b,
-            coarse,
-            lookahead: Lookahead::default(),
-        }
-    }
-
-    #[inline(always)]
-    fn start(&self, ring: &Ring, time: isize) -> usize {
-        (ring.start + ring.slot(time)) * self.layer_len
-    }
-
-    /// Where the layers below, at and above `layer` start. One that does not exist starts at
-    /// the very end, and so is empty.
-    #[inline(always)]
-    fn around(&self, ring: &Ring, layout: &Layout, layer: Layer) -> [usize; 3] {
-        let (slot, last) = (ring.slot(layer.time), ring.slots - 1);
-        let start = |is_there: bool, slot| {
-            if is_there { (ring.start + slot) * self.layer_len } else { self.len }
-        };
-        let wraps = layout.lattice.periodic[2];
-        [
-            start(wraps || layer.z > 0, if slot == 0 { last } else { slot - 1 }),
-            start(true, slot),
-            start(
-                wraps || layer.z + 1 < layout.lattice.size[2],
-                if slot == last { 0 } else { slot + 1 },
-            ),
-        ]
-    }
-
-    #[inline(always)]
-    fn layer_mut(&mut self, start: usize) -> &mut [T] {
-        &mut self.values[start..][..self.layer_len]
+        let [x, residual, coarse] =
+            [level.depth(), 3, 3].map(|slots| Ring::new(&level.matrix.shape.layout, slots));
+        Self { x, residual, coarse, lookahead: Lookahead::default() }
     }
 
     /// Starts a new list of what the next layer will need; see [`Wavefront::expect`].
@@ -95,21 +92,9 @@ impl<T: Real> Wavefront<T> {
         self.lookahead.clear();
     }
 
-    /// Has `values` fetched during the work on one layer, which is about that of three sweeps.
+    /// Has `values` fetched during the work on one layer, which is at least that of two sweeps.
     pub fn expect<V>(&mut self, layout: &Layout, values: &[V]) {
-        self.lookahead.push(values, 3 * layout.classes * layout.span / CHUNK);
-    }
-
-    pub fn load<I: Real>(&mut self, level: &Level<T>, layer: Layer, b: &[I]) {
-        let out = self.layer_mut(self.start(&self.b, layer.time));
-        level
-            .matrix
-            .shape
-            .layout
-            .put(ALL_CELLS, b, (out, by_class), |value| T::narrow(value.widen()));
-        if !level.is_proper {
-            self.layer_mut(self.start(&self.x, layer.time)).fill(T::ZERO);
-        }
+        self.lookahead.push(values, 2 * layout.classes * layout.span / CHUNK);
     }
 
     pub fn load_coarse(
@@ -119,31 +104,17 @@ impl<T: Real> Wavefront<T> {
         layer: Layer,
         coarse_x: &[T],
     ) {
-        let out = self.layer_mut(self.start(&self.coarse, layer.time));
+        let out = self.coarse.get_mut(layer);
         layout.put(halved, coarse_x, (out, by_class), |value| value);
         layout.fill_images(out);
     }
 
-    pub fn store<O: Real>(
-        &self,
-        layout: &Layout,
-        halved: [bool; 3],
-        layer: Layer,
-        gain: O,
-        out: &mut [O],
-    ) {
-        let x = &self.values[self.start(&self.x, layer.time)..];
-        layout.take(halved, out, (x, by_class), |value| O::narrow(value.widen()) * gain);
-    }
-
-    pub fn relax(&mut self, level: &Level<T>, layer: Layer, sweep: Sweep, phase: usize) {
+    pub fn relax(&mut self, level: &Level<T>, layer: Layer, b: &[T], sweep: Sweep, phase: usize) {
         let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
         let (layout, records, duplicates) =
             (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.duplicates(layer.z));
         let is_seam = layout.lattice.has_odd_seam(2) && layer.z + 1 == layout.lattice.size[2];
-        let (around, b) = (self.around(&self.x, layout, layer), self.start(&self.b, layer.time));
-        let x = around[1];
-        let values = &mut *self.values;
+        let (below, x, above) = self.x.split(layout, layer);
         for turn in 0..colours.len() {
             let class = if sweep == Sweep::Backward { colours.len() - 1 - turn } else { turn };
             if phase != if is_seam { SEAM_PHASE } else { colours[class].phase } {
@@ -154,67 +125,77 @@ impl<T: Real> Wavefront<T> {
             } else {
                 &colours[class].neighbours
             };
-            let (own, inverse) = (layout.index(class, 0), &records[1][shape.start(class, 0)..]);
+            // No cell has a neighbour of its own class in its own layer.
+            let own = layout.index(class, 0);
+            let (before, rest) = x.split_at_mut(own);
+            let (out, after) = rest.split_at_mut(layout.span);
+            let mut arrays = Products::new();
+            let products = arrays.bind(terms, records, |side, start| {
+                match start.checked_sub(own + layout.span).filter(|_| side == 1) {
+                    Some(start) => Some(&after[start..]),
+                    None => from([below, before, above])(side, start),
+                }
+            });
+            let (b, inverse) = (chunks(&b[own..]), chunks(&records[1][shape.start(class, 0)..]));
             for_chunks(
-                (layout, &mut self.lookahead),
-                values,
+                (duplicates, &mut self.lookahead),
+                out,
                 #[inline(always)]
-                move |values, at| {
-                    let places = duplicates.places(at);
-                    let sums = terms.sum(places, records, layers(values, around));
-                    let (b, inverse) =
-                        (chunk(values, b + own + at), chunk(inverse, places.coefficients));
-                    *chunk_mut(values, x + own + at) =
-                        lanes(|lane| (b[lane] - sums[lane]) * inverse[lane]);
+                move |at, _| {
+                    let sums = sum(products, at);
+                    let (b, inverse) = (&b[at.values], &inverse[at.coefficients]);
+                    lanes(|lane| (b[lane] - sums[lane]) * inverse[lane])
                 },
             );
+            drop(arrays);
             // Cells that face each other over an odd seam share a colour, and a full step would
             // only swap their errors. Their images still hold the old values.
             let is_shared =
                 |image: &&Image| image.source.class == class && image.odd_seam != [0; 3];
             for Image { slot, source, .. } in layout.images.iter().filter(is_shared) {
-                let [old, new] = [slot, source].map(|slot| x + layout.index(slot.class, slot.at));
-                values[new] += T::narrow(0.05) * (values[old] - values[new]);
+                let [old, new] = [slot, source].map(|slot| layout.index(slot.class, slot.at));
+                x[new] += T::narrow(0.05) * (x[old] - x[new]);
             }
-            layout.fill_images(&mut values[x..]);
+            layout.fill_images(x);
         }
     }
 
-    /// Overwrites `b`.
-    pub fn residual(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
+    pub fn residual(
+        &mut self,
+        level: &Level<T>,
+        interpolation: &Interpolation<T>,
+        layer: Layer,
+        b: &[T],
+    ) {
         let (shape, colours) = (&level.matrix.shape, &level.colours[layer.z % 2]);
         let (layout, records, duplicates) =
             (&shape.layout, level.matrix.around(layer.z), level.matrix.layers.duplicates(layer.z));
-        let (around, b) = (self.around(&self.x, layout, layer), self.start(&self.b, layer.time));
-        let x = around[1];
-        let (values, is_short) = (&mut *self.values, level.has_short_residual);
+        let (around, residual) = (self.x.around(layout, layer), self.residual.get_mut(layer));
+        let is_short = level.has_short_residual;
         for (class, colour) in colours.iter().enumerate().filter(|(_, colour)| !colour.is_last()) {
-            let (own, inverse) = (layout.index(class, 0), &records[1][shape.start(class, 0)..]);
             let terms = if is_short { &colour.later } else { &colour.neighbours };
+            let (own, mut products) = (layout.index(class, 0), Products::new());
+            let products = products.bind(terms, records, from(around));
+            let [b, x, inverse] =
+                [&b[own..], &around[1][own..], &records[1][shape.start(class, 0)..]].map(chunks);
             for_chunks(
-                (layout, &mut self.lookahead),
-                values,
+                (duplicates, &mut self.lookahead),
+                &mut residual[own..][..layout.span],
                 #[inline(always)]
-                move |values, at| {
-                    let places = duplicates.places(at);
-                    let sums = terms.sum(places, records, layers(values, around));
+                move |at, _| {
+                    let sums = sum(products, at);
                     // A sweep from zero has already balanced all but the later neighbours.
-                    *chunk_mut(values, b + own + at) = if is_short {
-                        lanes(|lane| -sums[lane])
-                    } else {
-                        let (b, x, inverse) = (
-                            chunk(values, b + own + at),
-                            chunk(values, x + own + at),
-                            chunk(inverse, places.coefficients),
-                        );
-                        lanes(|lane| b[lane] - x[lane] / inverse[lane] - sums[lane])
-                    };
+                    if is_short {
+                        return lanes(|lane| -sums[lane]);
+                    }
+                    let (b, x, inverse) = (&b[at.values], &x[at.values], &inverse[at.coefficients]);
+                    lanes(|lane| b[lane] - x[lane] / inverse[lane] - sums[lane])
                 },
             );
         }
-        layout.fill_images(&mut values[b..]);
+        layout.fill_images(residual);
         for gap in layout.images.iter().filter(|image| interpolation.pattern.is_gap(image)) {
-            values[b + layout.index(gap.slot.class, gap.slot.at)] = T::ZERO;
+            residual[layout.index(gap.slot.class, gap.slot.at)] = T::ZERO;
         }
     }
 
@@ -224,72 +205,65 @@ impl<T: Real> Wavefront<T> {
         let weights = pattern
             .source_layers(&layout.lattice, layer.z)
             .map(|z| z.map_or(&[][..], |z| interpolation.weights(z)));
-        let (around, x) = (self.around(&self.b, layout, layer), self.start(&self.x, layer.time));
+        let (around, x) = (self.residual.around(layout, layer), self.x.get_mut(layer));
         for class in (0..layout.classes).filter(|&class| pattern.between(0, class) == [false; 3]) {
-            let (own, terms) =
-                (x + layout.index(class, 0), &level.colours[layer.z % 2][class].restriction);
+            let (terms, mut products) =
+                (&level.colours[layer.z % 2][class].restriction, Products::new());
+            let products = products.bind(terms, weights, from(around));
             for_chunks(
-                (layout, &mut self.lookahead),
-                &mut self.values,
+                (DuplicateChunks::NONE, &mut self.lookahead),
+                &mut x[layout.index(class, 0)..][..layout.span],
                 #[inline(always)]
-                move |values, at| {
-                    *chunk_mut(values, own + at) =
-                        terms.sum(Places::plain(at), weights, layers(values, around))
-                },
+                move |at, _| sum(products, at),
             );
         }
     }
 
     pub fn correct(&mut self, level: &Level<T>, interpolation: &Interpolation<T>, layer: Layer) {
-        let (layout, weights, duplicates) = (
-            &level.matrix.shape.layout,
-            interpolation.weights(layer.z),
-            interpolation.duplicates(layer.z),
-        );
-        let (around, x) =
-            (self.around(&self.coarse, layout, layer), self.start(&self.x, layer.time));
+        let (layout, weights) = (&level.matrix.shape.layout, interpolation.weights(layer.z));
+        let (around, x) = (self.coarse.around(layout, layer), self.x.get_mut(layer));
         for (class, colour) in
             level.colours[layer.z % 2].iter().enumerate().filter(|(_, colour)| !colour.is_last())
         {
-            let own = x + layout.index(class, 0);
+            let mut products = Products::new();
+            let products = products.bind(&colour.correction, [weights; 3], from(around));
             for_chunks(
-                (layout, &mut self.lookahead),
-                &mut self.values,
+                (interpolation.duplicates(layer.z), &mut self.lookahead),
+                &mut x[layout.index(class, 0)..][..layout.span],
                 #[inline(always)]
-                move |values, at| {
-                    let sums = colour.correction.sum(
-                        duplicates.places(at),
-                        [weights; 3],
-                        layers(values, around),
-                    );
-                    let x = chunk_mut(values, own + at);
-                    *x = lanes(|lane| x[lane] + sums[lane]);
+                move |at, x| {
+                    let sums = sum(products, at);
+                    lanes(|lane| x[lane] + sums[lane])
                 },
             );
         }
-        layout.fill_images(self.layer_mut(x));
+        layout.fill_images(x);
     }
 }
 
+/// Replaces each chunk of `out` by `update(where it is, it)`. Threads share a long layer, since a
+/// grid may have too few to go round.
 #[inline(always)]
-fn layers<T>(values: &[T], starts: [usize; 3]) -> Around<'_, T> {
-    [&values[starts[0]..], &values[starts[1]..], &values[starts[2]..]]
-}
-
-#[inline(always)]
-fn for_chunks<T>(
-    (layout, lookahead): (&Layout, &mut Lookahead),
-    values: &mut [T],
-    work: impl Fn(&mut [T], usize),
+pub(super) fn for_chunks<T: Send>(
+    (duplicates, lookahead): (DuplicateChunks, &mut Lookahead),
+    out: &mut [T],
+    update: impl Fn(Places, &Chunk<T>) -> Chunk<T> + Copy + Sync,
 ) {
-    let span = layout.span;
-    vectorised(
-        #[inline(always)]
-        move || {
-            for index in 0..span / CHUNK {
-                lookahead.step();
-                work(values, index * CHUNK);
-            }
-        },
-    );
+    let run = |first: usize, out: &mut [Chunk<T>], lookahead: &mut Lookahead| {
+        vectorised(
+            #[inline(always)]
+            move || {
+                for (chunk, out) in (first..).zip(out) {
+                    lookahead.step();
+                    *out = update(duplicates.places(chunk), out);
+                }
+            },
+        );
+    };
+    let (len, out) = (out.len(), out.as_chunks_mut().0);
+    if len < WORTH_SHARING {
+        return run(0, out, lookahead);
+    }
+    Blocks::new(out.len(), WORTH_SHARING / 4 / CHUNK, 4 * CHUNK)
+        .each(out, |own, out| run(own.start, out, &mut Lookahead::default()));
 }

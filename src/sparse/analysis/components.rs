@@ -6,12 +6,17 @@ use std::ops::Range;
 use super::union_find::{join_slabs, roots, roots_of_general};
 use super::{Coefficients, MatrixStatistics};
 use crate::grid::Communicator;
+use crate::kernel::blocks::Blocks;
 use crate::kernel::vector::{Extremes, tiles, update_tile};
 use crate::kernel::{Buffer, blocks, sum, sum_of_magnitudes};
-use crate::sparse::Csr;
+use crate::sparse::{Csr, sort_by_counting};
 
 /// An entry under this part of its row's diagonal one is a weak link.
 const WEAK_LINK: f64 = 1e-3;
+
+/// The runs in a block of work, and what a short one costs in steps of a vector loop.
+const RUNS: usize = 64;
+const RUN_COST: usize = 64;
 
 /// What sets the level of a component.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +32,9 @@ pub(crate) enum Support {
 #[derive(Default)]
 pub(crate) struct Components {
     runs: Vec<(Range<usize>, usize)>,
+    /// The numbers of the runs, component by component, and where each component's end.
+    by_component: Vec<u32>,
+    ends: Vec<u32>,
     /// The global number of each one's first row.
     pub first_rows: Vec<usize>,
     pub sizes: Vec<f64>,
@@ -107,9 +115,13 @@ impl Components {
         let first_rows =
             distinct(comm.gather(&distinct(labelled.iter().map(|run| run.1).collect())).concat());
         let number = |(rows, label)| (rows, first_rows.partition_point(|&first| first < label));
-        let runs = labelled.into_iter().map(number).collect();
+        let runs: Vec<_> = labelled.into_iter().map(number).collect();
+        let (mut by_component, key) = (vec![0; runs.len()], |run: u32| runs[run as usize].1);
+        let ends =
+            sort_by_counting(0..runs.len() as u32, (first_rows.len(), key), &mut by_component);
         let (supports, mut sizes) = (vec![Support::Firm; first_rows.len()], Vec::new());
-        let components = Self { runs, first_rows, supports, comm, ..Self::default() };
+        let components =
+            Self { runs, by_component, ends, first_rows, supports, comm, ..Self::default() };
         components.totals(None, &mut sizes, |run| run.len() as f64);
         Self { sizes, ..components }
     }
@@ -124,9 +136,35 @@ impl Components {
 
     /// Each run of rows and its component, of those with that `support` if one is given.
     pub fn runs(&self, support: Option<Support>) -> impl Iterator<Item = (Range<usize>, usize)> {
-        let is_wanted =
-            move |run: &&(_, usize)| support.is_none_or(|one| self.supports[run.1] == one);
-        self.runs.iter().filter(is_wanted).cloned()
+        self.runs.iter().filter(move |run| self.is(run.1, support)).cloned()
+    }
+
+    fn is(&self, component: usize, support: Option<Support>) -> bool {
+        support.is_none_or(|one| self.supports[component] == one)
+    }
+
+    /// Leaves in `results` each component's `of_run` on this process, merged over its runs.
+    pub fn reduce<R: Copy + Send + Sync>(
+        &self,
+        support: Option<Support>,
+        (results, none): (&mut Vec<R>, R),
+        of_run: impl Fn(Range<usize>) -> R + Sync,
+        merge: impl Fn(R, R) -> R + Sync,
+    ) {
+        results.clear();
+        results.resize(self.count(), none);
+        let cost = RUN_COST * self.runs.len() / self.count().max(1);
+        Blocks::new(self.count(), RUNS, cost).each(&mut results[..], |own, results| {
+            for (at, result) in own.zip(results).filter(|(at, _)| self.is(*at, support)) {
+                let start = at.checked_sub(1).map_or(0, |before| self.ends[before]);
+                let runs = &self.by_component[start as usize..self.ends[at] as usize];
+                let of_block = |own: Range<usize>, ()| {
+                    let rows = runs[own].iter().map(|&run| self.runs[run as usize].0.clone());
+                    rows.map(&of_run).fold(none, &merge)
+                };
+                *result = Blocks::new(runs.len(), RUNS, RUN_COST).reduce((), of_block, &merge);
+            }
+        });
     }
 
     /// Leaves in `totals` each component's sum of `of_run` over its runs.
@@ -134,22 +172,31 @@ impl Components {
         &self,
         support: Option<Support>,
         totals: &mut Vec<f64>,
-        of_run: impl Fn(Range<usize>) -> f64,
+        of_run: impl Fn(Range<usize>) -> f64 + Sync,
     ) {
-        totals.clear();
-        totals.resize(self.count(), 0.0);
-        self.runs(support).for_each(|(rows, component)| totals[component] += of_run(rows));
+        self.reduce(support, (totals, 0.0), of_run, |a, b| a + b);
         self.comm.combine(totals, |a, b| a + b);
     }
 
     /// Adds `constant(component)` to `x` on each component.
-    pub fn add(&self, support: Option<Support>, x: &mut [f64], constant: impl Fn(usize) -> f64) {
-        for (rows, component) in self.runs(support) {
-            let constant = constant(component);
-            blocks::each(rows.len(), &mut x[rows], |_, x| {
-                x.iter_mut().for_each(|x| *x += constant)
-            });
+    pub fn add(
+        &self,
+        support: Option<Support>,
+        x: &mut [f64],
+        constant: impl Fn(usize) -> f64 + Sync,
+    ) {
+        if !(0..self.count()).any(|at| self.is(at, support)) {
+            return;
         }
+        blocks::each(x.len(), x, |own, x| {
+            let runs = &self.runs[self.runs.partition_point(|run| run.0.end <= own.start)..];
+            let runs = runs.iter().take_while(|run| run.0.start < own.end);
+            for (rows, at) in runs.filter(|run| self.is(run.1, support)) {
+                let rows = rows.start.saturating_sub(own.start)..rows.end.min(own.end) - own.start;
+                let constant = constant(*at);
+                x[rows].iter_mut().for_each(|x| *x += constant);
+            }
+        });
     }
 
     /// Subtracts each floating component's mean from `x`, and leaves what its sum was in `sums`.

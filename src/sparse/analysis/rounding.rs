@@ -61,16 +61,16 @@ pub(crate) fn rounded_singular_rows(
     let rows = matrix.rows();
     let sum_and_diagonal =
         |row| (rows.entries(row).map(|entry| entry.1).sum::<f64>(), matrix.get(row, row));
-    let rows_of = || {
-        let runs =
-            components.runs(None).filter(|run| components.supports[run.1] != Support::Floating);
-        runs.flat_map(|(rows, component)| rows.map(move |row| (row, component)))
-    };
+    let runs =
+        || components.runs(None).filter(|run| components.supports[run.1] != Support::Floating);
     let [mut fits, mut is_negative, mut is_shiftless] =
         [true, false, true].map(|flag| vec![flag; components.count()]);
     let (mut precision, mut largest) = (None, 0.0_f64);
-    for (row, component) in rows_of() {
-        if fits[component] {
+    for (run, component) in runs() {
+        for row in run {
+            if !fits[component] {
+                break;
+            }
             let (sum, diagonal) = sum_and_diagonal(row);
             fits[component] = sum.abs() <= ROUGHEST_ROW_SUM * diagonal;
             is_negative[component] |= super::row_sum_or_zero(sum, 2.0 * diagonal) < 0.0;
@@ -78,8 +78,11 @@ pub(crate) fn rounded_singular_rows(
         }
     }
     (0..fits.len()).for_each(|at| fits[at] &= is_negative[at] || is_shiftless[at]);
-    for (row, component) in rows_of() {
-        if fits[component] {
+    for (run, component) in runs() {
+        for row in run {
+            if !fits[component] {
+                break;
+            }
             let format =
                 precision.get_or_insert_with(|| Precision::of(matrix.values(), FEWEST_DIGITS));
             let ((sum, diagonal), entries) = (sum_and_diagonal(row), rows.entries(row));
@@ -88,7 +91,7 @@ pub(crate) fn rounded_singular_rows(
             largest = largest.max(if fits[component] { sum.abs() / diagonal } else { 0.0 });
         }
     }
-    let singular: Vec<_> = rows_of().filter(|row| fits[row.1]).map(|row| row.0).collect();
+    let singular: Vec<_> = runs().filter(|run| fits[run.1]).flat_map(|run| run.0).collect();
     (!singular.is_empty()).then_some((singular, largest))
 }
 

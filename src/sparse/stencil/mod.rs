@@ -96,7 +96,7 @@ impl Stencil {
         let is_compact = !slab.comm.any(2 * lines.stored() > slab.len());
         Self {
             is_compact,
-            is_uniform: lines.distinct().map(is_uniform).collect(),
+            is_uniform: lines.each_distinct(is_uniform),
             slab,
             lines,
             ghost_faces,
@@ -153,10 +153,16 @@ impl Stencil {
 
     /// Whether two lines are known to have the same coefficients.
     pub fn are_duplicates(&self, first: usize, second: usize) -> bool {
-        let [a, b] = [first, second].map(|line| self.line(self.slab.place(line)));
-        std::ptr::eq(a.row_sum, b.row_sum)
-            && std::ptr::eq(a.south, b.south)
-            && std::ptr::eq(a.down, b.down)
+        let ([_, ny, _], slab) = (self.lattice().size, &self.slab);
+        let records = |line: usize| {
+            let Place { y, z } = slab.place(line);
+            let slot = |y, z| self.lines.slot(slab.line(Place { y, z }));
+            // A ghost line is like no other.
+            let down = |z| if slab.owned.contains(&z) { slot(y, z) } else { !line };
+            let below = self.lattice().wrap(2, z as isize - 1);
+            (slot(if y == 0 { ny - 1 } else { y - 1 }, z), below.map(down))
+        };
+        self.lines.slot(first) == self.lines.slot(second) && records(first) == records(second)
     }
 
     /// Calls `visit(line, cells, at)` for each line's `cells` among `rows`, which start `at` rows
