@@ -102,8 +102,9 @@ pub(super) fn relaxed(
                     };
                     (sum, magnitude) = (sum + term, magnitude + term.abs());
                 }
-                // The negative terms over the positive ones; 1 where the row adds up to zero.
-                let ratio = if magnitude > sum {
+                // The negative terms over the positive ones; 1 where the row adds up to zero. A coarse
+                // row of an indefinite matrix may have no positive term.
+                let ratio = if magnitude > sum.abs() {
                     ((magnitude - sum) / (magnitude + sum)).max(0.25)
                 } else {
                     1.0
@@ -114,4 +115,17 @@ pub(super) fn relaxed(
         std::mem::swap(&mut vector, &mut next);
     }
     vector
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sparse::Csr;
+
+    #[test]
+    fn a_row_with_no_positive_entry_keeps_its_value() {
+        let values = vec![-1.0, -2.0, -2.0, 2.0];
+        let matrix = Csr::new(2, vec![0, 2, 4], vec![0, 1, 0, 1], values).unwrap();
+        assert_eq!(*relaxed(matrix.rows(), &[], vec![1.0; 2].into(), 0), [1.0; 2]);
+    }
 }
