@@ -136,8 +136,19 @@ impl<T: Real> Slices<'_, T> {
     #[inline(always)]
     pub fn flows<V: Lanes<T>>(self, slice: usize, x: &[V], own: [V; SLICE]) -> [V; SLICE] {
         let steps = self.offsets[slice] as usize..self.offsets[slice + 1] as usize;
+        let steps = self.columns[steps.clone()].iter().zip(&self.values[steps]);
         let mut sums = [V::zeroed(); SLICE];
-        for (columns, values) in self.columns[steps.clone()].iter().zip(&self.values[steps]) {
+        // Several right-hand sides fill a vector already, and the compiler would transpose them.
+        if V::COUNT > 1 {
+            for (lane, (sum, own)) in sums.iter_mut().zip(own).enumerate() {
+                *sum = steps.clone().fold(*sum, |sum, (columns, values)| {
+                    let drop = x[columns[lane] as usize].zip(own, T::sub);
+                    sum.zip(drop, |sum, drop| sum + values[lane] * drop)
+                });
+            }
+            return sums;
+        }
+        for (columns, values) in steps {
             prefetch::ahead_of(columns);
             prefetch::ahead_of(values);
             let x: [V; SLICE] = lanes(|lane| x[columns[lane] as usize]);
