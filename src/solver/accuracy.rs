@@ -85,7 +85,12 @@ impl Estimate {
 impl Ranges {
     /// Takes the residual for rounding.
     pub fn measure(&mut self, components: &Components, x: &[f64], z: &[f64]) {
-        self.measure_with(components, x, |rows| Extremes::of(&z[rows]).largest_magnitude());
+        self.measure_with(components, x, |rows, _| Extremes::of(&z[rows]).largest_magnitude());
+    }
+
+    /// [`Ranges::measure`] after one step from zero.
+    pub fn measure_first(&mut self, components: &Components, x: &[f64]) {
+        self.measure_with(components, x, |_, x| x.largest_magnitude());
     }
 
     /// [`Ranges::measure`] with the residual too, whose norm is `norm`.
@@ -97,7 +102,7 @@ impl Ranges {
     ) {
         let is_whole = components.count() == 1;
         match is_whole.then(|| vectors.largest_z()).flatten() {
-            Some(largest) => self.measure_with(components, x, |_| largest),
+            Some(largest) => self.measure_with(components, x, |_, _| largest),
             None => self.measure(components, x, vectors.z()),
         }
         if is_whole {
@@ -111,11 +116,11 @@ impl Ranges {
         &mut self,
         components: &Components,
         x: &[f64],
-        largest_z: impl Fn(Range<usize>) -> f64 + Sync,
+        largest_z: impl Fn(Range<usize>, Extremes) -> f64 + Sync,
     ) {
         let of_run = |rows: Range<usize>| {
-            let Extremes { min, max } = Extremes::of(&x[rows.clone()]);
-            [-min, max, largest_z(rows)]
+            let x = Extremes::of(&x[rows.clone()]);
+            [-x.min, x.max, largest_z(rows, x)]
         };
         let merge = |a: [f64; 3], b: [f64; 3]| lanes(|at| a[at].max(b[at]));
         components.reduce(None, (&mut self.components, [f64::NEG_INFINITY; 3]), of_run, merge);

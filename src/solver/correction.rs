@@ -126,15 +126,12 @@ impl Refinement<'_> {
         let scale = guess.map_or(1.0, |guess| guess.0);
         if let Some(b) = b {
             inverse.apply(b, self.x);
+            self.work.ranges.measure_first(&equations.components, self.x);
         } else {
             inverse.apply(r, z);
             update(self.x, z, move |x, z| x + z * (1.0 / scale));
+            self.work.ranges.measure(&equations.components, self.x, z);
         }
-        self.work.ranges.measure(
-            &equations.components,
-            self.x,
-            if b.is_some() { self.x } else { z },
-        );
         let before = guess.map_or(1.0, |guess| guess.1);
         self.work.restate(before);
         let Workspace { history, began, .. } = &mut *self.work;

@@ -1,10 +1,12 @@
 //! The system that elimination leaves, as refinement sees it.
 
+use std::ops::Range;
+
 use super::eliminate::{Discretisation, Elimination, clear_decoupled, relax_decoupled};
 use super::equations::{Accurate, Equations};
 use super::null_space::NullSpace;
 use super::refinable::Refinable;
-use crate::kernel::vector::{TILE, fill, tiles, update_tile};
+use crate::kernel::vector::{TILE, Tile, fill, tiles, update_tile};
 use crate::kernel::{Compensated, dot, sum};
 use crate::krylov::System;
 use crate::sparse::Packed;
@@ -24,17 +26,27 @@ pub(super) struct Reduced<'a> {
 }
 
 impl Reduced<'_> {
+    /// Whether every row of a residual counts as it stands.
+    fn is_plain(&self) -> bool {
+        self.equations.is_decoupled.is_none() && !self.equations.components.has(Support::Floating)
+    }
+
+    /// Turns some `rows` of `A x` into those of `scale (b - A x)`, and returns their sum of squares.
+    fn subtract_from_b(&self, rows: Range<usize>, scale: f64, product: &mut [f64]) -> f64 {
+        let factor = self.equations.sign * scale;
+        update_tile(product, &self.b[rows], move |product, b| factor * (b - product));
+        dot(product, product)
+    }
+
     fn residual_by(&self, matrix: &Packed, x: &[f64], scale: f64, r: &mut [f64]) -> f64 {
-        let Self { equations, b, elimination, .. } = *self;
-        let (components, factor) = (&equations.components, equations.sign * scale);
+        let Self { equations, elimination, .. } = *self;
         let squares = matrix.fused(x, &mut *r, |rows, r, product| {
             product(r);
-            update_tile(r, &b[rows.clone()], move |product, b| factor * (b - product));
-            let squares = dot(r, r);
+            let squares = self.subtract_from_b(rows.clone(), scale, r);
             update_tile(r, equations.scales.get(rows).unwrap_or_default(), |r, scale| scale * r);
             squares
         });
-        if equations.is_decoupled.is_none() && !components.has(Support::Floating) {
+        if self.is_plain() {
             return equations.comm().sum(squares).sqrt();
         }
         equations.subtract_sources(r, |at| scale * elimination.nets[at]);
@@ -80,6 +92,18 @@ impl Refinable for Reduced<'_> {
 
     fn plain_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64 {
         self.residual_by(&self.equations.unpacked, x, scale, r)
+    }
+
+    fn plain_residual_norm(&self, x: &mut [f64], scale: f64, scratch: &mut [f64]) -> f64 {
+        if !self.is_plain() {
+            return self.plain_residual(x, scale, scratch);
+        }
+        let squares = self.equations.unpacked.fused(x, (), |rows, (), product| {
+            let r = &mut Tile([0.0; TILE]).0[..rows.len()];
+            product(r);
+            self.subtract_from_b(rows, scale, r)
+        });
+        self.equations.comm().sum(squares).sqrt()
     }
 
     fn packed_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64 {

@@ -12,7 +12,12 @@ pub(crate) trait Refinable: Sync {
     /// Writes `scale (b - A x)` from a plain product, and returns its norm in the caller's rows.
     fn plain_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64;
 
-    /// The same from the form that the iteration multiplies by, which is quicker and checks less.
+    /// That norm alone.
+    fn plain_residual_norm(&self, x: &mut [f64], scale: f64, scratch: &mut [f64]) -> f64 {
+        self.plain_residual(x, scale, scratch)
+    }
+
+    /// The residual from the form that the iteration multiplies by, which is quicker and checks less.
     fn packed_residual(&self, x: &mut [f64], scale: f64, r: &mut [f64]) -> f64 {
         self.plain_residual(x, scale, r)
     }

@@ -172,7 +172,7 @@ impl Refinement<'_> {
         let (of_x, rtol) = (self.rounding_gain()?, self.tolerance.rtol);
         self.add_correction();
         let scale = normaliser(self.reference);
-        let residual = self.system.plain_residual(self.x, scale, &mut self.work.vectors.r)
+        let residual = self.system.plain_residual_norm(self.x, scale, &mut self.work.vectors.r)
             / (scale * self.reference);
         self.work.restate(residual);
         // The recurrence has not seen its own drift, of which even the smooth part is hidden.
