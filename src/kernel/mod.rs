@@ -26,4 +26,4 @@ pub use simd::instruction_set;
 pub(crate) use compensated::{Compensated, two_sum};
 pub(crate) use deduplicated::Deduplicated;
 pub(crate) use real::{Lanes, Real, normaliser};
-pub(crate) use reduce::{dot_f32, sum_of_magnitudes};
+pub(crate) use reduce::{dot_f32, dot_tile_f32, sum_of_magnitudes};

@@ -48,8 +48,14 @@ pub fn dot(x: &[f64], y: &[f64]) -> f64 {
     tree::<false>(x, y, product)
 }
 
-/// The dot product of two short arrays, on one thread, to the accuracy of their own type.
+/// The dot product of `x` and `y`, with only the leaves summed in their own type.
 pub(crate) fn dot_f32(x: &[f32], y: &[f32]) -> f64 {
+    let leaf = |range: Range<usize>, ()| dot_tile_f32(&x[range.clone()], &y[range]);
+    Blocks::new(x.len(), 8 * LEAF, 1).sum((), leaf)
+}
+
+/// [`dot_f32`] on one thread, all as one leaf.
+pub(crate) fn dot_tile_f32(x: &[f32], y: &[f32]) -> f64 {
     let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
     let sums: [f64; 8] = vectorised(
         #[inline(always)]

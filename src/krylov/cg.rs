@@ -15,6 +15,11 @@ pub(crate) trait Recurrence: Residuals {
 
     /// `z = M r`, for the residual of `x`. Returns `r . z`.
     fn precondition(&mut self, x: &mut [f64]) -> f64;
+
+    /// Whether `z`, with that `r . z`, still follows from the last step, whose length was `alpha`.
+    fn is_continuous(&mut self, _rho: f64, _alpha: f64) -> bool {
+        true
+    }
 }
 
 /// Adds `A^-1 r / scale` to `x`, from `z = M r` and `rho = r . z`, until `monitor` ends the run.
@@ -41,7 +46,8 @@ pub(crate) fn cg<R>(
             return Ok(reason);
         }
         let next_rho = vectors.precondition(x);
-        (beta, rho) = (next_rho / rho, next_rho);
+        beta = if vectors.is_continuous(next_rho, alpha) { next_rho / rho } else { 0.0 };
+        rho = next_rho;
     }
 }
 

@@ -9,14 +9,17 @@ use super::equations::Equations;
 use super::null_space::NullSpace;
 use super::refinable::Refinable;
 use crate::kernel::vector::{fill, largest_magnitude_f32, tiles, update, update_tile};
-use crate::kernel::{Buffer, dot_f32, norm, normaliser};
+use crate::kernel::{Buffer, dot_f32, dot_tile_f32, norm, normaliser};
 use crate::krylov::{Recurrence, Residuals, SinglePrecision, System, Vectors};
 use crate::sparse::analysis::Support;
 
 /// The residual is replaced once its drift may be this part of it. A step can gain two digits.
 const MOST_DRIFT: f64 = 1e-2;
-/// A true residual this far above the recurrence's is the rounding of `x`, which no step removes.
-const AT_FLOOR: f64 = 4.0;
+/// A true residual within this of the recurrence's differs from it by under a fifth. More is the
+/// rounding of `x`, which no step removes; the recurrence then goes on by itself.
+const AGREED: f64 = 1.02;
+/// CG restarts if a replacement has added more than this part of `r . z`.
+const MOST_DISTURBANCE: f64 = 0.1;
 
 /// What a solve keeps of the recurrence between its passes.
 #[derive(Default)]
@@ -95,8 +98,7 @@ impl Mixed<'_> {
         let (comm, is_floating) = (self.equations.comm(), self.is_floating());
         let Single { vectors: Vectors { r, z, .. }, ones, unit, .. } = &mut *self.state;
         if is_floating {
-            let net = tiles(r.len()).sum((), |rows, ()| dot_f32(&r[rows.clone()], &ones[rows]));
-            let mean = (comm.sum(net) / self.equations.components.sizes[0]) as f32;
+            let mean = (comm.sum(dot_f32(r, ones)) / self.equations.components.sizes[0]) as f32;
             update(r, ones, move |r, one| r - mean * one);
         }
         comm.sum(self.cycle.precondition(r, z)) / *unit / *unit * self.cycle.gain()
@@ -145,7 +147,7 @@ impl Recurrence for Mixed<'_> {
         self.cycle.add(factor, p, x);
         let squares = tiles(r.len()).sum(&mut **r, |rows, r| {
             update_tile(r, &q[rows], move |r, q| r - alpha as f32 * q);
-            dot_f32(r, r)
+            dot_tile_f32(r, r)
         });
         // Each flow `a (p_i - p_j)` is rounded, and their squares add up to under `max(a) p . A p`.
         let flows = alpha * (self.equations.statistics.diagonal.max * *p_ap).sqrt();
@@ -161,11 +163,22 @@ impl Recurrence for Mixed<'_> {
             if !self.equations.scales.is_empty() {
                 fresh = norm(self.wide);
             }
-            match fresh <= AT_FLOOR * (r_norm + drift) {
+            match fresh <= AGREED * r_norm {
                 true => self.load(None, fresh),
                 false => self.state.is_at_floor = true,
             }
         }
         self.run_cycle()
+    }
+
+    /// A drift that is small in norm can be a net source in a region that hangs on by weak links,
+    /// and then swamps `z`. Without it, `alpha z . A p = -r . z`.
+    fn is_continuous(&mut self, rho: f64, alpha: f64) -> bool {
+        let Single { vectors: Vectors { z, q, .. }, unit, unit_of_p, drift, .. } = &*self.state;
+        if *drift > 0.0 {
+            return true;
+        }
+        let z_q = self.equations.comm().sum(dot_f32(z, q)) / unit / unit_of_p * self.cycle.gain();
+        (alpha * z_q + rho).abs() <= MOST_DISTURBANCE * rho
     }
 }

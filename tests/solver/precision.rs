@@ -1,6 +1,6 @@
 //! CG on `f32` vectors, against residuals and factors in `f64`.
 
-use poisson_solve::{Csr, Options, Precond, Status, Storage};
+use poisson_solve::{Csr, Grid, Options, Point, Precond, Problem, Status, Storage};
 
 use crate::support::*;
 
@@ -83,5 +83,26 @@ fn a_dipole_in_a_good_conductor_is_not_swamped_by_its_rounding() {
         let (x, report) = try_solve(&matrix, &b, options).unwrap();
         assert_eq!(report.status, Status::Converged);
         assert_near(&x, &expected, 200.0 * rtol);
+    }
+}
+
+/// There a drift that is tiny in norm is a net source in each island, and outweighs the residual.
+#[test]
+fn islands_of_any_contrast_take_about_the_steps_that_f64_takes() {
+    for contrast in [1e4, 1e6, 1e8, 1e9] {
+        let k = |p: Point| {
+            if (40.0 * p.x).sin() * (40.0 * p.y).sin() > 0.5 { contrast } else { 1.0 }
+        };
+        let problem = Problem::new(Grid::square(300)).source(1.0).conductivity(k);
+        for precond in [Precond::Mg, Precond::Amg] {
+            let [mixed, double] = [Storage::Auto, Storage::Csr].map(|storage| {
+                let mut options = Options { storage, ..using(precond) };
+                options.tolerance.max_iterations = Some(200);
+                problem.clone().options(options).solve().unwrap()
+            });
+            let steps = [&mixed, &double].map(|solution| solution.report().iterations);
+            assert!(steps[0] <= steps[1] + 3, "{contrast} under {precond}: {steps:?}");
+            assert_near(&values(&mixed), &values(&double), 1e-6);
+        }
     }
 }

@@ -46,7 +46,7 @@ impl SinglePrecision for Cycle<f32, f32> {
             update_tile(b, &inverse[rows], |r, inverse| r * inverse);
         });
         self.run(z);
-        dot(r, z)
+        dot_f32(r, z)
     }
 
     fn multiply(&mut self, p: &[f32], q: &mut [f32]) -> f64 {
@@ -64,10 +64,6 @@ impl SinglePrecision for Cycle<f32, f32> {
                 lanes(|at| diagonal[at] * (earlier[at] + later[at]) + row_sums[at] * own[at])
             },
         );
-        dot(p, q)
+        dot_f32(p, q)
     }
-}
-
-fn dot(x: &[f32], y: &[f32]) -> f64 {
-    tiles(x.len()).sum((), |rows, ()| dot_f32(&x[rows.clone()], &y[rows]))
 }

@@ -2,7 +2,7 @@
 
 use super::layout::{ALL_CELLS, Layout, by_class};
 use super::wavefront::{Layer, Ring};
-use crate::kernel::{Real, dot_f32};
+use crate::kernel::{Real, dot_tile_f32};
 
 pub(super) trait Order<T>: Copy + Sync {
     type Value: Real;
@@ -67,6 +67,6 @@ impl Order<f32> for ByClass {
 
     fn store(self, _: &Layout, x: &[f32], b: &[f32], out: &mut [f32]) -> f64 {
         out.copy_from_slice(x);
-        dot_f32(b, x)
+        dot_tile_f32(b, x)
     }
 }

@@ -12,7 +12,7 @@ use crate::grid::Place;
 use crate::kernel::blocks::{Blocks, Wide};
 use crate::kernel::prefetch::Lookahead;
 use crate::kernel::simd::{lanes, vectorised};
-use crate::kernel::{Real, dot_f32};
+use crate::kernel::{Real, dot_tile_f32};
 use crate::krylov::SinglePrecision;
 use crate::sparse::Stencil;
 
@@ -115,7 +115,7 @@ impl SinglePrecision for Cycle<f32> {
                         },
                     );
                 }
-                energy += dot_f32(around[1], q);
+                energy += dot_tile_f32(around[1], q);
             }
             energy
         })
