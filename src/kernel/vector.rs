@@ -62,7 +62,7 @@ pub(crate) fn add_scaled_pair(
     add_lanes(squares) + v_rest.iter().map(|v| v * v).sum::<f64>()
 }
 
-pub(crate) fn fill(x: &mut [f64], value: f64) {
+pub(crate) fn fill<T: Real>(x: &mut [T], value: T) {
     blocks::each(x.len(), x, |_, x| x.fill(value));
 }
 

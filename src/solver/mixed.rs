@@ -73,6 +73,8 @@ impl Mixed<'_> {
             (state.vectors, state.ones) = (Vectors::zeros(len), Buffer::zeros(len));
         }
         (state.unit_of_p, state.is_at_floor) = (1.0, false);
+        // A product skips the padding, where another preconditioner may have left values.
+        fill(&mut state.vectors.q, 0.0);
         self.load(b, r_norm);
         if self.is_floating() {
             fill(self.wide, 0.0);

@@ -1,6 +1,6 @@
 //! CG on `f32` vectors, against residuals and factors in `f64`.
 
-use poisson_solve::{Csr, Grid, Options, Point, Precond, Problem, Status, Storage};
+use poisson_solve::{Axis, Boundary, Csr, Grid, Options, Point, Precond, Problem, Status, Storage};
 
 use crate::support::*;
 
@@ -105,4 +105,16 @@ fn islands_of_any_contrast_take_about_the_steps_that_f64_takes() {
             assert_near(&values(&mixed), &values(&double), 1e-6);
         }
     }
+}
+
+/// A solid's rows are like the padding beside them, which holds the cells across the seam.
+#[test]
+fn a_solid_at_a_periodic_seam_takes_the_usual_steps() {
+    let k = |p: Point| if p.x < 0.625 { 1.0 } else { 0.0 };
+    let problem = Problem::new(Grid::new([400, 60])).source(1.0).conductivity(k);
+    let problem = problem.walls(Axis::X.walls(), Boundary::Periodic);
+    let [geometric, direct] = [Precond::Mg, Precond::Direct]
+        .map(|precond| problem.clone().options(using(precond)).solve().unwrap());
+    assert!(geometric.report().iterations <= 12, "{:?}", geometric.report());
+    assert_near(&values(&geometric), &values(&direct), 1e-6);
 }

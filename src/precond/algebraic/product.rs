@@ -1,5 +1,5 @@
 //! What CG needs to run in the cycle's own type and order: the finest matrix's product, and
-//! copies to and from that order. The rows that are solved directly are left out.
+//! copies to and from that order.
 
 use super::cycle::{Cycle, permute};
 use crate::kernel::simd::lanes;

@@ -109,7 +109,7 @@ impl SinglePrecision for Cycle<f32> {
                         &mut q[first..][..layout.span],
                         #[inline(always)]
                         move |at, _| {
-                            let (p, row_sums) = (&p[at.values], &row_sums[at.coefficients]);
+                            let (p, row_sums) = (&p[at.values], &row_sums[at.values]);
                             let flows = sum_with(products, at, |lane, other| other - p[lane]);
                             lanes(|lane| row_sums[lane] * p[lane] + flows[lane])
                         },
