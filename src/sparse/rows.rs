@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
+
 use super::{Csr, sort_row};
 use crate::kernel::blocks::{Blocks, Ragged, Wide};
 use crate::kernel::{Buffer, prefetch};
@@ -90,6 +92,15 @@ impl<'a> Rows<'a> {
     /// The mean number of entries in a row, rounded up.
     pub fn width(self) -> usize {
         self.nnz.div_ceil(self.len().max(1))
+    }
+
+    /// `value(row)` for each row, where that reads the row's entries.
+    pub fn map<T: Pod + Send>(self, value: impl Fn(usize) -> T + Sync) -> Buffer<T> {
+        let mut values = Buffer::zeros(self.len());
+        self.blocks().each(&mut *values, |rows, values| {
+            values.iter_mut().zip(rows).for_each(|(out, row)| *out = value(row));
+        });
+        values
     }
 
     /// Blocks for a pass over all the entries.

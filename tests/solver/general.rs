@@ -217,6 +217,18 @@ fn cg_hands_over_when_a_positive_diagonal_hides_an_indefinite_matrix() {
 }
 
 #[test]
+fn multigrid_stops_coarsening_at_an_indefinite_level() {
+    // Positive links along x, so that no row sum shows the negative eigenvalues.
+    let matrix = mapped(&laplacian(12, 12), |row, column, value| match row.abs_diff(column) {
+        0 => 1.3,
+        1 => 1.0,
+        _ => value,
+    });
+    let (solver, _) = recover(&matrix, &noise(144, 4), by(Krylov::Minres, Precond::Amg));
+    assert_eq!(solver.summary().levels.len(), 1);
+}
+
+#[test]
 fn a_permutation_is_solved_though_each_early_step_gains_nothing() {
     let cycle = csr(30, (0..30).map(|row| (row, (row + 1) % 30, 1.0)));
     let mut expected = vec![0.0; 30];

@@ -84,7 +84,7 @@ fn padding(ncols: usize, row: usize, slot: usize) -> Entry {
 
 /// Gives each unknown that has no parent that of its strongest neighbour that has one.
 fn follow(strong: Rows, parents: &[u32]) -> Buffer<u32> {
-    Buffer::from_fn(parents.len(), |row| {
+    strong.map(|row| {
         if parents[row] != FINE {
             return parents[row];
         }

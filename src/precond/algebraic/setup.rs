@@ -1,5 +1,6 @@
 //! Coarsens level after level, until one is cheap to factor or the smoother has to serve alone.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::colouring::Colouring;
@@ -30,6 +31,8 @@ const DEAR: usize = 8;
 /// and that share keeps falling by the second factor. Rows near a fixed boundary always do.
 const FEW_MISFITS: f64 = 0.05;
 const PROGRESS: f64 = 0.6;
+/// A coarse diagonal entry this far below zero, against its fine one, is beyond the rounding of `f32`.
+const NEGATIVE: f64 = 1e-3;
 /// Upwinding makes each coarse level too diffusive, and a second visit makes up for that. The
 /// visits to a level may cost this many times the finest one.
 const MOST_VISITED: usize = 4;
@@ -202,13 +205,18 @@ impl<T: Real> Builder<T> {
                 return None;
             }
             let rows = coarse.rows();
-            let mut coarse_diagonal = Buffer::from_fn(points.len(), |at| {
+            let fine = |at: usize| {
                 let row = points[at] as usize;
-                null.guard(
-                    strength::diagonal(rows, at),
-                    diagonal[row] * smooth.get(row).map_or(1.0, |v| v * v),
-                )
-            });
+                diagonal[row] * smooth.get(row).map_or(1.0, |v| v * v)
+            };
+            // Relaxation diverges on an indefinite level, and leaves no smooth vector to go on with.
+            let is_negative = |at: usize| strength::diagonal(rows, at) < -NEGATIVE * fine(at);
+            let has_negative = |mut own: Range<usize>, ()| own.any(is_negative);
+            if !smooth.is_empty() && rows.blocks().reduce((), has_negative, |a, b| a | b) {
+                return None;
+            }
+            let mut coarse_diagonal =
+                rows.map(|at| null.guard(strength::diagonal(rows, at), fine(at)));
             let mut upwinded =
                 forms.map(|_| upwinded(coarse.rows(), &coarse_diagonal, is_transposed));
             if let Some([upwind, _]) = &mut upwinded {
