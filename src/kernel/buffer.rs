@@ -57,6 +57,25 @@ impl<T: Pod> Buffer<T> {
     }
 }
 
+impl Buffer<f64> {
+    /// Its memory as two arrays of `len`, enlarged if need be. Its values are lost.
+    pub(crate) fn as_f32_pair(&mut self, len: usize) -> [&mut [f32]; 2] {
+        let stride = len.next_multiple_of(CACHE_LINE / size_of::<f32>());
+        if self.room().len() < 2 * stride {
+            *self = Self { len: self.len, ..Self::zeros(stride.max(self.len)) };
+        }
+        let (first, second) = self.room().split_at_mut(stride);
+        [&mut first[..len], &mut second[..len]]
+    }
+
+    fn room(&mut self) -> &mut [f32] {
+        match &mut self.memory {
+            Memory::Heap(values) => bytemuck::cast_slice_mut(&mut values[self.start..]),
+            Memory::Mapped(map) => bytemuck::cast_slice_mut(&mut map[self.start..]),
+        }
+    }
+}
+
 impl<T: Pod + Send + Sync> Buffer<T> {
     /// The values `value(0)`, `value(1)` and so on, computed in parallel.
     pub fn from_fn(len: usize, value: impl Fn(usize) -> T + Sync) -> Self {

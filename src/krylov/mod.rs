@@ -14,19 +14,18 @@ pub(crate) use self::lanczos::Lanczos;
 pub(crate) use self::minres::minres;
 pub use self::operator::{Operator, Preconditioner};
 pub(crate) use self::operator::{SinglePrecision, System, next_direction, update_solution};
+use crate::kernel::Buffer;
 use crate::kernel::vector::update;
-use crate::kernel::{Buffer, Real};
 
 /// The residual, the preconditioned residual, the direction and its product with the matrix.
-#[derive(Default)]
-pub(crate) struct Vectors<T = f64> {
-    pub r: Buffer<T>,
-    pub z: Buffer<T>,
-    pub p: Buffer<T>,
-    pub q: Buffer<T>,
+pub(crate) struct Vectors {
+    pub r: Buffer<f64>,
+    pub z: Buffer<f64>,
+    pub p: Buffer<f64>,
+    pub q: Buffer<f64>,
 }
 
-impl<T: Real> Vectors<T> {
+impl Vectors {
     pub fn zeros(len: usize) -> Self {
         let [r, z, p, q] = [len; 4].map(Buffer::zeros);
         Self { r, z, p, q }

@@ -286,8 +286,12 @@ impl Refinement<'_> {
             First::Single(b) => {
                 let cycle = inverse.and_then(|inverse| inverse.single_precision());
                 let (cycle, equations) = cycle.zip(system.equations()).expect("see `is_mixed`");
-                let (state, wide) = (single, &mut *vectors.r);
-                let mut mixed = Mixed { system, equations, cycle, state, wide, sums, scale };
+                // Four vectors in `f32` take the room of two in `f64`.
+                let (len, Vectors { r: wide, p, q, .. }) = (cycle.vector_len(), vectors);
+                let ([r, z], [p, q]) = (p.as_f32_pair(len), q.as_f32_pair(len));
+                let (state, vectors) = (single, [r, z, p, q]);
+                let mut mixed =
+                    Mixed { system, equations, cycle, state, vectors, wide, sums, scale };
                 let rho = mixed.start(b, first * unit);
                 cg((&mut mixed, rho), (unknown, scale), lanczos, &mut monitor)
             }

@@ -10,7 +10,7 @@ use super::null_space::NullSpace;
 use super::refinable::Refinable;
 use crate::kernel::vector::{fill, largest_magnitude_f32, tiles, update, update_tile};
 use crate::kernel::{Buffer, dot_f32, dot_tile_f32, norm, normaliser};
-use crate::krylov::{Recurrence, Residuals, SinglePrecision, System, Vectors};
+use crate::krylov::{Recurrence, Residuals, SinglePrecision, System};
 use crate::sparse::analysis::Support;
 
 /// The residual is replaced once its drift may be this part of it. A step can gain two digits.
@@ -21,10 +21,9 @@ const AGREED: f64 = 1.02;
 /// CG restarts if a replacement has added more than this part of `r . z`.
 const MOST_DISTURBANCE: f64 = 0.1;
 
-/// What a solve keeps of the recurrence between its passes.
+/// The recurrence's state beside its vectors.
 #[derive(Default)]
 pub(crate) struct Single {
-    vectors: Vectors<f32>,
     /// The null vector, if the system floats.
     ones: Buffer<f32>,
     /// What `r` is multiplied by, to stay near 1, and what it was when `p` was made.
@@ -57,6 +56,8 @@ pub(super) struct Mixed<'a> {
     pub equations: &'a Equations,
     pub cycle: &'a mut dyn SinglePrecision,
     pub state: &'a mut Single,
+    /// `r`, `z`, `p` and `q`, of the cycle's length, with anything in them.
+    pub vectors: [&'a mut [f32]; 4],
     /// Scratch for a vector in the caller's order.
     pub wide: &'a mut [f64],
     pub sums: &'a mut Vec<f64>,
@@ -70,11 +71,12 @@ impl Mixed<'_> {
     pub fn start(&mut self, b: Option<&[f64]>, r_norm: f64) -> f64 {
         let (len, state) = (self.cycle.vector_len(), &mut *self.state);
         if state.ones.len() != len {
-            (state.vectors, state.ones) = (Vectors::zeros(len), Buffer::zeros(len));
+            state.ones = Buffer::zeros(len);
         }
         (state.unit_of_p, state.is_at_floor) = (1.0, false);
-        // A product skips the padding, where another preconditioner may have left values.
-        fill(&mut state.vectors.q, 0.0);
+        // A product skips the padding.
+        let [.., q] = &mut self.vectors;
+        fill(q, 0.0);
         self.load(b, r_norm);
         if self.is_floating() {
             fill(self.wide, 0.0);
@@ -90,15 +92,15 @@ impl Mixed<'_> {
 
     fn load(&mut self, b: Option<&[f64]>, r_norm: f64) {
         self.equations.components.remove_means(self.wide, self.sums);
-        let state = &mut *self.state;
+        let (state, [r, ..]) = (&mut *self.state, &mut self.vectors);
         (state.r_norm, state.unit, state.drift) = (r_norm, normaliser(r_norm), 0.0);
         let (factor, values) = b.map_or((1.0, &*self.wide), |b| (self.scale, b));
-        self.cycle.load(factor * state.unit, values, &mut state.vectors.r);
+        self.cycle.load(factor * state.unit, values, r);
     }
 
     fn run_cycle(&mut self) -> f64 {
         let (comm, is_floating) = (self.equations.comm(), self.is_floating());
-        let Single { vectors: Vectors { r, z, .. }, ones, unit, .. } = &mut *self.state;
+        let (Single { ones, unit, .. }, [r, z, ..]) = (&*self.state, &mut self.vectors);
         if is_floating {
             let mean = (comm.sum(dot_f32(r, ones)) / self.equations.components.sizes[0]) as f32;
             update(r, ones, move |r, one| r - mean * one);
@@ -109,29 +111,30 @@ impl Mixed<'_> {
 
 impl Residuals for Mixed<'_> {
     fn r(&mut self) -> &[f64] {
+        let [r, ..] = &self.vectors;
         fill(self.wide, 0.0);
-        self.cycle.add(1.0 / self.state.unit, &self.state.vectors.r, self.wide);
+        self.cycle.add(1.0 / self.state.unit, r, self.wide);
         self.wide
     }
 
     fn z(&mut self) -> &[f64] {
         fill(self.wide, 0.0);
-        let factor = self.cycle.gain() / self.state.unit;
-        self.cycle.add(factor, &self.state.vectors.z, self.wide);
+        let ([_, z, ..], factor) = (&self.vectors, self.cycle.gain() / self.state.unit);
+        self.cycle.add(factor, z, self.wide);
         self.equations.components.remove_means(self.wide, self.sums);
         self.wide
     }
 
     fn largest_z(&mut self) -> Option<f64> {
-        let (z, factor) = (&self.state.vectors.z, self.cycle.gain() / self.state.unit);
+        let ([_, z, ..], factor) = (&self.vectors, self.cycle.gain() / self.state.unit);
         (!self.is_floating()).then(|| factor * f64::from(largest_magnitude_f32(z)))
     }
 }
 
 impl Recurrence for Mixed<'_> {
     fn update_direction(&mut self, beta: f64) -> f64 {
-        let Single { vectors: Vectors { z, p, q, .. }, unit, unit_of_p, p_ap, .. } =
-            &mut *self.state;
+        let [_, z, p, q] = &mut self.vectors;
+        let Single { unit, unit_of_p, p_ap, .. } = &mut *self.state;
         let beta = (beta * *unit / std::mem::replace(unit_of_p, *unit)) as f32;
         match beta {
             0.0 => update(p, z, |_, z| z),
@@ -143,8 +146,8 @@ impl Recurrence for Mixed<'_> {
     }
 
     fn update_solution(&mut self, [step, alpha]: [f64; 2], x: &mut [f64]) -> f64 {
-        let Single { vectors: Vectors { r, p, q, .. }, unit, r_norm, p_ap, drift, .. } =
-            &mut *self.state;
+        let [r, _, p, q] = &mut self.vectors;
+        let Single { unit, r_norm, p_ap, drift, .. } = &mut *self.state;
         let factor = step * self.cycle.gain() / *unit;
         self.cycle.add(factor, p, x);
         let squares = tiles(r.len()).sum(&mut **r, |rows, r| {
@@ -176,7 +179,8 @@ impl Recurrence for Mixed<'_> {
     /// A drift that is small in norm can be a net source in a region that hangs on by weak links,
     /// and then swamps `z`. Without it, `alpha z . A p = -r . z`.
     fn is_continuous(&mut self, rho: f64, alpha: f64) -> bool {
-        let Single { vectors: Vectors { z, q, .. }, unit, unit_of_p, drift, .. } = &*self.state;
+        let [_, z, _, q] = &self.vectors;
+        let Single { unit, unit_of_p, drift, .. } = &*self.state;
         if *drift > 0.0 {
             return true;
         }
