@@ -16,8 +16,8 @@ pub(crate) trait Recurrence: Residuals {
     /// `z = M r`, for the residual of `x`. Returns `r . z`.
     fn precondition(&mut self, x: &mut [f64]) -> f64;
 
-    /// Whether `z`, with that `r . z`, still follows from the last step, whose length was `alpha`.
-    fn is_continuous(&mut self, _rho: f64, _alpha: f64) -> bool {
+    /// Whether the next direction would be conjugate to the last, whose step was `alpha`.
+    fn is_conjugate(&mut self, _rho: f64, _alpha: f64) -> bool {
         true
     }
 }
@@ -46,7 +46,7 @@ pub(crate) fn cg<R>(
             return Ok(reason);
         }
         let next_rho = vectors.precondition(x);
-        beta = if vectors.is_continuous(next_rho, alpha) { next_rho / rho } else { 0.0 };
+        beta = if vectors.is_conjugate(next_rho, alpha) { next_rho / rho } else { 0.0 };
         rho = next_rho;
     }
 }

@@ -178,7 +178,7 @@ impl Recurrence for Mixed<'_> {
 
     /// A drift that is small in norm can be a net source in a region that hangs on by weak links,
     /// and then swamps `z`. Without it, `alpha z . A p = -r . z`.
-    fn is_continuous(&mut self, rho: f64, alpha: f64) -> bool {
+    fn is_conjugate(&mut self, rho: f64, alpha: f64) -> bool {
         let [_, z, _, q] = &self.vectors;
         let Single { unit, unit_of_p, drift, .. } = &*self.state;
         if *drift > 0.0 {
